@@ -1,0 +1,1 @@
+//! Integration tests on every wgpu major.

@@ -1,0 +1,1 @@
+//! A Vulkan layer that emulates, witnesses and breaks low-latency calls.

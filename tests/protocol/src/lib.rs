@@ -1,0 +1,1 @@
+//! The test layer's settings and log records.

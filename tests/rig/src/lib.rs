@@ -1,0 +1,1 @@
+//! Runs programs and tests under the test layer.

@@ -1,0 +1,1 @@
+//! Low latency and Vulkan queue hooks on wgpu::Queue.

@@ -1,0 +1,1 @@
+//! Assembles the fork from upstream's crate and our edits.

@@ -1,0 +1,1 @@
+//! Everything the wgpu-hal fork adds.
