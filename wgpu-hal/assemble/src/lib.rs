@@ -1,1 +1,27 @@
-//! Assembles the fork from upstream's crate and our edits.
+//! Assembles the fork from upstream's published `wgpu-hal` crate and our edits.
+//!
+//! A package that patches `wgpu-hal` cannot also depend on it, so each fork package calls
+//! [`build_script`], which finds upstream's archive, checks it against the package's [`Pin`],
+//! applies the table in `edits.rs` and writes the result to `OUT_DIR`.
+
+mod archive;
+mod cargo_output;
+mod edit;
+mod edits;
+mod error;
+mod root;
+mod script;
+mod tree;
+mod version;
+
+pub use archive::{ARCHIVE_DIR_VARIABLE, Checksum, Pin, fetch};
+pub use cargo_output::aliases;
+pub use edit::{EditFailure, apply_edits};
+pub use error::Error;
+pub use script::build_script;
+pub use tree::Tree;
+pub use version::{Major, Version};
+
+/// Source of the module that sets a fork's cfg aliases and `links` metadata. It needs only `std`,
+/// so that a vendored fork can use it as its build script.
+pub const CARGO_OUTPUT_SOURCE: &str = include_str!("cargo_output.rs");

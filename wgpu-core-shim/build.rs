@@ -1,0 +1,98 @@
+//! Refuses to build against stock `wgpu-hal`, and sets `cfg(vulkan)` where hal has that back end.
+
+use std::{env, path::Path, process::ExitCode};
+
+fn main() -> ExitCode {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(vulkan)");
+
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let majors: Vec<_> = features
+        .split(',')
+        .filter_map(|feature| feature.strip_prefix("wgpu-"))
+        .collect();
+    if majors.is_empty() {
+        eprintln!("{NO_FEATURE}");
+        return ExitCode::FAILURE;
+    }
+    // The web has no Vulkan, and usually no wgpu-hal to patch.
+    if env::var("CARGO_CFG_TARGET_FAMILY").is_ok_and(|families| families.contains("wasm")) {
+        return ExitCode::SUCCESS;
+    }
+
+    let unpatched: Vec<_> = majors
+        .iter()
+        .copied()
+        .filter(|major| fork_has_vulkan(major).is_none())
+        .collect();
+    if !unpatched.is_empty() {
+        explain_patch(&unpatched, majors.len() > 1);
+        return ExitCode::FAILURE;
+    }
+    if majors
+        .iter()
+        .all(|major| fork_has_vulkan(major) == Some(true))
+    {
+        println!("cargo::rustc-cfg=vulkan");
+    }
+    ExitCode::SUCCESS
+}
+
+const NO_FEATURE: &str = r#"error: wgpu-core-shim does not know which wgpu you use.
+
+Enable the feature for that major version in your Cargo.toml. For wgpu 30:
+
+    wgpu-core-shim = { ..., features = ["wgpu-30"] }
+
+`cargo tree --invert wgpu --depth 0` shows your version."#;
+
+/// What the fork says through its `links` key. Stock `wgpu-hal` says nothing.
+fn fork_has_vulkan(major: &str) -> Option<bool> {
+    env::var(format!("DEP_WGPU_HAL_FORK_{major}_VULKAN"))
+        .ok()?
+        .parse()
+        .ok()
+}
+
+fn explain_patch(unpatched: &[&str], several_majors: bool) {
+    eprintln!(
+        "error: wgpu-core-shim needs the wgpu-hal fork, but this build uses stock wgpu-hal {}.\n\n\
+         Put this in the Cargo.toml at the root of your workspace:\n\n    \
+         [patch.crates-io]",
+        unpatched.join(" and "),
+    );
+    for major in unpatched {
+        let source = fork_source(major);
+        if several_majors {
+            eprintln!("    wgpu-hal-{major} = {{ package = \"wgpu-hal\", {source} }}");
+        } else {
+            eprintln!("    wgpu-hal = {{ {source} }}");
+        }
+    }
+    eprintln!("\nIf it is there already, Cargo.lock is holding on to another release. Run:\n");
+    for major in unpatched {
+        eprintln!("    cargo update -p wgpu-hal@{major}");
+    }
+    eprintln!(
+        "\nThe shim's wgpu-* feature, the patch and your wgpu must have the same major version."
+    );
+}
+
+/// The keys of a patch that takes the fork from where this package came from.
+fn fork_source(major: &str) -> String {
+    let shim = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
+    let root = Path::new(&shim).parent().unwrap_or(Path::new(""));
+    // Cargo marks the checkouts it makes, and the packages that `cargo vendor` copies.
+    let from_git =
+        root.join(".cargo-ok").exists() || Path::new(&shim).join(".cargo-checksum.json").exists();
+    let fork = [
+        root.join("wgpu-hal").join(format!("v{major}")),
+        root.join("wgpu-hal"),
+    ]
+    .into_iter()
+    .find(|fork| fork.join("Cargo.toml").exists());
+    match fork {
+        Some(fork) if !from_git => format!("path = {fork:?}"),
+        _ => format!("git = \"<the same URL as wgpu-core-shim>\", version = \"{major}\""),
+    }
+}

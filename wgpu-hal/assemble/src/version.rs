@@ -1,0 +1,81 @@
+//! Upstream's version numbers.
+
+use std::{fmt, str::FromStr};
+
+use crate::Error;
+
+/// A major version of wgpu.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Major(pub u32);
+
+/// One published release of `wgpu-hal`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    major: Major,
+    minor: u32,
+    patch: u32,
+}
+
+impl Version {
+    /// The major version, which selects the fork package and the edits.
+    pub fn major(self) -> Major {
+        self.major
+    }
+
+    /// The name cargo gives this release's archive.
+    pub fn archive_name(self) -> String {
+        format!("wgpu-hal-{self}.crate")
+    }
+}
+
+fn numbers(text: &str) -> Option<Vec<u32>> {
+    let text = text.trim();
+    let text = text.strip_prefix("wgpu-hal").unwrap_or(text);
+    let text = text.strip_prefix("wgpu").unwrap_or(text);
+    let text = text.strip_prefix(['-', '@']).unwrap_or(text);
+    let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+    text.split('.').map(|part| part.parse().ok()).collect()
+}
+
+/// Accepts `30`, `v30`, `wgpu-30`, `30.0` and `30.0.2`.
+impl FromStr for Major {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match numbers(text).as_deref() {
+            Some(&[major] | &[major, _] | &[major, _, _]) => Ok(Self(major)),
+            _ => Err(Error::syntax(text, "a wgpu major version, such as 30")),
+        }
+    }
+}
+
+/// Accepts `30.0.2`, `v30.0.2` and `wgpu-hal@30.0.2`.
+impl FromStr for Version {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match numbers(text).as_deref() {
+            Some(&[major, minor, patch]) => Ok(Self {
+                major: Major(major),
+                minor,
+                patch,
+            }),
+            _ => Err(Error::syntax(
+                text,
+                "a release with all three numbers, such as 30.0.2",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Major {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
+    }
+}
