@@ -1,0 +1,295 @@
+//! Devices: their creation, their loss and their end.
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
+
+use ash::{khr, nv, vk};
+use latency_test_protocol::{Call, Config, Features, Function, Handle, LOSS_NOTICE};
+use parking_lot::Mutex;
+
+use crate::adapter::EMULATED;
+use crate::chain::{Chain, array, extension_names, lists};
+use crate::control::config;
+use crate::fence::AcquireFences;
+use crate::gpu::ModelledGpu;
+use crate::instance::Instance;
+use crate::journal::COUNTS;
+use crate::loader::{Key, Registry, take_link, with_aliases};
+use crate::queue::Queues;
+use crate::semaphore::Semaphores;
+use crate::sleeper::Sleeper;
+use crate::swapchain::Swapchain;
+use crate::witness::Witness;
+
+static DEVICES: Registry<Key, Device> = Registry::new();
+
+/// A device, and the functions of whatever is below the layer.
+pub struct Device {
+    pub lookup: vk::PFN_vkGetDeviceProcAddr,
+    pub below: ash::Device,
+    pub swapchain: khr::swapchain::DeviceFn,
+    pub config: Config,
+    pub features: Features,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    /// Whether a submit that waits on a binary semaphore blocks its caller, as lavapipe's does.
+    pub submits_block: bool,
+    pub queues: Queues,
+    pub semaphores: Mutex<Semaphores>,
+    pub acquire_fences: AcquireFences,
+    pub gpu: Option<ModelledGpu>,
+    pub sleeper: Sleeper,
+    extensions: Vec<String>,
+    lost: AtomicBool,
+    settled: Once,
+}
+
+impl Device {
+    /// # Safety
+    /// `object` is a live device or queue.
+    pub unsafe fn of(object: impl vk::Handle) -> Arc<Self> {
+        // SAFETY: the caller's promise.
+        DEVICES
+            .get(unsafe { Key::of(object) })
+            .expect("the device was made through the layer")
+    }
+
+    pub fn has(&self, extension: &CStr) -> bool {
+        lists(&self.extensions, extension)
+    }
+
+    /// Records a violation unless the application enabled `extension`.
+    pub fn require(&self, witness: &Witness, extension: &CStr) {
+        witness.require(
+            self.has(extension),
+            format_args!("{} is used and not enabled", extension.to_string_lossy()),
+        );
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.lost.load(Ordering::SeqCst)
+    }
+
+    /// Marks the device lost, and returns once the driver has stopped using its objects.
+    pub fn lose(&self) {
+        if !self.is_lost() {
+            eprintln!("{LOSS_NOTICE}");
+        }
+        self.lost.store(true, Ordering::SeqCst);
+        self.settled.call_once(|| {
+            self.semaphores.lock().release_waits(&self.below);
+            self.finish_work();
+        });
+    }
+
+    pub fn lose_all() {
+        DEVICES.all().iter().for_each(|device| device.lose());
+    }
+
+    fn finish_work(&self) {
+        if let Some(gpu) = &self.gpu {
+            gpu.drain();
+        }
+        for queue in self.queues.all() {
+            let _ = queue.wait_for_driver(self);
+        }
+    }
+}
+
+fn enabled_features(chain: &Chain) -> Features {
+    let on = |flag: Option<vk::Bool32>| flag == Some(vk::TRUE);
+    Features {
+        timeline_semaphore: on(chain
+            .get::<vk::PhysicalDeviceTimelineSemaphoreFeatures>()
+            .map(|f| f.timeline_semaphore))
+            || on(chain
+                .get::<vk::PhysicalDeviceVulkan12Features>()
+                .map(|f| f.timeline_semaphore)),
+        present_id: on(chain
+            .get::<vk::PhysicalDevicePresentIdFeaturesKHR>()
+            .map(|f| f.present_id)),
+        present_wait: on(chain
+            .get::<vk::PhysicalDevicePresentWaitFeaturesKHR>()
+            .map(|f| f.present_wait)),
+    }
+}
+
+fn check_prerequisites(
+    witness: &Witness,
+    extensions: &[String],
+    features: Features,
+    config: &Config,
+) {
+    let latency = lists(extensions, nv::low_latency2::NAME);
+    let id = lists(extensions, khr::present_id::NAME);
+    let wait = lists(extensions, khr::present_wait::NAME);
+    let rules = [
+        (
+            latency,
+            id && features.present_id,
+            "VK_NV_low_latency2 needs VK_KHR_present_id and its feature",
+        ),
+        (
+            latency,
+            features.timeline_semaphore,
+            "VK_NV_low_latency2 needs timeline semaphores",
+        ),
+        (wait, id, "VK_KHR_present_wait needs VK_KHR_present_id"),
+        (
+            id,
+            lists(extensions, khr::swapchain::NAME),
+            "VK_KHR_present_id needs VK_KHR_swapchain",
+        ),
+        (
+            features.present_id,
+            id,
+            "the presentId feature needs VK_KHR_present_id",
+        ),
+        (
+            features.present_wait,
+            wait,
+            "the presentWait feature needs VK_KHR_present_wait",
+        ),
+        (
+            features.timeline_semaphore,
+            config.timeline_semaphores,
+            "timeline semaphores are enabled and not offered",
+        ),
+    ];
+    for (applies, met, rule) in rules {
+        witness.require(!applies || met, rule);
+    }
+}
+
+pub unsafe extern "system" fn create(
+    adapter: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    out: *mut vk::Device,
+) -> vk::Result {
+    let function = Function::CreateDevice;
+    let witness = Witness::begin(function, None);
+    // SAFETY: Vulkan's contract.
+    let (instance, info) = unsafe { (Instance::of(adapter), *info) };
+    // SAFETY: Vulkan's contract.
+    let (chain, names, mut queues, families) = unsafe {
+        (
+            Chain::read(function, info.p_next),
+            array(
+                info.pp_enabled_extension_names,
+                info.enabled_extension_count,
+            ),
+            array(info.p_queue_create_infos, info.queue_create_info_count).to_vec(),
+            instance
+                .below
+                .get_physical_device_queue_family_properties(adapter),
+        )
+    };
+    // SAFETY: Vulkan's contract.
+    let extensions = unsafe { extension_names(function, names) };
+    let (config, features) = (config(), enabled_features(&chain));
+    check_prerequisites(&witness, &extensions, features, &config);
+
+    let is_emulated = |name: &str| {
+        EMULATED
+            .iter()
+            .any(|ours| ours.to_bytes() == name.as_bytes())
+    };
+    let named = names.iter().zip(&extensions);
+    let drivers: Vec<_> = named
+        .filter(|(_, name)| !is_emulated(name))
+        .map(|(&pointer, _)| pointer)
+        .collect();
+    let shares_queue = config.second_queue && families[0].queue_count == 1;
+    for queue in queues
+        .iter_mut()
+        .filter(|queue| shares_queue && queue.queue_family_index == 0)
+    {
+        queue.queue_count = 1;
+    }
+    let link = take_link(&chain, vk::StructureType::LOADER_DEVICE_CREATE_INFO);
+    let emulated_features = [
+        vk::StructureType::PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR,
+        vk::StructureType::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR,
+    ];
+    let result = witness.run(|| {
+        chain.without(&emulated_features, |p_next| {
+            let info = vk::DeviceCreateInfo { p_next, ..info }
+                .enabled_extension_names(&drivers)
+                .queue_create_infos(&queues);
+            // SAFETY: the caller's request, less what the layer supplies itself.
+            unsafe { (instance.below.fp_v1_0().create_device)(adapter, &info, allocator, out) }
+        })
+    });
+
+    let mut handle = vk::Device::null();
+    if result == vk::Result::SUCCESS {
+        let lookup = link.device_lookup.expect("the loader links every layer");
+        // SAFETY: the call succeeded, so `out` holds a live device that `lookup` serves.
+        unsafe {
+            handle = *out;
+            let load = with_aliases(|name| lookup(handle, name));
+            let kind = instance
+                .below
+                .get_physical_device_properties(adapter)
+                .device_type;
+            let device = Device {
+                lookup,
+                below: ash::Device::load_with(&load, handle),
+                swapchain: khr::swapchain::DeviceFn::load(&load),
+                features,
+                memory: instance
+                    .below
+                    .get_physical_device_memory_properties(adapter),
+                submits_block: kind == vk::PhysicalDeviceType::CPU,
+                queues: Queues::new(shares_queue),
+                semaphores: Mutex::default(),
+                acquire_fences: AcquireFences::default(),
+                gpu: config.modelled_gpu.map(|_| ModelledGpu::start()),
+                sleeper: Sleeper::default(),
+                extensions: extensions.clone(),
+                config,
+                lost: AtomicBool::new(false),
+                settled: Once::new(),
+            };
+            DEVICES.insert(Key::of(handle), Arc::new(device));
+        }
+        COUNTS.lock().devices += 1;
+    }
+    witness.end(result, || Call::CreateDevice {
+        device: Handle::of(handle),
+        extensions,
+        chain: chain.types(),
+        features,
+    })
+}
+
+pub unsafe extern "system" fn destroy(
+    handle: vk::Device,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) {
+    let witness = Witness::begin(Function::DestroyDevice, None);
+    // SAFETY: Vulkan's contract; the loader does not pass a null device down.
+    let (key, device) = unsafe { (Key::of(handle), Device::of(handle)) };
+    device.sleeper.stop();
+    device.finish_work();
+    if let Some(gpu) = &device.gpu {
+        gpu.stop();
+    }
+    for leaked in Swapchain::all()
+        .iter()
+        .filter(|swapchain| Arc::ptr_eq(&swapchain.device, &device))
+    {
+        witness.require(false, "the device still has a swapchain");
+        leaked.dismantle();
+    }
+    // A racing `lose_all` must not reach the driver after this.
+    device.settled.call_once(|| ());
+    DEVICES.remove(key);
+    witness.end_void(|| Call::DestroyDevice {
+        device: Handle::of(handle),
+    });
+    // SAFETY: Vulkan's contract, and the layer's threads have ended.
+    unsafe { (device.below.fp_v1_0().destroy_device)(handle, allocator) };
+    COUNTS.lock().devices -= 1;
+}

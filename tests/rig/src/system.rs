@@ -1,0 +1,289 @@
+//! Finds the system packages that the demo and the tests need, and installs those that are missing.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::files;
+
+/// Set this to use the system's lavapipe and validation layer even where conda-forge's are at hand.
+pub const SYSTEM_VULKAN_VARIABLE: &str = "LATENCY_RIG_SYSTEM_VULKAN";
+
+const SYSTEM_PREFIXES: [&str; 3] = ["/usr/local/share", "/usr/share", "/etc"];
+const VALIDATION_MANIFEST: &str = "vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
+const CONDA_PACKAGES: [&str; 2] = ["vulkan-validation-layers", "mesa-lavapipe"];
+/// Written last, so that an interrupted installation is not mistaken for a whole one.
+const CONDA_STAMP: &str = "installed";
+
+/// How to tell that a package is there.
+#[derive(Clone, Copy)]
+enum Sign {
+    Library(&'static str),
+    Program(&'static str),
+    AnyDriver,
+    Lavapipe,
+    Validation,
+}
+
+/// A Debian package.
+type Need = (&'static str, Sign);
+
+const LOADER: Need = ("libvulkan1", Sign::Library("libvulkan.so.1"));
+const LAVAPIPE: Need = ("mesa-vulkan-drivers", Sign::Lavapipe);
+const XVFB: Need = ("xvfb", Sign::Program("Xvfb"));
+/// What winit opens at run time on X11.
+const WINDOW: [Need; 5] = [
+    ("libx11-6", Sign::Library("libX11.so.6")),
+    ("libx11-xcb1", Sign::Library("libX11-xcb.so.1")),
+    ("libxcursor1", Sign::Library("libXcursor.so.1")),
+    ("libxi6", Sign::Library("libXi.so.6")),
+    ("libxkbcommon-x11-0", Sign::Library("libxkbcommon-x11.so.0")),
+];
+const TEST_TOOLS: [Need; 5] = [
+    ("vulkan-validationlayers", Sign::Validation),
+    ("xdotool", Sign::Program("xdotool")),
+    ("libegl1", Sign::Library("libEGL.so.1")),
+    ("libegl-mesa0", Sign::Library("libEGL_mesa.so.0")),
+    ("libgl1-mesa-dri", Sign::Library("dri/swrast_dri.so")),
+];
+
+/// Makes sure of a Vulkan loader and a driver, and of winit's libraries if there is an X display.
+pub fn prepare_demo() -> Result<()> {
+    let window: &[Need] = if has_display() { &WINDOW } else { &[] };
+    install(&[&[LOADER, ("mesa-vulkan-drivers", Sign::AnyDriver)], window].concat())
+}
+
+/// Makes sure of what `verify` needs: the loader, lavapipe, Xvfb and winit's libraries.
+pub fn prepare_verify() -> Result<()> {
+    install(&[&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat())
+}
+
+/// Makes sure of everything that the tests need, and says what they cannot validate.
+pub fn prepare_tests() -> Result<()> {
+    install(&[&[LOADER, LAVAPIPE, XVFB][..], &WINDOW, &TEST_TOOLS].concat())?;
+    if let Err(error) = install_conda_pair() {
+        say(&format!(
+            "Going on with the system's lavapipe and validation layer: {error:#}"
+        ));
+    }
+    let validation = crate::validation::Validation::find()?;
+    if !validation.knows_low_latency() {
+        say(&format!(
+            "Khronos validation {} does not know VK_NV_low_latency2, so only the test layer checks that \
+             extension's calls and structures. With micromamba on PATH and {SYSTEM_VULKAN_VARIABLE} unset, a newer one is used.",
+            validation.version(),
+        ));
+    }
+    Ok(())
+}
+
+/// Whether `DISPLAY` names an X server.
+pub fn has_display() -> bool {
+    std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+}
+
+/// Writes past the test runner's capture, so that the user sees it.
+pub(crate) fn say(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+impl Sign {
+    fn is_present(self) -> bool {
+        match self {
+            Self::Library(name) => has_library(name),
+            Self::Program(name) => has_program(name),
+            Self::AnyDriver => {
+                ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
+                    .iter()
+                    .any(|name| std::env::var_os(name).is_some())
+                    || system_prefixes().any(|prefix| drivers(&prefix).next().is_some())
+            }
+            Self::Lavapipe => system_prefixes().any(|prefix| lavapipe_in(&prefix).is_some()),
+            Self::Validation => {
+                system_prefixes().any(|prefix| prefix.join(VALIDATION_MANIFEST).exists())
+            }
+        }
+    }
+}
+
+fn search_path(variable: &str) -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect()
+}
+
+fn has_program(name: &str) -> bool {
+    search_path("PATH")
+        .iter()
+        .any(|folder| folder.join(name).is_file())
+}
+
+fn has_library(name: &str) -> bool {
+    let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+    let standard = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"].map(PathBuf::from);
+    search_path("LD_LIBRARY_PATH")
+        .iter()
+        .chain(&standard)
+        .any(|folder| folder.join(name).exists())
+}
+
+fn system_prefixes() -> impl Iterator<Item = PathBuf> {
+    SYSTEM_PREFIXES.into_iter().map(PathBuf::from)
+}
+
+/// Where Vulkan manifests may be, best first.
+fn prefixes() -> impl Iterator<Item = PathBuf> {
+    let conda = conda_folder().filter(|folder| folder.join(CONDA_STAMP).exists());
+    conda
+        .map(|folder| folder.join("share"))
+        .into_iter()
+        .chain(system_prefixes())
+}
+
+fn drivers(prefix: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    prefix
+        .join("vulkan/icd.d")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+fn lavapipe_in(prefix: &Path) -> Option<PathBuf> {
+    let native = format!("lvp_icd.{}.json", std::env::consts::ARCH);
+    drivers(prefix).find(|path| path.ends_with(&native) || path.ends_with("lvp_icd.json"))
+}
+
+pub(crate) fn lavapipe_manifest() -> Result<PathBuf> {
+    prefixes()
+        .find_map(|prefix| lavapipe_in(&prefix))
+        .context("lavapipe is missing: install mesa-vulkan-drivers")
+}
+
+pub(crate) fn validation_manifest() -> Result<PathBuf> {
+    let found = prefixes()
+        .map(|prefix| prefix.join(VALIDATION_MANIFEST))
+        .find(|path| path.exists());
+    found.context("the Khronos validation layer is missing: install vulkan-validationlayers")
+}
+
+/// Keeps other processes from installing at the same time.
+fn installation_lock() -> Result<std::fs::File> {
+    let file = std::fs::File::create(files::folder()?.join("install.lock"))?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn install(needs: &[Need]) -> Result<()> {
+    let missing = || {
+        needs
+            .iter()
+            .filter(|need| !need.1.is_present())
+            .map(|need| need.0)
+            .collect::<Vec<_>>()
+    };
+    if missing().is_empty() {
+        return Ok(());
+    }
+    let _lock = installation_lock()?;
+    let packages = missing();
+    if packages.is_empty() {
+        return Ok(());
+    }
+    let list = packages.join(" ");
+    let advice =
+        format!("sudo apt-get update && sudo apt-get install -y --no-install-recommends {list}");
+    let Some(apt) = apt_command() else {
+        bail!("some system packages are missing. On Debian or Ubuntu, run:\n\n    {advice}\n");
+    };
+    say(&format!("Installing with apt: {list}"));
+    let apt = |arguments: &[&str]| run(Command::new(apt[0]).args(&apt[1..]).args(arguments));
+    // One unreachable source fails the update, and need not fail the installation.
+    if let Err(error) = apt(&["update"]) {
+        say(&format!("{error:#}"));
+    }
+    apt(&[&["install", "-y", "--no-install-recommends"], &packages[..]].concat())
+        .with_context(|| format!("apt failed. To try by hand, run:\n\n    {advice}\n"))?;
+    ensure!(
+        missing().is_empty(),
+        "still missing after installation: {}",
+        missing().join(" ")
+    );
+    Ok(())
+}
+
+/// How to run apt without being asked for a password, if that can be done.
+fn apt_command() -> Option<&'static [&'static str]> {
+    const WITH_SUDO: &[&str] = &[
+        "sudo",
+        "-n",
+        "env",
+        "DEBIAN_FRONTEND=noninteractive",
+        "apt-get",
+        "-qq",
+    ];
+    if !has_program("apt-get") {
+        return None;
+    }
+    // SAFETY: `geteuid` has no requirements.
+    if unsafe { libc::geteuid() } == 0 {
+        return Some(&WITH_SUDO[2..]);
+    }
+    run(Command::new("sudo").args(["-n", "true"]))
+        .is_ok()
+        .then_some(WITH_SUDO)
+}
+
+fn conda_folder() -> Option<PathBuf> {
+    let is_refused = std::env::var_os(SYSTEM_VULKAN_VARIABLE)
+        .is_some_and(|value| !value.is_empty() && value != "0");
+    files::folder()
+        .ok()
+        .filter(|_| !is_refused)
+        .map(|folder| folder.join("conda"))
+}
+
+fn install_conda_pair() -> Result<()> {
+    let Some(folder) = conda_folder().filter(|_| has_program("micromamba")) else {
+        return Ok(());
+    };
+    let _lock = installation_lock()?;
+    if folder.join(CONDA_STAMP).exists() {
+        return Ok(());
+    }
+    say(&format!(
+        "Installing {} from conda-forge into {}",
+        CONDA_PACKAGES.join(" and "),
+        folder.display()
+    ));
+    if folder.exists() {
+        std::fs::remove_dir_all(&folder)?;
+    }
+    run(Command::new("micromamba")
+        .args([
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ])
+        .arg(&folder)
+        .args(CONDA_PACKAGES))?;
+    Ok(std::fs::write(folder.join(CONDA_STAMP), "")?)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(())
+}
