@@ -1,0 +1,116 @@
+//! Gives each submit its frame, and timestamps its end.
+
+use std::time::Duration;
+
+use ash::vk;
+
+use super::Engine;
+use crate::pacer::{Serial, Stage, Time};
+use crate::{FrameId, Reason};
+
+/// The longest that a stuck GPU can keep the observer from noticing a shutdown.
+const SLICE: Duration = Duration::from_millis(20);
+
+/// What one submit carries for us.
+pub(crate) struct SubmitPlan {
+    /// It signals this semaphore with `serial`, which saves a submit of our own.
+    pub semaphore: vk::Semaphore,
+    pub serial: Serial,
+    /// The `presentID` for a `VkLatencySubmissionPresentIdNV`, if it is to have one.
+    pub tag: Option<u64>,
+    frame: Option<FrameId>,
+    start: Time,
+}
+
+/// The driver's explicit attribution, which lasts from a non-zero tag to a zero one.
+#[derive(Default)]
+pub(super) struct Tags {
+    highest: u64,
+    /// Whether a tag of ours is in force.
+    in_force: bool,
+}
+
+impl Tags {
+    fn next(&mut self, wanted: Option<FrameId>, theirs: Option<u64>) -> Option<u64> {
+        let ours = wanted.map(FrameId::get).filter(|_| theirs.is_none());
+        self.highest = self.highest.max(ours.or(theirs).unwrap_or(0));
+        let was_in_force = std::mem::replace(&mut self.in_force, ours.is_some());
+        match ours {
+            Some(_) => Some(self.highest),
+            None => (was_in_force && theirs.is_none()).then_some(0),
+        }
+    }
+}
+
+impl Engine {
+    /// Called under the queue's lock. `their_tag` is one that the application has chained itself.
+    pub(crate) fn plan_submit(&self, their_tag: Option<u64>) -> Option<SubmitPlan> {
+        if !self.is_active() {
+            return None;
+        }
+        let mut state = self.state.lock();
+        let (frame, now) = (state.pacer.owner(), self.clock.now());
+        let automatic = state.automatic.frame;
+        let markers = automatic.and_then(|frame| state.advance(frame, Stage::Rendering, now));
+        let tagged = state.settings.explicit_attribution && self.functions.nvidia.is_ok();
+        // Between frames, work counts towards the next one, as it does with no tags.
+        let wanted = tagged.then(|| frame.unwrap_or(state.pacer.newest().next()));
+        state.serial.0 += 1;
+        let plan = SubmitPlan {
+            semaphore: state.gpu_semaphore,
+            serial: state.serial,
+            tag: state.tags.next(wanted, their_tag),
+            frame,
+            start: now,
+        };
+        drop(state);
+        if let Some(markers) = markers {
+            self.send(markers);
+        }
+        Some(plan)
+    }
+
+    /// The driver has accepted the submit.
+    pub(crate) fn submitted(&self, plan: &SubmitPlan) {
+        let mut state = self.state.lock();
+        if state.inert.is_none() {
+            (state.pacer).submitted(plan.frame, plan.serial, plan.start, self.clock.now());
+        }
+        drop(state);
+        self.submitted.notify();
+    }
+
+    /// Whether one of our semaphores reached its value in time.
+    pub(super) fn wait_for(
+        &self,
+        value: (vk::Semaphore, u64),
+        slice: Duration,
+    ) -> Result<bool, Reason> {
+        let timelines = self.functions.timelines?;
+        // SAFETY: the gate keeps the device alive, and our semaphores with it.
+        let result = (self.device).enter(|device| unsafe { timelines.wait(device, value, slice) });
+        result.unwrap_or(Err(Reason::DeviceGone))
+    }
+
+    /// The body of the GPU observer's thread.
+    pub(super) fn observe_gpu(&self) {
+        let mut state = self.state.lock();
+        while state.inert.is_none() {
+            let Some(serial) = state.pacer.oldest_pending() else {
+                state = self.submitted.wait(state);
+                continue;
+            };
+            let semaphore = state.gpu_semaphore;
+            drop(state);
+            match self.wait_for((semaphore, serial.0), SLICE) {
+                Ok(true) => self.update(|state, now| state.pacer.finished(serial, now)),
+                Ok(false) => {}
+                Err(reason) => {
+                    self.stand_down(reason);
+                    self.apply_modes();
+                }
+            }
+            state = self.state.lock();
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! The hooks of a device and its one queue.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use ash::prelude::VkResult;
+use ash::{khr, vk};
+
+use super::SubmitExtras;
+use super::submit::Batch;
+use crate::env::Env;
+use crate::sync::Mutex;
+use crate::vulkan::{Chain, Functions};
+use crate::{Adapter, Engine, OutOfBand, Reason};
+
+/// Extras that the next submit on this thread takes, if it goes to that queue.
+#[derive(Clone, Copy)]
+struct Attached {
+    queue: vk::Queue,
+    extras: *const SubmitExtras,
+    delivered: *const Cell<bool>,
+}
+
+thread_local! {
+    static ATTACHED: Cell<Option<Attached>> = const { Cell::new(None) };
+}
+
+/// The fork's part of hal's `DeviceShared`.
+///
+/// Its owner keeps the Vulkan device alive until it has called [`Self::shut_down`], and calls
+/// nothing after that.
+pub struct DeviceHooks {
+    device: ash::Device,
+    queue: vk::Queue,
+    pub(super) instance: vk::Instance,
+    pub(super) physical_device: vk::PhysicalDevice,
+    /// Loaded only where a surface's low-latency present modes can be asked for.
+    pub(super) surface_queries: Option<(
+        khr::surface::Instance,
+        khr::get_surface_capabilities2::Instance,
+    )>,
+    /// The `VkQueue`'s lock. It also guards the arrays that submits are built in.
+    batch: Mutex<Batch>,
+    staged: Mutex<SubmitExtras>,
+    /// These two let a plain submit skip `staged` and the thread-local.
+    has_staged: AtomicBool,
+    attached: AtomicUsize,
+    engine: Arc<Engine>,
+}
+
+impl DeviceHooks {
+    /// # Safety
+    /// `device` must be a device of `adapter` with the extensions in `enabled` and their features,
+    /// `queue` must be its queue, and the owner must keep the rule on [`DeviceHooks`].
+    pub unsafe fn new(
+        adapter: &Adapter<'_>,
+        device: &ash::Device,
+        queue: vk::Queue,
+        enabled: &[&CStr],
+    ) -> Self {
+        let env = Env::get();
+        let functions = match env.disabled {
+            true => Functions::none(Reason::Disabled),
+            // SAFETY: passed on to the caller.
+            false => unsafe { Functions::load(adapter, device, enabled) },
+        };
+        let capabilities2 = khr::get_surface_capabilities2::NAME;
+        let can_query =
+            functions.nvidia.is_ok() && adapter.instance_extensions.contains(&capabilities2);
+        Self {
+            device: device.clone(),
+            queue,
+            instance: adapter.instance.handle(),
+            physical_device: adapter.raw,
+            surface_queries: can_query.then(|| {
+                let (entry, instance) = (adapter.entry, adapter.instance);
+                let capabilities2 = khr::get_surface_capabilities2::Instance::new(entry, instance);
+                (khr::surface::Instance::new(entry, instance), capabilities2)
+            }),
+            batch: Mutex::default(),
+            staged: Mutex::default(),
+            has_staged: AtomicBool::new(false),
+            attached: AtomicUsize::new(0),
+            // SAFETY: the functions are this device's, and `shut_down` precedes its destruction.
+            engine: unsafe { Engine::new(device.handle(), functions, env) },
+        }
+    }
+
+    /// Wakes sleepers, ends our threads and destroys our Vulkan objects.
+    ///
+    /// # Safety
+    /// The queue must be idle, and every swapchain retired.
+    pub unsafe fn shut_down(&self) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.engine.shut_down() };
+    }
+
+    /// The device's latency state. It may outlive the device.
+    pub fn engine(&self) -> &Arc<Engine> {
+        &self.engine
+    }
+
+    /// The `VkQueue`.
+    pub fn raw_queue(&self) -> vk::Queue {
+        self.queue
+    }
+
+    /// The `VkDevice`.
+    pub fn raw_device(&self) -> &ash::Device {
+        &self.device
+    }
+
+    /// Runs `work` while nothing else uses the `VkQueue`.
+    pub fn with_queue<R>(&self, work: impl FnOnce(vk::Queue) -> R) -> R {
+        let _lock = self.batch.lock();
+        work(self.queue)
+    }
+
+    /// `vkQueueWaitIdle`, under the queue's lock.
+    pub fn wait_for_idle(&self) -> VkResult<()> {
+        // SAFETY: the owner keeps the device alive, and the lock synchronises the queue.
+        let result = self.with_queue(|queue| unsafe { self.device.queue_wait_idle(queue) });
+        self.engine.notice(result)
+    }
+
+    /// `vkDeviceWaitIdle`, which counts as a use of the queue.
+    ///
+    /// # Safety
+    /// The device's other queues must not be in use.
+    pub unsafe fn wait_for_device(&self) -> VkResult<()> {
+        // SAFETY: as in `wait_for_idle`, and the caller vouches for the other queues.
+        self.with_queue(|_| unsafe { self.device.device_wait_idle() })
+    }
+
+    /// Has the next submit wait for `semaphore`.
+    ///
+    /// # Safety
+    /// It must be a valid wait for that submit, and stay so until it is done or removed.
+    pub unsafe fn add_wait(
+        &self,
+        semaphore: vk::Semaphore,
+        value: Option<u64>,
+        stage: vk::PipelineStageFlags,
+    ) {
+        self.stage(|staged| staged.waits.push((semaphore, value, stage)));
+    }
+
+    /// Has the next submit signal `semaphore`.
+    ///
+    /// # Safety
+    /// It must be a valid signal for that submit, and stay so until it is done or removed.
+    pub unsafe fn add_signal(&self, semaphore: vk::Semaphore, value: Option<u64>) {
+        self.stage(|staged| staged.signals.push((semaphore, value)));
+    }
+
+    /// Unstages a wait, and says whether it was still staged.
+    pub fn remove_wait(&self, semaphore: vk::Semaphore) -> bool {
+        self.stage(|staged| remove(&mut staged.waits, |wait| wait.0 == semaphore))
+    }
+
+    /// Unstages a signal, and says whether it was still staged.
+    pub fn remove_signal(&self, semaphore: vk::Semaphore) -> bool {
+        self.stage(|staged| remove(&mut staged.signals, |signal| signal.0 == semaphore))
+    }
+
+    /// Has the next submit carry `chain`. Null cancels. On return, no submit is still using a chain
+    /// that was set before.
+    ///
+    /// # Safety
+    /// It must be a valid chain for `VkSubmitInfo`, alive and untouched until it is used or replaced.
+    pub unsafe fn set_submit_chain(&self, chain: *mut c_void) {
+        self.stage(|staged| staged.chain = Chain::new(chain));
+    }
+
+    fn stage<R>(&self, change: impl FnOnce(&mut SubmitExtras) -> R) -> R {
+        let mut staged = self.staged.lock();
+        self.has_staged.store(true, Ordering::Release);
+        change(&mut staged)
+    }
+
+    /// Runs `submit`, giving `extras` to the first submit that it makes on this thread and queue.
+    /// Also says whether the driver accepted them. Afterwards nothing is staged, panic or not.
+    ///
+    /// # Safety
+    /// The extras must be valid for that submit, and their chain writable.
+    pub unsafe fn attach<R>(&self, extras: &SubmitExtras, submit: impl FnOnce() -> R) -> (R, bool) {
+        struct Detach<'a>(&'a AtomicUsize, Option<Attached>);
+        impl Drop for Detach<'_> {
+            fn drop(&mut self) {
+                ATTACHED.set(self.1);
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        let delivered = Cell::new(false);
+        self.attached.fetch_add(1, Ordering::Relaxed);
+        let outer = ATTACHED.replace(Some(Attached {
+            queue: self.queue,
+            extras,
+            delivered: &delivered,
+        }));
+        let _detach = Detach(&self.attached, outer);
+        (submit(), delivered.get())
+    }
+
+    /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds.
+    ///
+    /// # Safety
+    /// `info` and `fence` must be valid for the queue. `info`'s chain may only hold a
+    /// `VkTimelineSemaphoreSubmitInfo`.
+    #[inline]
+    pub unsafe fn submit(&self, info: &vk::SubmitInfo<'_>, fence: vk::Fence) -> VkResult<()> {
+        let mut batch = self.batch.lock();
+        let plain = !self.engine.is_active()
+            && !self.has_staged.load(Ordering::Acquire)
+            && self.attached.load(Ordering::Relaxed) == 0;
+        // SAFETY: the caller vouches for the arguments, and the lock synchronises the queue.
+        unsafe {
+            match plain {
+                true => (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence),
+                false => self.submit_with_extras(&mut batch, info, fence),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::submit`], with the queue locked.
+    unsafe fn submit_with_extras(
+        &self,
+        batch: &mut Batch,
+        info: &vk::SubmitInfo<'_>,
+        fence: vk::Fence,
+    ) -> VkResult<()> {
+        let attached = ATTACHED
+            .get()
+            .filter(|attached| attached.queue == self.queue);
+        let attached = attached.map(|attached| {
+            ATTACHED.set(None);
+            // SAFETY: both point into a call of `attach` further up this thread's stack.
+            unsafe { (&*attached.extras, &*attached.delivered) }
+        });
+        // Staging stays locked through the call, so whoever cancels a chain or removes a semaphore
+        // may free it straight away.
+        let mut staged = (self.has_staged.load(Ordering::Acquire)).then(|| self.staged.lock());
+        let nothing = SubmitExtras::new();
+        let extras = [
+            attached.map_or(&nothing, |attached| attached.0),
+            staged.as_deref().unwrap_or(&nothing),
+        ];
+        // SAFETY: the caller vouches for `info` and `fence`, and each stager for its extras.
+        let result = unsafe {
+            batch.submit(&self.engine, info, extras, |info| {
+                self.device.queue_submit(self.queue, &[info], fence)
+            })
+        };
+        if let Some(staged) = &mut staged {
+            staged.clear();
+            self.has_staged.store(false, Ordering::Release);
+        }
+        if let Some((_, delivered)) = attached {
+            delivered.set(result.is_ok());
+        }
+        drop(staged);
+        self.engine.notice(result)
+    }
+
+    /// Tells NVIDIA's driver to leave `queue` out of pacing, and says whether it was told.
+    ///
+    /// # Safety
+    /// `queue` must be a queue of this device.
+    pub unsafe fn notify_out_of_band(&self, queue: vk::Queue, kind: OutOfBand) -> bool {
+        let nvidia = self
+            .engine
+            .functions()
+            .nvidia
+            .ok()
+            .filter(|_| queue != self.queue);
+        // SAFETY: the owner keeps the device alive, and the caller vouches for the queue.
+        (nvidia.map(|nvidia| unsafe { nvidia.notify_out_of_band(queue, kind) })).is_some()
+    }
+}
+
+fn remove<T>(list: &mut Vec<T>, unwanted: impl Fn(&T) -> bool) -> bool {
+    let before = list.len();
+    list.retain(|entry| !unwanted(entry));
+    list.len() < before
+}

@@ -1,0 +1,136 @@
+//! Rebuilds hal's `VkSubmitInfo` with more semaphores and a longer chain.
+
+use ash::prelude::VkResult;
+use ash::vk;
+
+use super::SubmitExtras;
+use crate::Engine;
+use crate::vulkan::{Chain, Splice};
+
+/// The arrays of one submit. They are kept, so that a warm submit allocates nothing.
+#[derive(Default)]
+pub(super) struct Batch {
+    waits: Semaphores,
+    stages: Vec<vk::PipelineStageFlags>,
+    signals: Semaphores,
+}
+
+#[derive(Default)]
+struct Semaphores {
+    handles: Vec<vk::Semaphore>,
+    /// One for each handle. The driver ignores those of binary semaphores.
+    values: Vec<u64>,
+    has_timeline: bool,
+}
+
+impl Semaphores {
+    fn reset(&mut self, handles: &[vk::Semaphore], values: &[u64]) {
+        handles.clone_into(&mut self.handles);
+        values.clone_into(&mut self.values);
+        self.values.resize(handles.len(), 0);
+        self.has_timeline = !values.is_empty();
+    }
+
+    fn push(&mut self, handle: vk::Semaphore, value: Option<u64>) {
+        self.handles.push(handle);
+        self.values.push(value.unwrap_or(0));
+        self.has_timeline |= value.is_some();
+    }
+}
+
+impl Batch {
+    /// Calls `submit` with `info`, the extras, and what the engine adds.
+    ///
+    /// # Safety
+    /// `info` must be valid, with at most a `VkTimelineSemaphoreSubmitInfo` on its chain. The
+    /// extras' chains must be valid, and the first one's writable.
+    pub unsafe fn submit(
+        &mut self,
+        engine: &Engine,
+        info: &vk::SubmitInfo<'_>,
+        extras: [&SubmitExtras; 2],
+        submit: impl FnOnce(vk::SubmitInfo<'_>) -> VkResult<()>,
+    ) -> VkResult<()> {
+        // SAFETY: passed on to the caller.
+        let (theirs, their_tag) = unsafe {
+            self.copy(info);
+            let theirs = Splice::new(extras[0].chain, extras[1].chain);
+            let tag = theirs
+                .whole()
+                .find::<vk::LatencySubmissionPresentIdNV<'_>>();
+            (theirs, tag.map(|tag| tag.read().present_id))
+        };
+        for extras in extras {
+            for &(semaphore, value, stage) in &extras.waits {
+                self.waits.push(semaphore, value);
+                self.stages.push(stage);
+            }
+            for &(semaphore, value) in &extras.signals {
+                self.signals.push(semaphore, value);
+            }
+        }
+        let plan = engine.plan_submit(their_tag);
+        if let Some(plan) = &plan {
+            self.signals.push(plan.semaphore, Some(plan.serial.0));
+        }
+
+        let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&self.waits.values)
+            .signal_semaphore_values(&self.signals.values);
+        let mut tag = vk::LatencySubmissionPresentIdNV::default();
+        let mut info = info
+            .wait_semaphores(&self.waits.handles)
+            .wait_dst_stage_mask(&self.stages)
+            .signal_semaphores(&self.signals.handles);
+        // `push_next` writes only to the struct that it is given, which is ours.
+        info.p_next = theirs.whole().as_ptr();
+        if self.waits.has_timeline || self.signals.has_timeline {
+            info = info.push_next(&mut timeline);
+        }
+        if let Some(id) = plan.as_ref().and_then(|plan| plan.tag) {
+            tag.present_id = id;
+            info = info.push_next(&mut tag);
+        }
+        submit(info)?;
+        if let Some(plan) = plan {
+            engine.submitted(&plan);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `info` must be valid.
+    unsafe fn copy(&mut self, info: &vk::SubmitInfo<'_>) {
+        // SAFETY: each pointer in a valid `info` has as many elements as its count says.
+        unsafe {
+            let timeline = Chain::new(info.p_next).find::<vk::TimelineSemaphoreSubmitInfo<'_>>();
+            let timeline = timeline.map(|timeline| timeline.read()).unwrap_or_default();
+            self.waits.reset(
+                slice(info.p_wait_semaphores, info.wait_semaphore_count),
+                slice(
+                    timeline.p_wait_semaphore_values,
+                    timeline.wait_semaphore_value_count,
+                ),
+            );
+            slice(info.p_wait_dst_stage_mask, info.wait_semaphore_count)
+                .clone_into(&mut self.stages);
+            self.signals.reset(
+                slice(info.p_signal_semaphores, info.signal_semaphore_count),
+                slice(
+                    timeline.p_signal_semaphore_values,
+                    timeline.signal_semaphore_value_count,
+                ),
+            );
+        }
+    }
+}
+
+/// # Safety
+/// Unless `count` is zero, `first` must point to that many elements that live for `'a`.
+unsafe fn slice<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    match count {
+        0 => &[],
+        // SAFETY: passed on to the caller.
+        _ => unsafe { std::slice::from_raw_parts(first, count as usize) },
+    }
+}

@@ -1,0 +1,150 @@
+//! The hooks of a surface: swapchain creation, and its low-latency present modes.
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ash::prelude::VkResult;
+use ash::vk;
+
+use super::DeviceHooks;
+use crate::sync::Mutex;
+use crate::vulkan::{Chain, Splice};
+
+/// Names a window across its swapchains. Unlike a Vulkan handle, it is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SurfaceId(u64);
+
+impl SurfaceId {
+    fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// What is known of a swapchain that has just been made.
+pub struct NewSwapchain {
+    /// Null if it is no Vulkan swapchain.
+    pub(crate) raw: vk::SwapchainKHR,
+    pub(crate) surface: SurfaceId,
+    pub(crate) fifo: bool,
+    /// Whether it takes part in Reflex.
+    pub(crate) opted_in: bool,
+}
+
+impl NewSwapchain {
+    /// One that presents through another API, such as DXGI.
+    pub fn foreign(fifo: bool) -> Self {
+        Self {
+            raw: vk::SwapchainKHR::null(),
+            surface: SurfaceId::fresh(),
+            fifo,
+            opted_in: false,
+        }
+    }
+}
+
+/// The fork's part of hal's native surface.
+pub struct SurfaceHooks {
+    id: SurfaceId,
+    instance: vk::Instance,
+    raw: vk::SurfaceKHR,
+    create_chain: Mutex<Chain>,
+}
+
+impl SurfaceHooks {
+    /// # Safety
+    /// `raw` must be a surface of `instance`, alive whenever a method is called.
+    pub unsafe fn new(instance: vk::Instance, raw: vk::SurfaceKHR) -> Self {
+        Self {
+            id: SurfaceId::fresh(),
+            instance,
+            raw,
+            create_chain: Mutex::default(),
+        }
+    }
+
+    /// This window's name.
+    pub fn id(&self) -> SurfaceId {
+        self.id
+    }
+
+    /// Has the next swapchain creation carry `chain`. Null cancels.
+    ///
+    /// # Safety
+    /// It must be a valid chain for `VkSwapchainCreateInfoKHR`, alive and untouched until it is
+    /// used or replaced.
+    pub unsafe fn set_create_chain(&self, chain: *mut c_void) {
+        *self.create_chain.lock() = Chain::new(chain);
+    }
+
+    /// Calls `create` with `info`, the staged chain and the opt-in to Reflex.
+    ///
+    /// # Safety
+    /// `info`'s chain must be valid and writable, and `create` must make a swapchain of `device`.
+    pub unsafe fn create_swapchain(
+        &self,
+        device: &DeviceHooks,
+        mut info: vk::SwapchainCreateInfoKHR<'_>,
+        create: impl FnOnce(&vk::SwapchainCreateInfoKHR<'_>) -> VkResult<vk::SwapchainKHR>,
+    ) -> VkResult<(vk::SwapchainKHR, NewSwapchain)> {
+        let mut staged = self.create_chain.lock();
+        // SAFETY: the caller vouches for hal's chain, and the stager for theirs.
+        let (chain, their_choice) = unsafe {
+            let chain = Splice::new(Chain::new(info.p_next), std::mem::take(&mut staged));
+            let theirs = chain.whole().find::<vk::SwapchainLatencyCreateInfoNV<'_>>();
+            (
+                chain,
+                theirs.map(|info| info.read().latency_mode_enable != 0),
+            )
+        };
+        info.p_next = chain.whole().as_ptr();
+        let has_reflex = device.engine().functions().nvidia.is_ok();
+        let mut opt_in = vk::SwapchainLatencyCreateInfoNV::default().latency_mode_enable(true);
+        let raw = create(&match has_reflex && their_choice.is_none() {
+            true => info.push_next(&mut opt_in),
+            false => info,
+        })?;
+        let swapchain = NewSwapchain {
+            raw,
+            surface: self.id,
+            fifo: matches!(
+                info.present_mode,
+                vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED
+            ),
+            opted_in: has_reflex && their_choice.unwrap_or(true),
+        };
+        Ok((raw, swapchain))
+    }
+
+    /// The present modes that NVIDIA's driver has optimised for low latency on this surface.
+    pub fn optimized_present_modes(&self, device: &DeviceHooks) -> Vec<vk::PresentModeKHR> {
+        let queries = device.surface_queries.as_ref();
+        let Some((surface, capabilities2)) = queries.filter(|_| device.instance == self.instance)
+        else {
+            return Vec::new();
+        };
+        let adapter = device.physical_device;
+        // SAFETY: both handles are alive and of one instance, and every device has a family 0.
+        if unsafe { surface.get_physical_device_surface_support(adapter, 0, self.raw) } != Ok(true)
+        {
+            return Vec::new();
+        }
+        let query = |modes: &mut [vk::PresentModeKHR]| {
+            let mut latency = vk::LatencySurfaceCapabilitiesNV::default();
+            if !modes.is_empty() {
+                latency = latency.present_modes(modes);
+            }
+            let info = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(self.raw);
+            let mut all = vk::SurfaceCapabilities2KHR::default().push_next(&mut latency);
+            // SAFETY: the adapter supports the surface, and the array is as long as its count.
+            let result = unsafe {
+                capabilities2.get_physical_device_surface_capabilities2(adapter, &info, &mut all)
+            };
+            result.map_or(0, |()| latency.present_mode_count as usize)
+        };
+        let mut modes = vec![vk::PresentModeKHR::FIFO; query(&mut [])];
+        let written = query(&mut modes);
+        modes.truncate(written);
+        modes
+    }
+}

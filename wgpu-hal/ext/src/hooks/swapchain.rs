@@ -1,0 +1,146 @@
+//! The hooks of a swapchain: acquire, present and retirement.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::prelude::VkResult;
+use ash::vk;
+
+use super::{DeviceHooks, NewSwapchain};
+use crate::Engine;
+use crate::engine::{PresentId, PresentPlan, Swapchain};
+use crate::pacer::Time;
+use crate::vulkan::{Chain, Splice};
+
+/// `VK_STRUCTURE_TYPE_PRESENT_ID_2_KHR`, which is newer than ash 0.38.
+const PRESENT_ID_2: vk::StructureType = vk::StructureType::from_raw(1_000_479_001);
+
+/// The fork's part of hal's swapchain.
+pub struct SwapchainHooks {
+    engine: Arc<Engine>,
+    swapchain: Arc<Swapchain>,
+    present_chain: Chain,
+    last_id: PresentId,
+}
+
+impl SwapchainHooks {
+    /// # Safety
+    /// The swapchain must be `device`'s, and both must stay alive until [`Self::retire`] or drop.
+    pub unsafe fn new(device: &DeviceHooks, swapchain: NewSwapchain, images: u32) -> Self {
+        let engine = Arc::clone(device.engine());
+        Self {
+            // SAFETY: passed on to the caller.
+            swapchain: unsafe { engine.adopt(swapchain, images) },
+            engine,
+            present_chain: Chain::default(),
+            last_id: PresentId::default(),
+        }
+    }
+
+    /// Waits for our calls on the swapchain, and allows no more.
+    pub fn retire(&self) {
+        self.engine.retire(&self.swapchain);
+    }
+
+    /// Has the next present carry `chain`. Null cancels.
+    ///
+    /// # Safety
+    /// It must be a valid chain for `VkPresentInfoKHR`, alive and untouched until it is used or
+    /// replaced, or the swapchain is.
+    pub unsafe fn set_present_chain(&mut self, chain: *mut c_void) {
+        self.present_chain = Chain::new(chain);
+    }
+
+    /// Times an acquire, until the result is dropped.
+    pub fn acquiring(&self) -> Option<Acquiring> {
+        Some(Acquiring {
+            start: self.engine.before_acquire(&self.swapchain)?,
+            engine: Arc::clone(&self.engine),
+            swapchain: Arc::clone(&self.swapchain),
+        })
+    }
+
+    /// Marks and times a present, until the result is dropped.
+    pub fn presenting(&self) -> Option<Presenting> {
+        Some(Presenting {
+            plan: self.engine.plan_present(&self.swapchain)?,
+            engine: Arc::clone(&self.engine),
+            swapchain: Arc::clone(&self.swapchain),
+            id: None,
+        })
+    }
+
+    /// Calls `present` under the queue's lock, with `info`, the staged chain and a present id.
+    ///
+    /// # Safety
+    /// `info` must present this swapchain alone, and its chain must be valid and writable.
+    pub unsafe fn present(
+        &mut self,
+        device: &DeviceHooks,
+        mut info: vk::PresentInfoKHR<'_>,
+        present: impl FnOnce(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
+    ) -> VkResult<bool> {
+        let theirs = std::mem::take(&mut self.present_chain);
+        // SAFETY: the caller vouches for hal's chain, and the stager for theirs.
+        let chain = unsafe {
+            let mut id_types = [vk::StructureType::PRESENT_ID_KHR, PRESENT_ID_2].into_iter();
+            if id_types.any(|kind| theirs.find_type(kind).is_some()) {
+                self.engine.leave_present_ids_to_user();
+            }
+            Splice::new(Chain::new(info.p_next), theirs)
+        };
+        info.p_next = chain.whole().as_ptr();
+
+        let mut presenting = self.presenting();
+        let id = presenting
+            .as_ref()
+            .and_then(|p| p.plan.id_after(self.last_id));
+        self.last_id = id.unwrap_or(self.last_id);
+        let ids = [self.last_id.0];
+        let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
+        let info = if id.is_some() {
+            info.push_next(&mut ids)
+        } else {
+            info
+        };
+        let result = self.engine.notice(device.with_queue(|_| present(&info)));
+        if let Some(presenting) = &mut presenting {
+            presenting.id = id.filter(|_| result.is_ok());
+        }
+        result
+    }
+}
+
+impl Drop for SwapchainHooks {
+    fn drop(&mut self) {
+        self.retire();
+    }
+}
+
+/// An acquire in progress.
+pub struct Acquiring {
+    engine: Arc<Engine>,
+    swapchain: Arc<Swapchain>,
+    start: Time,
+}
+
+impl Drop for Acquiring {
+    fn drop(&mut self) {
+        self.engine.acquired(&self.swapchain, self.start);
+    }
+}
+
+/// A present in progress. Where the fork runs the frames itself, dropping it sleeps.
+pub struct Presenting {
+    engine: Arc<Engine>,
+    swapchain: Arc<Swapchain>,
+    plan: PresentPlan,
+    /// The id that the driver accepted.
+    id: Option<PresentId>,
+}
+
+impl Drop for Presenting {
+    fn drop(&mut self) {
+        self.engine.presented(&self.swapchain, &self.plan, self.id);
+    }
+}

@@ -1,0 +1,108 @@
+//! What is known about one frame.
+
+use super::{Span, Time};
+use crate::{FrameId, FrameReport};
+
+/// How far a frame's CPU work has come. A frame only moves forward, and may skip steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Awake, and reading input or simulating.
+    #[default]
+    Simulating,
+    /// Waiting for the renderer.
+    Simulated,
+    /// Recording and submitting.
+    Rendering,
+    /// The pacing window has been presented. Other windows may follow.
+    Presented,
+    /// No more work will come.
+    Ended,
+}
+
+/// Whether the frame has reached the screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Flip {
+    #[default]
+    Unknown,
+    Awaited,
+    At(Time),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Record {
+    pub id: FrameId,
+    pub stage: Stage,
+    /// When the application asked for this frame, and when it got it.
+    pub called: Time,
+    pub wake: Time,
+    pub previous_wake: Option<Time>,
+    /// When the application asked for the frame after this one.
+    pub next_called: Option<Time>,
+    /// Only where the application said so before it began to render.
+    pub simulation_end: Option<Time>,
+    pub render_start: Option<Time>,
+    pub first_submit: Option<Time>,
+    /// The return of its latest submit or present.
+    pub last_call: Option<Time>,
+    pub present: Option<(Time, Time)>,
+    /// When the application let go of it. `None` if a later frame pushed it out.
+    pub end: Option<Time>,
+    /// Time spent waiting inside acquire, submit and present: in all, and before rendering began.
+    pub blocked: Span,
+    pub blocked_simulating: Span,
+    pub submits: u32,
+    /// Submits that the GPU has not finished.
+    pub pending: u32,
+    /// The GPU time of the finished ones.
+    pub gpu_busy: Span,
+    /// The earliest that the GPU could have started and then worked through without a gap, had
+    /// nothing blocked. With one submit, that is the time of the submit.
+    pub gpu_ready: Option<Time>,
+    pub gpu_done: Option<Time>,
+    pub flip: Flip,
+}
+
+impl Record {
+    /// When rendering began, also for an application that never says so.
+    pub fn started(&self) -> Option<Time> {
+        self.render_start.or(self.first_submit)
+    }
+
+    /// Whether the CPU and the GPU are both through with it.
+    pub fn is_drawn(&self) -> bool {
+        self.stage == Stage::Ended && self.pending == 0
+    }
+
+    pub fn blocked_rendering(&self) -> Span {
+        self.blocked - self.blocked_simulating
+    }
+
+    pub fn report(&self) -> FrameReport {
+        let simulated = self.simulation_end.or(self.started());
+        let done = self.gpu_done.filter(|_| self.pending == 0);
+        let flip = match self.flip {
+            Flip::At(time) => Some(time),
+            Flip::Unknown | Flip::Awaited => None,
+        };
+        let between = |from: Option<Time>, to: Option<Time>| Some(to? - from?);
+        let handed_over = between(simulated, self.started()).unwrap_or_default();
+        let present = self.present.map(|(start, end)| end - start);
+        let known = |span: Option<Span>| span?.duration();
+        let less = |span: Option<Span>, part: Span| known(Some((span? - part).or_zero()));
+        let rendering = between(self.started(), self.last_call);
+        let around_present = present.map_or(Span::ZERO, super::ledger::unblocked);
+        FrameReport {
+            id: self.id,
+            start: known(Some(self.wake - Time::START)),
+            interval: known(between(self.previous_wake, Some(self.wake))),
+            sleep: known(Some(self.wake - self.called)),
+            simulation: less(between(Some(self.wake), simulated), self.blocked_simulating),
+            render_submit: less(rendering, self.blocked_rendering() + around_present),
+            present: known(present),
+            queue_wait: less(between(self.gpu_ready, done), self.gpu_busy - handed_over),
+            gpu: known(done.map(|_| self.gpu_busy)),
+            flip: less(between(done, flip), Span::ZERO),
+            latency: known(between(Some(self.wake), flip.or(done))),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Points and lengths on the pacer's clock. Both are signed, so a timestamp that runs backwards is
+//! a negative length and never a panic.
+
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
+use std::time::Duration;
+
+/// A point in time, in nanoseconds since a start that the caller picks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(i64);
+
+/// A length of time, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span(i64);
+
+impl Time {
+    /// The clock's start.
+    pub const START: Self = Self(0);
+    /// Earlier than any event, and far enough from the integer's end to compute with.
+    pub const LONG_AGO: Self = Self(i64::MIN / 4);
+}
+
+impl Span {
+    /// No time at all.
+    pub const ZERO: Self = Self(0);
+
+    /// That many microseconds.
+    pub const fn micros(count: i64) -> Self {
+        Self(count * 1_000)
+    }
+
+    /// That many milliseconds.
+    pub const fn millis(count: i64) -> Self {
+        Self(count * 1_000_000)
+    }
+
+    /// This length without its sign.
+    pub fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    /// This length, or zero if it is negative.
+    pub fn or_zero(self) -> Self {
+        self.max(Self::ZERO)
+    }
+
+    /// The size of two independent errors taken together.
+    pub fn hypot(self, other: Self) -> Self {
+        let (a, b) = (self.0 as f64, other.0 as f64);
+        Self((a * a + b * b).sqrt() as i64)
+    }
+
+    /// This length as a `Duration`, or `None` if it is negative.
+    pub fn duration(self) -> Option<Duration> {
+        u64::try_from(self.0).ok().map(Duration::from_nanos)
+    }
+}
+
+impl From<Duration> for Span {
+    /// Saturates at 36 years, so that sums of a few spans cannot overflow.
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_nanos().min(1 << 60) as i64)
+    }
+}
+
+macro_rules! arithmetic {
+    ($($trait:ident $method:ident: $left:ident $op:tt $right:ident = $out:ident;)*) => {$(
+        impl $trait<$right> for $left {
+            type Output = $out;
+            fn $method(self, right: $right) -> $out {
+                $out(self.0 $op right.0)
+            }
+        }
+    )*};
+}
+
+arithmetic! {
+    Add add: Time + Span = Time;
+    Sub sub: Time - Span = Time;
+    Sub sub: Time - Time = Span;
+    Add add: Span + Span = Span;
+    Sub sub: Span - Span = Span;
+}
+
+impl AddAssign for Span {
+    fn add_assign(&mut self, right: Self) {
+        self.0 += right.0;
+    }
+}
+
+impl Mul<f64> for Span {
+    type Output = Self;
+    fn mul(self, factor: f64) -> Self {
+        Self((self.0 as f64 * factor) as i64)
+    }
+}
+
+impl Div for Span {
+    type Output = f64;
+    fn div(self, right: Self) -> f64 {
+        self.0 as f64 / right.0 as f64
+    }
+}

@@ -1,0 +1,162 @@
+//! [`VK_NV_low_latency2`](https://docs.vulkan.org/spec/latest/chapters/VK_NV_low_latency2/low_latency2.html).
+
+use std::time::Duration;
+
+use ash::vk;
+
+use super::functions::Loader;
+use crate::{FrameId, FrameReport, Mode, OutOfBand, Reason, Settings};
+
+/// The contents of `VkLatencySleepModeInfoNV`. The default is everything off.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct SleepMode {
+    mode: Mode,
+    interval_us: u32,
+}
+
+impl From<Settings> for SleepMode {
+    fn from(settings: Settings) -> Self {
+        let nanos = settings.frame_limit.unwrap_or_default().as_nanos();
+        Self {
+            mode: settings.mode,
+            interval_us: ((nanos + 500) / 1000).try_into().unwrap_or(u32::MAX),
+        }
+    }
+}
+
+/// The extension's functions on one device.
+///
+/// Every method that takes a swapchain needs it to be a live one of this device that opted in.
+#[derive(Clone, Copy)]
+pub(crate) struct Nvidia {
+    device: vk::Device,
+    set_mode: vk::PFN_vkSetLatencySleepModeNV,
+    sleep: vk::PFN_vkLatencySleepNV,
+    mark: vk::PFN_vkSetLatencyMarkerNV,
+    timings: vk::PFN_vkGetLatencyTimingsNV,
+    out_of_band: vk::PFN_vkQueueNotifyOutOfBandNV,
+}
+
+impl Nvidia {
+    /// # Safety
+    /// The loader's device must be alive and have revision 2 or later of the extension.
+    pub(super) unsafe fn load(loader: &Loader<'_>) -> Result<Self, Reason> {
+        // SAFETY: each name is paired with its own function's type.
+        unsafe {
+            Ok(Self {
+                device: loader.device,
+                set_mode: loader.get(c"vkSetLatencySleepModeNV")?,
+                sleep: loader.get(c"vkLatencySleepNV")?,
+                mark: loader.get(c"vkSetLatencyMarkerNV")?,
+                timings: loader.get(c"vkGetLatencyTimingsNV")?,
+                out_of_band: loader.get(c"vkQueueNotifyOutOfBandNV")?,
+            })
+        }
+    }
+
+    /// # Safety
+    /// See [`Nvidia`].
+    pub unsafe fn set_mode(
+        &self,
+        swapchain: vk::SwapchainKHR,
+        to: SleepMode,
+    ) -> Result<(), Reason> {
+        // Off is a zeroed struct. The specification allows null, but that has crashed a driver.
+        let info = vk::LatencySleepModeInfoNV::default()
+            .low_latency_mode(to.mode != Mode::Off)
+            .low_latency_boost(to.mode == Mode::Boost)
+            .minimum_interval_us(to.interval_us);
+        // SAFETY: the caller vouches for the swapchain.
+        let result = unsafe { (self.set_mode)(self.device, swapchain, &info) }.result();
+        result.map_err(|error| Reason::failed("vkSetLatencySleepModeNV", error))
+    }
+
+    /// Asks the driver to signal `semaphore` when the next frame should start.
+    ///
+    /// # Safety
+    /// See [`Nvidia`]. `semaphore` must be a timeline semaphore that lives as long as the device.
+    pub unsafe fn sleep(
+        &self,
+        swapchain: vk::SwapchainKHR,
+        (semaphore, value): (vk::Semaphore, u64),
+    ) -> Result<(), Reason> {
+        let info = vk::LatencySleepInfoNV::default()
+            .signal_semaphore(semaphore)
+            .value(value);
+        // SAFETY: the caller vouches for the swapchain and the semaphore.
+        let result = unsafe { (self.sleep)(self.device, swapchain, &info) }.result();
+        result.map_err(|error| Reason::failed("vkLatencySleepNV", error))
+    }
+
+    /// # Safety
+    /// See [`Nvidia`].
+    pub unsafe fn mark(
+        &self,
+        swapchain: vk::SwapchainKHR,
+        id: FrameId,
+        marker: vk::LatencyMarkerNV,
+    ) {
+        let info = vk::SetLatencyMarkerInfoNV::default()
+            .present_id(id.get())
+            .marker(marker);
+        // SAFETY: the caller vouches for the swapchain.
+        unsafe { (self.mark)(self.device, swapchain, &info) };
+    }
+
+    /// The driver's reports, oldest first and one for each frame.
+    ///
+    /// # Safety
+    /// See [`Nvidia`].
+    pub unsafe fn reports(&self, swapchain: vk::SwapchainKHR) -> Vec<FrameReport> {
+        let mut info = vk::GetLatencyMarkerInfoNV::default();
+        // SAFETY: the caller vouches for the swapchain. With no array, this only sets the count.
+        unsafe { (self.timings)(self.device, swapchain, &mut info) };
+        let mut timings =
+            vec![vk::LatencyTimingsFrameReportNV::default(); info.timing_count as usize];
+        if !timings.is_empty() {
+            info.p_timings = timings.as_mut_ptr();
+            // SAFETY: the array has `timing_count` elements, each with its `sType` set.
+            unsafe { (self.timings)(self.device, swapchain, &mut info) };
+        }
+        timings.truncate(info.timing_count as usize);
+        // Drivers have returned zeroed, repeated and misplaced reports among the good ones.
+        timings.retain(|timing| timing.present_id != 0);
+        timings.sort_by_key(|timing| timing.present_id);
+        timings.dedup_by_key(|timing| timing.present_id);
+        let before = std::iter::once(None).chain(timings.iter().map(Some));
+        timings.iter().zip(before).map(report).collect()
+    }
+
+    /// # Safety
+    /// `queue` must be a queue of this device, which must be alive.
+    pub unsafe fn notify_out_of_band(&self, queue: vk::Queue, kind: OutOfBand) {
+        let info = vk::OutOfBandQueueTypeInfoNV::default().queue_type(match kind {
+            OutOfBand::Render => vk::OutOfBandQueueTypeNV::RENDER,
+            OutOfBand::Present => vk::OutOfBandQueueTypeNV::PRESENT,
+        });
+        // SAFETY: passed on to the caller.
+        unsafe { (self.out_of_band)(queue, &info) };
+    }
+}
+
+type Timing<'a> = vk::LatencyTimingsFrameReportNV<'a>;
+
+/// The driver's clock is unspecified, so only differences are kept. It leaves unknown times zero.
+fn report((t, before): (&Timing<'_>, Option<&Timing<'_>>)) -> FrameReport {
+    let between = |from: u64, to: u64| {
+        let micros = to.checked_sub(from).filter(|_| from != 0);
+        micros.map(Duration::from_micros)
+    };
+    let before = before.filter(|before| before.present_id + 1 == t.present_id);
+    FrameReport {
+        id: FrameId(t.present_id),
+        interval: before.and_then(|before| between(before.sim_start_time_us, t.sim_start_time_us)),
+        simulation: between(t.sim_start_time_us, t.sim_end_time_us),
+        render_submit: between(t.render_submit_start_time_us, t.render_submit_end_time_us),
+        present: between(t.present_start_time_us, t.present_end_time_us),
+        queue_wait: between(t.os_render_queue_start_time_us, t.gpu_render_start_time_us),
+        gpu: between(t.gpu_render_start_time_us, t.gpu_render_end_time_us),
+        latency: between(t.sim_start_time_us, t.gpu_render_end_time_us),
+        ..FrameReport::default()
+    }
+}
