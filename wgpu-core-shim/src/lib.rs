@@ -1,1 +1,42 @@
-//! Low latency and Vulkan queue hooks on wgpu::Queue.
+//! Low latency for wgpu: NVIDIA Reflex where the driver has it, and a software pacer on every other
+//! Vulkan GPU. It needs the `wgpu-hal` fork, and the feature for your major version of wgpu.
+//!
+//! ```no_run
+//! # use wgpu30 as wgpu;
+//! use wgpu_core_shim::{LowLatency, Mode};
+//!
+//! # fn read_input() {}
+//! # fn simulate() {}
+//! # fn draw_and_present() {}
+//! # fn run(queue: wgpu::Queue) {
+//! let latency = LowLatency::new(&queue);
+//! latency.set_mode(Mode::On);
+//! println!("{}", latency.status());
+//!
+//! loop {
+//!     let frame = latency.begin_frame(); // sleeps
+//!     read_input();
+//!     simulate();
+//!     let render = frame.begin_render();
+//!     draw_and_present();
+//!     drop(render);
+//! }
+//! # }
+//! ```
+//!
+//! [`LowLatency`] is the safe API. [`QueueExt`] and [`SurfaceExt`] are the raw hooks, for interop
+//! with plain Vulkan code.
+
+mod frame;
+mod latency;
+mod majors;
+mod queue;
+mod surface;
+
+pub use frame::{Frame, Render};
+pub use latency::{LowLatency, frame_limit_below};
+pub use queue::{HookError, QueueExt, Submission};
+pub use surface::SurfaceExt;
+pub use wgpu_hal_ext::{
+    Backend, FrameId, FrameReport, Mode, OutOfBand, Reason, Status, SubmitExtras, Summary, ash,
+};

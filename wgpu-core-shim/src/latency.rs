@@ -1,0 +1,166 @@
+//! The safe API.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use wgpu_hal_ext::{Engine, Settings, SurfaceHooks};
+
+use crate::{
+    Backend, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason, Status, Summary,
+    SurfaceExt,
+};
+
+/// Low latency on one device. All handles for a device share its settings and its frames.
+///
+/// It never fails: where it cannot work it is inert, and [`Self::status`] says why. It does not
+/// keep the device alive, and turns inert when that is lost or dropped.
+#[derive(Clone)]
+pub struct LowLatency(Inner);
+
+#[derive(Clone)]
+enum Inner {
+    Vulkan(Arc<Engine>),
+    /// The settings and the number of frames, so that both still read back as on Vulkan.
+    Inert(Arc<Mutex<(Settings, u64)>>),
+}
+
+impl LowLatency {
+    /// Low latency on `queue`'s device. It starts with the settings in the `WGPU_LOW_LATENCY*`
+    /// variables, and otherwise off. Nothing runs until the first frame.
+    pub fn new(queue: &impl QueueExt) -> Self {
+        let engine = queue.with_hooks(|hooks| Arc::clone(hooks.engine()));
+        Self(engine.map_or_else(|| Inner::Inert(Arc::default()), Inner::Vulkan))
+    }
+
+    /// Sets the mode. Like every setting, it survives resizes.
+    pub fn set_mode(&self, mode: Mode) {
+        self.configure(|settings| settings.mode = mode);
+    }
+
+    /// Sets the shortest interval between frames, in any mode. `None` or zero is no limit.
+    pub fn set_frame_limit(&self, interval: Option<Duration>) {
+        self.configure(|settings| settings.frame_limit = interval.filter(|i| !i.is_zero()));
+    }
+
+    /// Prefers a back end. With `None`, the default, that is NVIDIA Reflex. Where Reflex cannot
+    /// run, the software pacer does. It is the better choice under fixed-refresh vsync.
+    pub fn set_backend(&self, backend: Option<Backend>) {
+        self.configure(|settings| settings.backend = backend);
+    }
+
+    /// Tags every submit with its frame's id for NVIDIA's driver, wgpu's own submits included.
+    ///
+    /// It is off by default. The driver attributes submits well without tags, drivers before
+    /// revision 3 of the extension ignore them, and one engine has reported losing three quarters
+    /// of its frame rate to them. Measure before you turn it on.
+    pub fn set_explicit_attribution(&self, on: bool) {
+        self.configure(|settings| settings.explicit_attribution = on);
+    }
+
+    /// Makes `surface` the window that frames are paced to, for as long as it is configured.
+    /// Otherwise that is the first window, until it stops presenting while another goes on.
+    pub fn set_pacing_surface(&self, surface: &impl SurfaceExt) {
+        if let Some(engine) = self.engine() {
+            engine.pace_window(surface.with_hooks(SurfaceHooks::id));
+        }
+    }
+
+    /// Undoes [`Self::set_pacing_surface`].
+    pub fn clear_pacing_surface(&self) {
+        if let Some(engine) = self.engine() {
+            engine.pace_window(None);
+        }
+    }
+
+    /// Sleeps until the next frame should start. Read input straight afterwards.
+    ///
+    /// Call it once a frame, in every mode. It sleeps for no more than the frame limit plus 250 ms,
+    /// whatever the GPU, the display or other frames do.
+    pub fn begin_frame(&self) -> Frame {
+        match &self.0 {
+            Inner::Vulkan(engine) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
+            Inner::Inert(state) => {
+                let frames = &mut state.lock().unwrap_or_else(PoisonError::into_inner).1;
+                *frames += 1;
+                Frame::new(None, FrameId::from(*frames))
+            }
+        }
+    }
+
+    /// Runs `work`, which submits or presents for `frame` on a second queue, between NVIDIA's
+    /// out-of-band markers. See [`QueueExt::notify_out_of_band`].
+    pub fn out_of_band<R>(&self, frame: FrameId, kind: OutOfBand, work: impl FnOnce() -> R) -> R {
+        match self.engine() {
+            Some(engine) => engine.out_of_band(frame, kind, work),
+            None => work(),
+        }
+    }
+
+    /// Which back end runs, or why none does, and how long frames have slept.
+    pub fn status(&self) -> Status {
+        match &self.0 {
+            Inner::Vulkan(engine) => engine.status(),
+            Inner::Inert(state) => {
+                let settings = state.lock().unwrap_or_else(PoisonError::into_inner).0;
+                let mut status = Status::default();
+                status.reason = Some(Reason::NotVulkan);
+                (status.mode, status.frame_limit) = (settings.mode, settings.frame_limit);
+                status
+            }
+        }
+    }
+
+    /// The last 120 finished frames, oldest first, timed the same way on both back ends.
+    pub fn reports(&self) -> Vec<FrameReport> {
+        self.engine().map(Engine::reports).unwrap_or_default()
+    }
+
+    /// Those frames' means. It does not allocate.
+    pub fn summary(&self) -> Summary {
+        self.engine().map(Engine::summary).unwrap_or_default()
+    }
+
+    /// The reports that NVIDIA's driver keeps, oldest first. Empty unless Reflex is running, and a
+    /// driver may keep none.
+    pub fn driver_reports(&self) -> Vec<FrameReport> {
+        self.engine()
+            .map(Engine::driver_reports)
+            .unwrap_or_default()
+    }
+
+    fn engine(&self) -> Option<&Engine> {
+        match &self.0 {
+            Inner::Vulkan(engine) => Some(engine),
+            Inner::Inert(_) => None,
+        }
+    }
+
+    fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        match &self.0 {
+            Inner::Vulkan(engine) => engine.configure(change),
+            Inner::Inert(state) => {
+                change(&mut state.lock().unwrap_or_else(PoisonError::into_inner).0)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for LowLatency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("LowLatency").field(&self.status()).finish()
+    }
+}
+
+/// A frame limit 2% under a variable-refresh display's top rate, such as 141 fps for 144 Hz. There
+/// each frame is shown as soon as it is drawn. `None` if `refresh_hz` is no refresh rate.
+///
+/// ```
+/// let limit = wgpu_core_shim::frame_limit_below(144.0).unwrap();
+/// assert_eq!((1.0 / limit.as_secs_f64()).round(), 141.0);
+/// assert_eq!(wgpu_core_shim::frame_limit_below(0.0), None);
+/// ```
+pub fn frame_limit_below(refresh_hz: f64) -> Option<Duration> {
+    (refresh_hz.is_finite() && refresh_hz >= 1.0)
+        .then(|| Duration::from_secs_f64(1.02 / refresh_hz))
+}

@@ -1,0 +1,183 @@
+//! The raw hooks on `wgpu::Queue`.
+
+use std::ffi::c_void;
+use std::fmt;
+
+use wgpu_hal_ext::DeviceHooks;
+use wgpu_hal_ext::ash::{self, vk};
+
+use crate::majors::HookedQueue;
+use crate::{OutOfBand, SubmitExtras};
+
+/// Why a hook did nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HookError {
+    /// The queue or surface does not belong to wgpu's Vulkan back end.
+    NotVulkan,
+    /// The driver returned this error.
+    Driver(vk::Result),
+}
+
+impl fmt::Display for HookError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotVulkan => write!(f, "this needs wgpu's Vulkan back end"),
+            Self::Driver(error) => write!(f, "the Vulkan driver returned {error:?}"),
+        }
+    }
+}
+
+impl std::error::Error for HookError {}
+
+/// The outcome of [`QueueExt::submit_with`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Submission<Index> {
+    /// What `Queue::submit` returned.
+    pub index: Index,
+    /// Whether the driver got the extras. If not, no semaphore among them will be waited for or
+    /// signalled: wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's.
+    pub consumed: bool,
+}
+
+/// Vulkan interop on `wgpu::Queue`.
+///
+/// "The next submit" is whichever reaches the driver first: another thread's, or one that wgpu
+/// makes for itself. [`Self::submit_with`] has no such race.
+pub trait QueueExt: HookedQueue {
+    /// `wgpu::CommandBuffer`.
+    type CommandBuffer;
+    /// What `wgpu::Queue::submit` returns.
+    type SubmissionIndex;
+
+    #[doc(hidden)]
+    fn plain_submit(&self, buffers: Vec<Self::CommandBuffer>) -> Self::SubmissionIndex;
+
+    /// The `VkQueue`. Use it only inside [`Self::with_raw_queue`].
+    fn as_raw(&self) -> Option<vk::Queue> {
+        self.with_hooks(DeviceHooks::raw_queue)
+    }
+
+    /// The queue's device. It is valid for as long as the queue lives.
+    fn raw_device(&self) -> Option<ash::Device> {
+        self.with_hooks(|hooks| hooks.raw_device().clone())
+    }
+
+    /// Runs `work` under the lock that wgpu's submits, presents and waits for idle take.
+    ///
+    /// # Safety
+    ///
+    /// `work` must not call wgpu or this crate for the same device: that can deadlock.
+    unsafe fn with_raw_queue<R>(&self, work: impl FnOnce(vk::Queue) -> R) -> Result<R, HookError> {
+        (self.with_hooks(|hooks| hooks.with_queue(work))).ok_or(HookError::NotVulkan)
+    }
+
+    /// Returns when all earlier submits and presents are through. Other threads' submits wait
+    /// meanwhile. It runs none of wgpu's callbacks; `Device::poll` does that.
+    fn wait_for_idle(&self) -> Result<(), HookError> {
+        let result = self.with_hooks(DeviceHooks::wait_for_idle);
+        result
+            .ok_or(HookError::NotVulkan)?
+            .map_err(HookError::Driver)
+    }
+
+    /// Submits `buffers` with `extras` on the same `VkSubmitInfo`. No other thread's submit can
+    /// take them, and nothing stays staged afterwards, also if the submit is rejected or panics.
+    ///
+    /// # Safety
+    ///
+    /// The semaphores must be this device's, valid to wait for or signal, and alive until the
+    /// submit has finished. The chain must be as for [`Self::set_next_submit_chain`], and writable.
+    /// It comes back unchanged.
+    unsafe fn submit_with(
+        &self,
+        buffers: impl IntoIterator<Item = Self::CommandBuffer>,
+        extras: &SubmitExtras,
+    ) -> Submission<Self::SubmissionIndex> {
+        // The iterator is the caller's code, and may itself submit.
+        let mut buffers = Vec::from_iter(buffers);
+        let mut submit = || self.plain_submit(std::mem::take(&mut buffers));
+        // SAFETY: passed on to the caller.
+        let attached = self.with_hooks(|hooks| unsafe { hooks.attach(extras, &mut submit) });
+        let (index, consumed) = attached.unwrap_or_else(|| (submit(), false));
+        Submission { index, consumed }
+    }
+
+    /// Has the next submit signal `semaphore`. `Some` is a timeline value, `None` is binary.
+    ///
+    /// # Safety
+    ///
+    /// The semaphore must be this device's and valid to signal. Keep it alive until it is removed
+    /// or that submit has finished.
+    unsafe fn add_signal_semaphore(
+        &self,
+        semaphore: vk::Semaphore,
+        value: Option<u64>,
+    ) -> Result<(), HookError> {
+        // SAFETY: passed on to the caller.
+        let staged = self.with_hooks(|hooks| unsafe { hooks.add_signal(semaphore, value) });
+        staged.ok_or(HookError::NotVulkan)
+    }
+
+    /// Has the next submit wait for `semaphore` at `stage`. `Some` is a timeline value, `None` is
+    /// binary.
+    ///
+    /// # Safety
+    ///
+    /// The semaphore must be this device's and valid to wait for. Keep it alive until it is removed
+    /// or that submit has finished.
+    unsafe fn add_wait_semaphore(
+        &self,
+        semaphore: vk::Semaphore,
+        value: Option<u64>,
+        stage: vk::PipelineStageFlags,
+    ) -> Result<(), HookError> {
+        // SAFETY: passed on to the caller.
+        let staged = self.with_hooks(|hooks| unsafe { hooks.add_wait(semaphore, value, stage) });
+        staged.ok_or(HookError::NotVulkan)
+    }
+
+    /// Unstages a signal. `false` once a submit has taken it.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may count on the signal, such as a wait that is staged or submitted.
+    unsafe fn remove_signal_semaphore(&self, semaphore: vk::Semaphore) -> bool {
+        self.with_hooks(|hooks| hooks.remove_signal(semaphore)) == Some(true)
+    }
+
+    /// Unstages a wait. `false` once a submit has taken it.
+    ///
+    /// # Safety
+    ///
+    /// The next submit must be valid without the wait.
+    unsafe fn remove_wait_semaphore(&self, semaphore: vk::Semaphore) -> bool {
+        self.with_hooks(|hooks| hooks.remove_wait(semaphore)) == Some(true)
+    }
+
+    /// Has the next submit carry `chain` on its `VkSubmitInfo`. A later call replaces it, and null
+    /// cancels it. The chain is never written to, so it can be used again.
+    ///
+    /// # Safety
+    ///
+    /// `chain` must be null or a valid chain for `VkSubmitInfo` with no
+    /// `VkTimelineSemaphoreSubmitInfo`. Keep it alive and untouched until it is used or replaced.
+    /// A submit that wgpu rejects does not use it.
+    unsafe fn set_next_submit_chain(&self, chain: *mut c_void) -> Result<(), HookError> {
+        // SAFETY: passed on to the caller.
+        let staged = self.with_hooks(|hooks| unsafe { hooks.set_submit_chain(chain) });
+        staged.ok_or(HookError::NotVulkan)
+    }
+
+    /// Tells NVIDIA's driver to leave `other`, a second queue of this device, out of pacing for
+    /// good. `false` if there is no such driver, or if `other` is wgpu's own queue.
+    ///
+    /// # Safety
+    ///
+    /// `other` must be a queue of this queue's device.
+    unsafe fn notify_out_of_band(&self, other: vk::Queue, kind: OutOfBand) -> bool {
+        // SAFETY: passed on to the caller.
+        self.with_hooks(|hooks| unsafe { hooks.notify_out_of_band(other, kind) }) == Some(true)
+    }
+}
