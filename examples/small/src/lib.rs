@@ -1,0 +1,1 @@
+//! One small example for each kind of integration.

@@ -1,1 +1,0 @@
-//! The demo, the benchmark and the small examples.

@@ -1,0 +1,1 @@
+//! The benchmark's loads, and a simulator that runs the pacer through them.

@@ -1,0 +1,1 @@
+//! Reads frame logs and draws them.
