@@ -44,7 +44,9 @@ Enable the feature for that major version in your Cargo.toml. For wgpu 30:
 
     wgpu-core-shim = { ..., features = ["wgpu-30"] }
 
-`cargo tree --invert wgpu --depth 0` shows your version."#;
+This shows your version:
+
+    cargo tree --invert wgpu --depth 0"#;
 
 /// What the fork says through its `links` key. Stock `wgpu-hal` says nothing.
 fn fork_has_vulkan(major: &str) -> Option<bool> {

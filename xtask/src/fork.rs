@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use wgpu_hal_assemble::{Major, Pin, Tree, apply_edits, fetch};
 
 use crate::{manifest, workspace};
@@ -45,10 +45,7 @@ impl Fork {
                 known.join(", ")
             );
         }
-        let path = directory(major).join(PIN_FILE);
-        let pin: Pin = fs::read_to_string(&path)
-            .with_context(|| format!("reading {}", path.display()))?
-            .parse()?;
+        let pin = pin(major)?;
         let upstream = pin.unpack(&fetch(pin.version, workspace::root())?)?;
         Ok(Self { pin, upstream })
     }
@@ -75,6 +72,11 @@ impl Fork {
 /// The directory of the package for `major`.
 pub fn directory(major: Major) -> PathBuf {
     workspace::root().join(format!("wgpu-hal/v{major}"))
+}
+
+/// The release that the package for `major` is built from.
+pub fn pin(major: Major) -> Result<Pin> {
+    Ok(workspace::read(&directory(major).join(PIN_FILE))?.parse()?)
 }
 
 /// The majors that have a package, oldest first.

@@ -213,3 +213,6 @@ fn apply(edits: &[Edit], upstream: &Tree, major: Major) -> Result<Tree, Vec<Edit
         Err(failures)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -35,3 +35,17 @@ impl Root {
         root
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_keep_their_line_numbers() {
+        let root = Root::split(
+            "//! A\n//!\n//! B\n\n#![no_std]\n#![allow(\n    // see [this]\n    x\n)]\n/// C\nmod c;\n",
+        );
+        assert_eq!(root.docs, "A\n\nB\n");
+        assert_eq!(root.items, "\n".repeat(9) + "/// C\nmod c;\n");
+    }
+}

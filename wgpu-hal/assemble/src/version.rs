@@ -79,3 +79,34 @@ impl fmt::Display for Version {
         write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_are_read_as_people_type_them() {
+        for text in ["30", "v30", "30.0", "30.0.2", "wgpu-30", " V30 "] {
+            assert_eq!(text.parse::<Major>().unwrap(), Major(30), "{text}");
+        }
+        for text in ["30.0.2", "v30.0.2", "wgpu-hal@30.0.2"] {
+            assert_eq!(
+                text.parse::<Version>().unwrap().to_string(),
+                "30.0.2",
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_rejected_version_is_quoted_beside_an_example() {
+        let message = "30.0".parse::<Version>().unwrap_err().to_string();
+        assert_eq!(
+            message,
+            "`30.0` is not a release with all three numbers, such as 30.0.2"
+        );
+        for text in ["", "latest", "30.x", "30.0.0.0"] {
+            assert!(text.parse::<Major>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,4 +1,10 @@
 //! One module per command, each with its `Args` and its `run`.
 
 pub mod bump;
+pub mod check_cross;
+pub mod check_generated;
+pub mod check_install;
 pub mod diff;
+pub mod package;
+pub mod test_upstream;
+pub mod vendor;

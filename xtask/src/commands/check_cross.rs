@@ -1,0 +1,140 @@
+//! `cargo xtask check-cross`
+
+use std::{
+    env, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use wgpu_hal_assemble::Major;
+
+use crate::{
+    app::{App, Source},
+    fork,
+    process::Run,
+    workspace,
+};
+
+/// A release for which conda-forge has the standard library of all of [`TARGETS`].
+const RUST: &str = "1.96.0";
+
+const WINDOWS: &str = "x86_64-pc-windows-msvc";
+const TARGETS: [&str; 3] = [WINDOWS, "aarch64-apple-darwin", "wasm32-unknown-unknown"];
+
+/// Type-check the fork and the shim for Windows, macOS and the web, with a Rust from conda-forge.
+///
+/// Needs micromamba. Without it, this says that nothing was checked, and succeeds.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check every major on every target. By default only Windows gets them all: elsewhere our
+    /// edits are compiled out, so the newest major stands for the rest.
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Some(toolchain) = toolchain()? else {
+        println!(
+            "NOT CHECKED: {}. Their toolchain needs micromamba, which is not on PATH.",
+            TARGETS.join(", ")
+        );
+        return Ok(());
+    };
+    let all = fork::majors()?;
+    let mut failed = Vec::new();
+    for target in TARGETS {
+        let majors = if args.full || target == WINDOWS {
+            &all[..]
+        } else {
+            &all[all.len() - 1..]
+        };
+        let names: Vec<_> = majors.iter().map(Major::to_string).collect();
+        match check(&toolchain, target, majors) {
+            Ok(()) => println!("{target}: wgpu {} compiled", names.join(", ")),
+            Err(error) => {
+                eprintln!("{error:#}");
+                failed.push(target);
+            }
+        }
+    }
+    ensure!(
+        failed.is_empty(),
+        "the check failed for {}",
+        failed.join(", ")
+    );
+    Ok(())
+}
+
+/// The directory of the toolchain's programs, or `None` if there is no micromamba to install it.
+fn toolchain() -> Result<Option<PathBuf>> {
+    let prefix = workspace::target().join(format!("cross/rust-{RUST}"));
+    if !TARGETS
+        .iter()
+        .all(|target| prefix.join("lib/rustlib").join(target).exists())
+    {
+        if Command::new("micromamba")
+            .arg("--version")
+            .output()
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        {
+            return Ok(None);
+        }
+        eprintln!(
+            "Installing Rust {RUST} from conda-forge into {}",
+            prefix.display()
+        );
+        Command::new("micromamba")
+            .args([
+                "create",
+                "--yes",
+                "--quiet",
+                "--override-channels",
+                "--channel",
+                "conda-forge",
+                "--prefix",
+            ])
+            .arg(&prefix)
+            .arg(format!("rust={RUST}"))
+            .args(TARGETS.map(|target| format!("rust-std-{target}={RUST}")))
+            .shown()?;
+    }
+    Ok(Some(prefix.join("bin")))
+}
+
+fn check(toolchain: &Path, target: &str, majors: &[Major]) -> Result<()> {
+    let source = Source::Checkout(workspace::root().to_owned());
+    let mut dependencies = format!("[dependencies]\n{}", source.shim(majors));
+    let mut patches = "[patch.crates-io]\n".to_owned();
+    for major in majors {
+        // Without `webgl`, wgpu does not use hal on the web.
+        dependencies += &format!(
+            "wgpu{major} = {{ package = \"wgpu\", version = \"{major}\", features = [\"webgl\"] }}\n"
+        );
+        patches += &format!(
+            "wgpu-hal-{major} = {{ package = \"wgpu-hal\", {} }}\n",
+            source.fork(*major)
+        );
+    }
+    let app = App::empty(&(dependencies + &patches))?;
+
+    let path = env::var_os("PATH").context("PATH is not set")?;
+    let path = env::join_paths(
+        [toolchain.to_owned()]
+            .into_iter()
+            .chain(env::split_paths(&path)),
+    )?;
+    let output = Command::new(toolchain.join("cargo"))
+        .args(["check", "--target", target])
+        .current_dir(app.path())
+        .env("PATH", path)
+        .env("RUSTC", toolchain.join("rustc"))
+        .env("RUSTFLAGS", "--deny warnings")
+        .env("CARGO_TARGET_DIR", workspace::target().join("cross/build"))
+        .succeeds()?;
+    ensure!(
+        !output.contains("was not used"),
+        "cargo did not use the fork:\n{output}"
+    );
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Manifests and lockfiles with which cargo alone would quietly build stock wgpu, or fail obscurely.
+
+use anyhow::{Context, Result, ensure};
+use wgpu_hal_assemble::Major;
+
+use super::{MAJOR, Repository, expect_paced, suggested};
+use crate::{app::App, process::Run};
+
+const OTHER_MAJOR: Major = Major(MAJOR.0 + 1);
+
+pub fn forgotten_patch(repository: &Repository) -> Result<()> {
+    let source = repository.source();
+    let app = App::sketch(&source.dependencies(MAJOR))?;
+    let message = app
+        .cargo(&["build"])
+        .fails_with(&["needs the wgpu-hal fork"])?;
+    app.set_manifest(&(source.dependencies(MAJOR) + &suggested_patch(&message, repository)?))?;
+    expect_paced(&mut app.cargo(&["run"]))
+}
+
+pub fn older_lockfile(repository: &Repository) -> Result<()> {
+    let source = repository.source();
+    let app = App::sketch(&source.dependencies(MAJOR))?;
+    app.cargo(&["update", "wgpu-hal", "--precise", &format!("{MAJOR}.0.0")])
+        .succeeds()?;
+    app.set_manifest(&source.sections(MAJOR))?;
+    let message = app
+        .cargo(&["build"])
+        .fails_with(&["Cargo.lock is holding on to another release"])?;
+    app.cargo(&suggested(&message, "update")?).succeeds()?;
+    expect_paced(&mut app.cargo(&["run"]))
+}
+
+pub fn wrong_major(repository: &Repository) -> Result<()> {
+    let source = repository.source();
+    let app = App::sketch(&(source.dependencies(MAJOR) + &source.patch(OTHER_MAJOR)))?;
+    let message = app
+        .cargo(&["build"])
+        .fails_with(&["must have the same major version"])?;
+    app.set_manifest(&(source.dependencies(MAJOR) + &suggested_patch(&message, repository)?))?;
+    expect_paced(&mut app.cargo(&["run"]))
+}
+
+pub fn no_feature(repository: &Repository) -> Result<()> {
+    let source = repository.source();
+    let dependencies = source
+        .dependencies(MAJOR)
+        .replace(&source.shim(&[MAJOR]), &source.shim(&[]));
+    let app = App::sketch(&(dependencies + &source.patch(MAJOR)))?;
+    let message = app
+        .cargo(&["build"])
+        .fails_with(&["does not know which wgpu", "features = [\"wgpu-"])?;
+    let version = app.cargo(&suggested(&message, "tree")?).succeeds()?;
+    ensure!(
+        version.contains(&format!("wgpu v{MAJOR}.")),
+        "the suggested command shows no version:\n{version}"
+    );
+    Ok(())
+}
+
+/// The `[patch.crates-io]` section in an error message, completed as a user would.
+fn suggested_patch(message: &str, repository: &Repository) -> Result<String> {
+    let section = message
+        .rfind("[patch.crates-io]")
+        .context("the message suggests no patch")?;
+    let lines: Vec<_> = message[section..]
+        .lines()
+        .take_while(|line| !line.trim().is_empty())
+        .collect();
+    Ok(lines
+        .join("\n")
+        .replace("<the same URL as wgpu-core-shim>", &repository.url()))
+}
