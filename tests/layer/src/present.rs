@@ -27,6 +27,7 @@ pub unsafe extern "system" fn acquire(
     let Some(swapchain) = Swapchain::find(function, handle) else {
         return vk::Result::ERROR_OUT_OF_DATE_KHR;
     };
+    let _claim = swapchain.claim(function);
     let owner = &swapchain.device;
     let witness = Witness::begin(function, Some(owner));
     witness.require(!swapchain.is_retired(), "the swapchain is retired");
@@ -102,6 +103,11 @@ pub unsafe extern "system" fn present(
     let Some(targets) = (unsafe { read_targets(&witness, &device, info, &chain) }) else {
         return vk::Result::ERROR_OUT_OF_DATE_KHR;
     };
+
+    let _claims: Vec<_> = targets
+        .iter()
+        .map(|target| target.swapchain.claim(function))
+        .collect();
 
     // A present that the window system rejects still consumes its semaphores and its image. So
     // does every other injected failure here, which keeps the swapchain usable afterwards.

@@ -10,7 +10,7 @@ use ash::{nv, vk};
 use latency_test_protocol::{
     self as protocol, Call, Function, Handle, PresentMode, Refresh, SwapchainCreation,
 };
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::chain::{Chain, code, enumerate};
 use crate::control::config;
@@ -42,6 +42,8 @@ pub struct Swapchain {
     retired: AtomicBool,
     dying: AtomicBool,
     users: AtomicU32,
+    /// Held through the calls that need the swapchain to themselves.
+    exclusive: Mutex<()>,
 }
 
 /// A latency call's or present wait's use of a swapchain, for the length of the call.
@@ -85,6 +87,15 @@ impl Swapchain {
             violation(function, "the swapchain is retired");
         }
         Some(SwapchainUse(swapchain))
+    }
+
+    /// Starts an acquire, present, retirement or destruction, which must not meet one another.
+    pub fn claim(&self, function: Function) -> Option<MutexGuard<'_, ()>> {
+        let claim = self.exclusive.try_lock();
+        if claim.is_none() {
+            violation(function, "another thread is using the same swapchain");
+        }
+        claim
     }
 
     pub fn is_retired(&self) -> bool {
@@ -170,6 +181,7 @@ unsafe fn build(
         retired: false.into(),
         dying: false.into(),
         users: 0.into(),
+        exclusive: Mutex::default(),
     })
 }
 
@@ -190,9 +202,11 @@ pub unsafe extern "system" fn create(
     };
     // The old swapchain is retired even if the call fails.
     let old = Some(info.old_swapchain).filter(|old| !old.is_null());
-    if let Some(old) = old.and_then(|old| Swapchain::find(function, old)) {
+    let retiring = old.and_then(|old| Swapchain::find(function, old));
+    let _claim = retiring.as_ref().map(|old| {
         old.retired.store(true, SeqCst);
-    }
+        old.claim(function)
+    });
     let witness = Witness::begin(function, Some(&device));
     let latency = chain.get::<vk::SwapchainLatencyCreateInfoNV>();
     if latency.is_some() {
@@ -239,6 +253,7 @@ pub unsafe extern "system" fn destroy(
     else {
         return;
     };
+    let _claim = swapchain.claim(function);
     swapchain.dying.store(true, SeqCst);
     if swapchain.users.load(SeqCst) > 0 {
         violation(

@@ -4,6 +4,7 @@
 //! - [`Launch`] puts any other process under the layer.
 //! - [`Layer`] controls the layer from inside such a process, and [`VirtualWindow`] gives that
 //!   process something to present to.
+//! - [`verify`] judges any program's Reflex integration.
 //! - [`system`] installs what all this needs.
 
 #![cfg(target_os = "linux")]
@@ -16,6 +17,7 @@ mod launch;
 mod layer;
 pub mod system;
 mod validation;
+pub mod verify;
 mod window;
 mod xvfb;
 

@@ -18,6 +18,8 @@ const SETTINGS: &str = "\
 khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG
 khronos_validation.log_filename = stdout
 khronos_validation.report_flags = error,warn
+khronos_validation.enable_message_limit = false
+khronos_validation.duplicate_message_limit = 0
 ";
 const KEEP_HANDLES: &str = "khronos_validation.unique_handles = false\n";
 const KEEP_HANDLES_OLD: &str =
@@ -98,7 +100,8 @@ impl Validation {
             // Newer layers put the explanation on the line after the message's name.
             let explanation = lines.peek().filter(|line| !is_start(line)).unwrap_or(&"");
             let message = format!("{line}\n{explanation}");
-            let is_mistake = (lost && is_about_unfinished_work(&message))
+            let is_mistake = is_about_sharing_a_swapchain(&message)
+                || (lost && is_about_unfinished_work(&message))
                 || (!self.knows_low_latency() && is_from_ignorance(&message));
             if !is_mistake {
                 messages.push(message);
@@ -106,6 +109,12 @@ impl Validation {
         }
         messages
     }
+}
+
+/// Latency calls and present wait may overlap acquire and present. The validation layer reports
+/// that, and names only one of the two calls, so the test layer checks swapchains' threads instead.
+fn is_about_sharing_a_swapchain(message: &str) -> bool {
+    message.contains("object of type VkSwapchainKHR is simultaneously used")
 }
 
 /// Vulkan counts a lost device's work as finished. The validation layer does not.
