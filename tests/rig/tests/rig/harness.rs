@@ -28,6 +28,7 @@ fn an_invalid_call_fails_the_test_unless_it_is_expected() {
         };
     };
     isolated(Options::default().expect_validation(RULE), empty_buffer);
+    // Expecting some other message keeps validation on, even in a sanitizer run.
     fails_with(
         RULE,
         Options::default().expect_validation("vkCreateDevice never fails so"),
