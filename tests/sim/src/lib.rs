@@ -1,1 +1,16 @@
-//! The benchmark's loads, and a simulator that runs the pacer through them.
+//! The benchmark's loads and measures, and a simulator that runs the real pacer through them on a
+//! virtual clock. Figures from the simulator are modelled, not measured.
+
+#![forbid(unsafe_code)]
+
+mod engine;
+mod load;
+mod machine;
+mod measure;
+mod table;
+
+pub use engine::{Pacing, simulate};
+pub use load::{HandOver, Load, Screen, Work, ms};
+pub use machine::{Glitches, Machine};
+pub use measure::{Measures, Sample, Target};
+pub use table::{FRAMES, WARM_UP, table};

@@ -34,6 +34,8 @@ pub(super) struct Blind {
 struct Beat {
     period: Span,
     wake: Time,
+    /// Frames that began before the beat, and will still be held.
+    backlog: u32,
     frames: u32,
 }
 
@@ -42,9 +44,13 @@ impl Blind {
         self.beat.as_ref().map_or(Time::LONG_AGO, |beat| beat.wake)
     }
 
-    /// The display held up a frame until `now`. The swapchain has `images`, and a frame takes
-    /// `floor` to draw.
-    pub fn released(&mut self, now: Time, images: u32, floor: Span) {
+    /// The display held up a frame until `now`. The swapchain has `images`, `behind` later frames
+    /// have begun, and a frame takes `floor` to draw.
+    pub fn released(&mut self, now: Time, images: u32, behind: u32, floor: Span) {
+        if let Some(beat) = self.beat.as_mut().filter(|beat| beat.backlog > 0) {
+            beat.backlog -= 1;
+            return;
+        }
         if std::mem::replace(&mut self.held_this_frame, true) {
             return;
         }
@@ -65,12 +71,13 @@ impl Blind {
                 (self.beat, self.run) = (None, 0);
             }
         } else if self.run >= (FIRST_RUN << self.failures.min(16)).min(LONGEST_RUN) {
-            // Every other image is queued, so the next frame flips `images` refreshes from now.
-            // Aim it at the middle of the refresh before that.
+            // Every other image is queued, so the frame after this one flips `images` refreshes
+            // from now. Aim the next to begin at the middle of the refresh before its own flip.
             let period = self.period().filter(|period| PERIODS.contains(period));
             self.beat = period.map(|period| Beat {
                 period: period * SLOWER,
-                wake: now + period * (f64::from(images) - 0.5) - floor,
+                wake: now + period * (f64::from(images.saturating_add(behind)) - 0.5) - floor,
+                backlog: behind,
                 frames: 0,
             });
             self.run = 0;

@@ -16,6 +16,8 @@ const SCORE_WEIGHT: f64 = 1.0 / 24.0;
 /// So many samples in a row that agree show that a noisy spell is over. Uniform jitter fakes that
 /// about once in 10,000 frames.
 const CALM_RUN: usize = 5;
+/// A trend is followed for no more frames than a pipeline holds.
+const FURTHEST_TREND: u64 = 3;
 /// A stage that takes longer was paused, not busy.
 const LONGEST: Span = Span::millis(1000);
 
@@ -27,7 +29,7 @@ enum Guess {
     /// For jitter around a moving level.
     FastMean,
     /// For smooth ramps.
-    Latest,
+    Trend,
     /// For work done on every other frame.
     Alternating,
 }
@@ -37,7 +39,7 @@ impl Guess {
     const ALL: [(Self, f64); 4] = [
         (Self::SlowMean, 1.0),
         (Self::FastMean, 1.1),
-        (Self::Latest, 1.2),
+        (Self::Trend, 1.2),
         (Self::Alternating, 2.0),
     ];
 }
@@ -52,7 +54,9 @@ pub(super) struct Forecast {
     /// Samples in `slow`; zero before the first.
     weight: u32,
     fast: Span,
+    /// The newest sample that was believed, and the smoothed change from frame to frame.
     latest: Span,
+    slope: Span,
     /// The newest sample, if it was an outlier that no second one has confirmed.
     suspect: Option<Span>,
     scores: [Span; Guess::ALL.len()],
@@ -68,6 +72,7 @@ impl Default for Forecast {
             weight: 0,
             fast: Span::ZERO,
             latest: Span::ZERO,
+            slope: Span::ZERO,
             suspect: None,
             scores: [Span::ZERO; Guess::ALL.len()],
             best: Guess::SlowMean,
@@ -120,7 +125,13 @@ impl Forecast {
         match guess {
             Guess::SlowMean => self.slow,
             Guess::FastMean => self.fast,
-            Guess::Latest => self.latest,
+            Guess::Trend => {
+                let ahead = frame
+                    .get()
+                    .saturating_sub(self.newest.get())
+                    .min(FURTHEST_TREND);
+                self.latest + self.slope * ahead as f64
+            }
             Guess::Alternating => self.recent[((frame.get() ^ self.newest.get()) & 1) as usize],
         }
     }
@@ -143,6 +154,7 @@ impl Forecast {
         self.weight = (self.weight + 1).min(SLOW_MEMORY);
         self.slow += (sample - self.slow) * (1.0 / f64::from(self.weight));
         self.fast += (sample - self.fast) * FAST_WEIGHT;
+        self.slope += (sample - self.latest - self.slope) * FAST_WEIGHT;
         self.latest = sample;
         // Jitter alone parts the two means this far once in a thousand frames, so the level moved.
         if (self.fast - self.slow).abs() > self.scores[Guess::FastMean as usize] * 1.25 {
@@ -153,6 +165,7 @@ impl Forecast {
 
     fn restart(&mut self, level: Span) {
         (self.slow, self.fast, self.latest) = (level, level, level);
+        self.slope = Span::ZERO;
         self.weight = 1;
     }
 

@@ -100,13 +100,18 @@ impl Pacer {
     /// that time comes, and call [`Self::begin`] once the answer is no longer in the future.
     pub fn wake_time(&self, rules: Rules, called: Time, now: Time) -> Time {
         let limit = self.limiter.wake_time(rules.interval);
-        let drained = self.drained(rules, now).min(called + self.patience());
-        drained.max(limit.min(called + rules.interval))
+        let limit = limit.min(called + rules.interval);
+        if !rules.drain {
+            return limit;
+        }
+        let drained = self.drained(now).min(called + self.patience());
+        let beat = self.blind.wake_time().min(called + LONGEST_SLEEP);
+        limit.max(drained).max(beat)
     }
 
     /// The frame asked for at `called` starts.
     pub fn begin(&mut self, rules: Rules, called: Time, now: Time) -> FrameId {
-        let timed_out = now - called >= self.patience() && self.drained(rules, now) > now;
+        let timed_out = rules.drain && now - called >= self.patience() && self.drained(now) > now;
         if timed_out {
             self.refresh = Refresh::default();
         }
@@ -119,11 +124,11 @@ impl Pacer {
         self.ledger.begin(called, now)
     }
 
-    fn drained(&self, rules: Rules, now: Time) -> Time {
-        if !rules.drain || self.watchdog.is_resting() {
+    fn drained(&self, now: Time) -> Time {
+        if self.watchdog.is_resting() {
             return Time::LONG_AGO;
         }
-        law::wake_time(&self.ledger, &self.stages, &self.refresh, now).max(self.blind.wake_time())
+        law::wake_time(&self.ledger, &self.stages, &self.refresh, now)
     }
 
     fn patience(&self) -> Span {
@@ -210,7 +215,9 @@ impl Pacer {
         if let Display::Blind { images } = self.display {
             if blocked.min(gpu_idle) > HELD_BY_DISPLAY {
                 let floor = self.stages.floor(self.ledger.newest);
-                self.blind.released(end, images, floor);
+                let newest = self.ledger.newest;
+                let behind = newest.get().saturating_sub(frame.unwrap_or(newest).get());
+                self.blind.released(end, images, behind as u32, floor);
             }
         }
     }
@@ -253,7 +260,7 @@ impl Pacer {
         for frame in self.ledger.frames.iter().take_while(|f| f.is_drawn()) {
             if frame.id > self.learnt {
                 self.learnt = frame.id;
-                (self.watchdog).gpu_took(frame.gpu_busy, self.stages.gpu.at(frame.id));
+                self.watchdog.gpu_took(frame.gpu_busy);
                 self.stages.learn(frame);
             }
         }

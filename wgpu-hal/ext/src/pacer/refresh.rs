@@ -8,8 +8,11 @@ use super::{Span, Time};
 pub(super) const PERIODS: RangeInclusive<Span> = Span::millis(1)..=Span::millis(43);
 /// Intervals within this share of each other are the same, given the noise in flip times.
 const SAME: f64 = 0.1;
-/// It takes this many intervals in a row to adopt a period, or to drop one.
+/// It takes this many intervals in a row to adopt a period.
 const AGREEING: u32 = 3;
+/// An interval off the grid adds two to the doubt and one on it takes one away. One late timestamp
+/// spoils two intervals, which is half of what it takes to drop the period.
+const TOO_MUCH_DOUBT: u32 = 8;
 /// A frame that flips this soon after it was drawn did not wait: the refresh rate is variable.
 const NO_WAIT: Span = Span::micros(200);
 /// Two misses within this many flips point to a compositor's deadline rather than bad luck.
@@ -45,7 +48,7 @@ pub(super) struct Refresh {
     period: Span,
     /// Intervals in a row that agreed with `period`, up to `AGREEING`.
     agreeing: u32,
-    disagreeing: u32,
+    doubt: u32,
     flips: u32,
     latch: Latch,
 }
@@ -66,7 +69,7 @@ impl Refresh {
         let interval = self.seen.replace(flip).map(|seen| flip - seen);
         let previous = std::mem::replace(&mut self.flip, flip);
         match interval {
-            Some(_) if self.agreeing == AGREEING => self.track(previous, drawn, flip),
+            Some(interval) if self.agreeing == AGREEING => self.track(previous, interval, drawn),
             Some(interval) => self.search(interval, flip - drawn),
             None => {}
         }
@@ -85,16 +88,24 @@ impl Refresh {
         self.period += (interval - self.period) * (1.0 / f64::from(self.agreeing));
     }
 
-    fn track(&mut self, previous: Time, drawn: Time, flip: Time) {
+    fn track(&mut self, previous: Time, interval: Span, drawn: Time) {
+        let flip = self.flip;
         self.flips = self.flips.wrapping_add(1);
         let refreshes = ((flip - previous) / self.period).round().max(1.0);
         let late = flip - (previous + self.period * refreshes);
         if flip - drawn < NO_WAIT && late >= Span::ZERO {
             return;
         }
-        let on_grid = late.abs() <= self.period * SAME;
-        self.disagreeing = if on_grid { 0 } else { self.disagreeing + 1 };
-        if self.disagreeing == AGREEING {
+        let on_grid = (interval - self.period * refreshes).abs() <= self.period * SAME;
+        // A frame that was queued behind the one before and yet skips a refresh hints at a display
+        // that has dropped to a fraction of its rate.
+        let skipped = refreshes > 1.0 && drawn < previous;
+        self.doubt = match (on_grid, skipped) {
+            (false, _) => self.doubt + 2,
+            (true, true) => self.doubt + 1,
+            (true, false) => self.doubt.saturating_sub(1),
+        };
+        if self.doubt >= TOO_MUCH_DOUBT {
             *self = Self::default();
             return;
         }
@@ -105,7 +116,7 @@ impl Refresh {
         }
         let spare = previous + self.period - drawn;
         match refreshes > 1.0 && spare > self.latch.margin {
-            true => self.latch.missed(spare.min(self.period * 2.0)),
+            true => self.latch.missed(spare, self.period),
             false => self.latch.made_it(),
         }
     }
@@ -122,10 +133,12 @@ struct Latch {
 }
 
 impl Latch {
-    fn missed(&mut self, spare: Span) {
+    fn missed(&mut self, spare: Span, period: Span) {
         match self.last_miss.take() {
             Some(first) if self.since_miss < MISS_WINDOW => {
-                self.margin = first.min(spare) * 1.25;
+                // Double at first, since every step costs misses, then go by fifths of a refresh.
+                let too_little = first.min(spare).min(period * 2.0);
+                self.margin = too_little + self.margin.max(too_little * 0.25).min(period * 0.2);
                 self.patience = (self.patience * 2).clamp(FIRST_PATIENCE, LONGEST_PATIENCE);
             }
             _ => self.last_miss = Some(spare),

@@ -26,6 +26,8 @@ pub(super) struct Stages {
     /// Whether the next frame is asked for while this one still renders.
     pipelined: bool,
     previous_end: Option<Time>,
+    /// When the GPU finished the last few frames, newest first.
+    drawn: [Option<Time>; 4],
     /// Frames in a row whose simulation time hid an unknown wait for the render thread.
     hidden_waits: u32,
 }
@@ -45,6 +47,8 @@ impl Stages {
         self.submits = frame.submits;
         self.pipelined = frame.next_called.is_some_and(|called| called < last_call);
         self.previous_end = frame.end;
+        self.drawn.rotate_right(1);
+        self.drawn[0] = frame.gpu_done;
     }
 
     fn learn_simulation(&mut self, frame: &Record, start: Time) {
@@ -61,7 +65,12 @@ impl Stages {
             && renderer_free > frame.wake + BACK_TO_BACK
             && start - renderer_free < BACK_TO_BACK;
         self.hidden_waits = if hidden { self.hidden_waits + 1 } else { 0 };
-        if !hidden || sample < self.simulation.at(frame.id) {
+        // So it is where the engine has a limit of its own on frames in flight, and sat waiting
+        // for the GPU to finish an earlier one.
+        let throttled = (self.drawn[1..].iter().flatten())
+            .any(|done| (start - *done).abs() < BACK_TO_BACK)
+            && start - simulated > BACK_TO_BACK;
+        if !(hidden || throttled) || sample < self.simulation.at(frame.id) {
             self.simulation.observe(frame.id, sample);
         }
     }

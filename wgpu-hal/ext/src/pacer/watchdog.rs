@@ -5,21 +5,27 @@ use super::Span;
 /// Sleeps in a row that run into their bound before the pacer stands back.
 const TIMEOUTS: u32 = 2;
 /// GPU work that waits for something the next frame does seems to grow with every sleep. So many
-/// overruns in a row, adding up to this much growth, are taken for that.
-const OVERRUNS: u32 = 8;
-const GROWTH: f64 = 1.5;
-/// The first rest, in frames, is short because an honest ramp can trip the check. Each further one
-/// is four times as long.
-const FIRST_REST: u32 = 4;
-const LONGEST_REST: u32 = 1024;
+/// rises in a row, to this many times the size, look like that.
+const RISES: u32 = 6;
+const GROWTH: f64 = 2.0;
+/// An honest ramp looks the same, so skip one sleep as a test. If the GPU time then falls to this
+/// share within this many frames, the sleep was its cause.
+const FALL: f64 = 0.75;
+const TEST_FRAMES: u32 = 4;
+/// A rest in frames. It is four times as long when the trouble comes straight back.
+const FIRST_REST: u32 = 16;
+const LONGEST_REST: u32 = 4096;
 /// Frames of successful pacing that wipe the slate.
-const FORGIVEN: u32 = 64;
+const FORGIVEN: u32 = 256;
 
 #[derive(Default)]
 pub(super) struct Watchdog {
     timeouts: u32,
-    overruns: u32,
-    before_overruns: Span,
+    gpu: Span,
+    rises: u32,
+    before_rises: Span,
+    /// The GPU time under suspicion, and the samples left in which it may fall.
+    test: Option<(Span, u32)>,
     resting: u32,
     last_rest: u32,
     paced: u32,
@@ -41,18 +47,23 @@ impl Watchdog {
         }
     }
 
-    pub fn gpu_took(&mut self, actual: Span, expected: Span) {
-        if actual <= expected || self.is_resting() {
-            (self.overruns, self.before_overruns) = (0, actual);
-            return;
+    pub fn gpu_took(&mut self, time: Span) {
+        let rose = std::mem::replace(&mut self.gpu, time) * 0.99 < time;
+        match self.test.take() {
+            Some((suspect, _)) if time < suspect * FALL => return self.rest(),
+            Some((suspect, left)) if left > 1 => self.test = Some((suspect, left - 1)),
+            _ => {}
         }
-        // A single step is no runaway, so growth counts from after the forecast has caught up.
-        if self.overruns < 3 {
-            self.before_overruns = actual;
-        }
-        self.overruns += 1;
-        if self.overruns >= OVERRUNS && actual > self.before_overruns * GROWTH {
-            self.rest();
+        // A single step is no runaway, so growth counts from its top.
+        self.rises = if rose && time > self.before_rises * 1.01 {
+            self.rises + 1
+        } else {
+            0
+        };
+        if self.rises <= 1 {
+            self.before_rises = time;
+        } else if self.rises >= RISES && time > self.before_rises * GROWTH {
+            (self.test, self.resting, self.rises) = (Some((time, TEST_FRAMES)), 1, 0);
         }
     }
 

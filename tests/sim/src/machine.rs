@@ -1,0 +1,179 @@
+//! A modelled GPU and display, and the observers that report on them.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::Duration;
+
+use wgpu_hal_ext::FrameId;
+use wgpu_hal_ext::pacer::{Pacer, Serial, Span, Time};
+
+use crate::{Screen, ms};
+
+/// What the simulated application runs on.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// Seeds the observers' noise and the glitches.
+    pub seed: u64,
+    /// From a submit to the idle GPU starting on it.
+    pub submit_delay: Duration,
+    /// The mean time from an event to an observer's timestamp. It varies by a quarter either way.
+    pub observer_delay: Duration,
+    /// Swapchain images.
+    pub images: usize,
+    /// How long before a flip the compositor stops taking frames for it.
+    pub latch: Duration,
+    /// From this frame on, the display has this refresh rate.
+    pub display_change: Option<(usize, f64)>,
+    /// Each frame's GPU work first waits for the next frame to start, as on a semaphore.
+    pub gpu_waits_for_next_frame: bool,
+    /// Timestamps that go wrong.
+    pub glitches: Glitches,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            submit_delay: ms(0.03),
+            observer_delay: ms(0.08),
+            images: 3,
+            latch: Duration::ZERO,
+            display_change: None,
+            gpu_waits_for_next_frame: false,
+            glitches: Glitches::default(),
+        }
+    }
+}
+
+/// The chance of each fault, for each timestamp of the frames in `during`.
+#[derive(Clone, Debug, Default)]
+pub struct Glitches {
+    /// The frames affected.
+    pub during: Range<usize>,
+    /// It is taken up to 100 ms late.
+    pub late: f64,
+    /// It never comes.
+    pub missing: f64,
+    /// It is up to 100 ms in the past.
+    pub backward: f64,
+}
+
+pub(crate) fn on_clock(time: Duration) -> Time {
+    Time::START + time.into()
+}
+
+#[derive(Clone, Copy)]
+enum News {
+    Finished(Serial),
+    Flipped(FrameId),
+}
+
+struct Report {
+    due: Duration,
+    error: Span,
+    news: News,
+}
+
+pub(crate) struct Hardware {
+    machine: Machine,
+    screen: Screen,
+    rng: fastrand::Rng,
+    gpu_free: Duration,
+    pub flips: Vec<Duration>,
+    /// What the GPU observer and the flip observer have yet to report, each in order.
+    observers: [VecDeque<Report>; 2],
+}
+
+impl Hardware {
+    pub fn new(machine: &Machine, screen: Screen) -> Self {
+        Self {
+            machine: machine.clone(),
+            screen,
+            rng: fastrand::Rng::with_seed(machine.seed),
+            gpu_free: Duration::ZERO,
+            flips: Vec::new(),
+            observers: Default::default(),
+        }
+    }
+
+    /// Queues GPU work, and returns when it ends.
+    pub fn draw(
+        &mut self,
+        frame: usize,
+        serial: Serial,
+        now: Duration,
+        work: Duration,
+    ) -> Duration {
+        self.gpu_free = self.gpu_free.max(now + self.machine.submit_delay) + work;
+        self.observe(frame, self.gpu_free, News::Finished(serial));
+        self.gpu_free
+    }
+
+    /// When the swapchain has an image for the next frame: when the one before it in line flips.
+    pub fn image_free(&self) -> Duration {
+        let releaser = (self.flips.len() + 1).checked_sub(self.machine.images);
+        releaser.map_or(Duration::ZERO, |frame| self.flips[frame])
+    }
+
+    /// Queues the frame just drawn for display.
+    pub fn present(&mut self, id: FrameId, watched: bool) {
+        let frame = self.flips.len();
+        let period = match self.machine.display_change {
+            Some((from, hz)) if frame >= from => ms(1e3 / hz),
+            _ => self.screen.period().unwrap_or_default(),
+        };
+        let previous = self.flips.last().copied().unwrap_or_default();
+        let ready = self.gpu_free + self.machine.latch;
+        let flip = match self.screen {
+            Screen::Fixed { .. } => {
+                let refreshes = ready
+                    .saturating_sub(previous)
+                    .div_duration_f64(period)
+                    .ceil();
+                previous + period * (refreshes as u32).max(1)
+            }
+            _ => ready.max(previous + period),
+        };
+        self.flips.push(flip);
+        if watched {
+            self.observe(frame, flip, News::Flipped(id));
+        }
+    }
+
+    fn observe(&mut self, frame: usize, at: Duration, news: News) {
+        let glitches = &self.machine.glitches;
+        let mut glitch = |chance: f64| {
+            let hit = glitches.during.contains(&frame) && self.rng.f64() < chance;
+            hit.then(|| ms(self.rng.f64().powi(3) * 100.0))
+        };
+        let late = glitch(glitches.late).unwrap_or_default();
+        let error = Span::ZERO - glitch(glitches.backward).unwrap_or_default().into();
+        if glitch(glitches.missing).is_some() {
+            return;
+        }
+        let delay = self
+            .machine
+            .observer_delay
+            .mul_f64(0.75 + self.rng.f64() / 2.0);
+        let observer = &mut self.observers[usize::from(matches!(news, News::Flipped(_)))];
+        let due = (at + delay + late).max(observer.back().map_or(Duration::ZERO, |last| last.due));
+        observer.push_back(Report { due, error, news });
+    }
+
+    pub fn next_report(&self) -> Option<Duration> {
+        let due = |observer: &VecDeque<Report>| Some(observer.front()?.due);
+        self.observers.iter().filter_map(due).min()
+    }
+
+    pub fn report(&mut self, pacer: &mut Pacer, now: Duration) {
+        for observer in &mut self.observers {
+            while let Some(report) = observer.pop_front_if(|report| report.due <= now) {
+                let stamp = on_clock(now) + report.error;
+                match report.news {
+                    News::Finished(serial) => pacer.finished(serial, stamp),
+                    News::Flipped(frame) => pacer.flipped(frame, stamp),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! From timestamps to figures, and from figures to a verdict.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::{Load, Screen};
+
+/// One frame's timestamps, counted from any start.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    /// When it read its input.
+    pub input: Duration,
+    /// When the GPU finished it or, on a display, when it flipped.
+    pub delivered: Duration,
+}
+
+/// The figures for a run of frames. Times are in milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Measures {
+    /// The mean latency with no waiting anywhere.
+    pub floor: f64,
+    /// The mean latency.
+    pub latency: f64,
+    /// Its 99th percentile.
+    pub latency_p99: f64,
+    /// Frames delivered a second.
+    pub frame_rate: f64,
+    /// The standard deviation of the intervals between deliveries.
+    pub interval_spread: f64,
+    /// The share of a fixed-rate display's refreshes that showed no new frame.
+    pub missed: f64,
+    /// With a limit: the mean interval between starts is off by this share of it.
+    pub limit_error: f64,
+    /// With a limit: this share of those intervals is within 0.1 ms of it.
+    pub on_limit: f64,
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}
+
+impl Measures {
+    /// Measures `frames`, which must leave at least one frame before them.
+    pub fn new(load: &Load, samples: &[Sample], frames: Range<usize>) -> Self {
+        let intervals = |time: fn(&Sample) -> Duration| {
+            let pairs = samples[frames.start - 1..frames.end].windows(2);
+            pairs.map(move |pair| millis(time(&pair[1])) - millis(time(&pair[0])))
+        };
+        let latency = |sample: &Sample| millis(sample.delivered - sample.input);
+        let mut latencies: Vec<_> = samples[frames.clone()].iter().map(latency).collect();
+        latencies.sort_by(f64::total_cmp);
+        let interval = mean(intervals(|s| s.delivered));
+        let limit = millis(load.limit.unwrap_or_default());
+        let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
+        Self {
+            floor: mean(
+                load.frames[frames.clone()]
+                    .iter()
+                    .map(|w| millis(w.floor())),
+            ),
+            latency: mean(latencies.iter().copied()),
+            latency_p99: latencies[(latencies.len() * 99).div_ceil(100) - 1],
+            frame_rate: 1e3 / interval,
+            interval_spread: mean(intervals(|s| s.delivered).map(|i| (i - interval).powi(2)))
+                .sqrt(),
+            missed: match load.screen {
+                Screen::Fixed { hz, .. } => (1.0 - 1e3 / hz / interval).max(0.0),
+                _ => 0.0,
+            },
+            limit_error: (mean(intervals(|s| s.input)) / limit - 1.0).abs(),
+            on_limit: mean(intervals(|s| s.input).map(on_limit)),
+        }
+    }
+
+    /// The mean latency over the floor.
+    pub fn ratio(&self) -> f64 {
+        self.latency / self.floor
+    }
+}
+
+/// What the pacer must reach.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    /// Low latency at nearly the unpaced frame rate.
+    Ratio {
+        /// The highest mean latency, over the floor.
+        latency: f64,
+        /// The lowest share of the unpaced frame rate.
+        rate: f64,
+    },
+    /// Just in time for the flip.
+    Flip {
+        /// The most mean latency above the floor.
+        slack: Duration,
+        /// The share of refreshes missed must stay under this.
+        missed: f64,
+    },
+    /// The mean interval within 0.1% of the limit, and 99% of intervals within 0.1 ms.
+    Limit,
+}
+
+impl Target {
+    /// Whether `run` meets it, and `run`'s figures in the target's own terms. Figures are compared
+    /// as they are printed.
+    pub fn judge(&self, run: &Measures, unpaced: &Measures) -> (bool, String) {
+        let printed = |value: f64| (value * 1e3).round() / 1e3;
+        match *self {
+            Self::Ratio { latency, rate } => {
+                let share = printed(run.frame_rate / unpaced.frame_rate);
+                let text = format!("{:.3} at {:.1}%", run.ratio(), share * 100.0);
+                (printed(run.ratio()) <= latency && share >= rate, text)
+            }
+            Self::Flip { slack, missed } => {
+                let over = run.latency - run.floor;
+                let mut text = format!("floor + {over:.2} ms");
+                if missed.is_finite() {
+                    text += &format!(", {:.2}% missed", run.missed * 100.0);
+                }
+                (over <= millis(slack) && run.missed < missed, text)
+            }
+            Self::Limit => {
+                let (error, within) = (run.limit_error * 100.0, run.on_limit * 100.0);
+                let text = format!("{error:.3}% off, {within:.1}% within 0.1 ms");
+                (error <= 0.1 && within >= 99.0, text)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match *self {
+            Self::Ratio { latency, rate } => format!("{latency:.3} at {:.1}%", rate * 100.0),
+            Self::Flip { slack, missed } if missed.is_finite() => {
+                format!(
+                    "floor + {:.2} ms, under {}% missed",
+                    millis(slack),
+                    missed * 100.0
+                )
+            }
+            Self::Flip { slack, .. } => format!("floor + {:.2} ms", millis(slack)),
+            Self::Limit => "0.1% off, 99% within 0.1 ms".into(),
+        })
+    }
+}

@@ -1,0 +1,334 @@
+//! The pacer on chosen loads, in simulated time. `--nocapture` prints the modelled figures.
+
+use std::f64::consts::TAU;
+use std::time::Duration;
+
+use latency_sim::{
+    FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, Target, WARM_UP, Work, ms, simulate,
+    table,
+};
+
+fn measure(load: &Load, machine: &Machine, pacing: Pacing) -> Measures {
+    let samples = simulate(load, machine, pacing);
+    Measures::new(load, &samples, WARM_UP..load.frames.len())
+}
+
+fn check<'a>(cases: impl IntoIterator<Item = (&'a str, Load, Machine, Target)>, pacing: Pacing) {
+    let mut missed = Vec::new();
+    for (name, load, machine, target) in cases {
+        let unpaced = measure(&load, &machine, Pacing::Off);
+        let (met, figures) = target.judge(&measure(&load, &machine, pacing), &unpaced);
+        println!(
+            "{name:20} unpaced {:5.2}  paced {figures:40} target {target}",
+            unpaced.ratio()
+        );
+        missed.extend((!met).then_some(name));
+    }
+    assert!(missed.is_empty(), "missed: {missed:?}");
+}
+
+fn on_default_machine<'a>(
+    (name, load, target): (&'a str, Load, Target),
+) -> (&'a str, Load, Machine, Target) {
+    (name, load, Machine::default(), target)
+}
+
+fn steady(work: Work) -> Load {
+    Load::new(FRAMES, |_| work)
+}
+
+fn ratio(latency: f64, rate: f64) -> Target {
+    Target::Ratio { latency, rate }
+}
+
+fn vsync(hz: f64, present_wait: bool) -> Screen {
+    Screen::Fixed { hz, present_wait }
+}
+
+#[test]
+fn the_benchmarks_loads_meet_their_targets() {
+    check(table().into_iter().map(on_default_machine), Pacing::On);
+}
+
+#[test]
+fn holding_a_frame_across_the_next_sleep_costs_nothing() {
+    let single = table()
+        .into_iter()
+        .filter(|row| row.1.hand_over == HandOver::None);
+    check(single.map(on_default_machine), Pacing::OnHoldingFrames);
+}
+
+#[test]
+fn unpaced_loops_queue_as_they_do_on_real_hardware() {
+    let unpaced = measure(
+        &steady(Work::plain(4.0, 10.0)),
+        &Machine::default(),
+        Pacing::Off,
+    );
+    assert!((2.05..2.2).contains(&unpaced.ratio()), "{unpaced:?}");
+}
+
+#[test]
+fn loads_beyond_the_table_stay_near_the_floor() {
+    let each = |work: fn(f64) -> Work| Load::new(FRAMES, |n| work(n as f64));
+    let wave = each(|n| Work::plain(4.0, 10.0 + 4.0 * (n * TAU / 120.0).sin()));
+    let crossing = each(|n| Work::plain(8.0 + 5.0 * (n * TAU / 200.0).sin(), 8.0));
+    let uneven_submits = Load::new(FRAMES, |n| Work {
+        submits: 1 + n as u32 / 50 % 4,
+        ..Work::new(1.0, 4.0, 9.0)
+    });
+    let render_bound = |hand_over| steady(Work::new(2.0, 8.0, 4.0)).pipelined(hand_over);
+    let lighter_simulation = each(|n| Work::new(if n < 200.0 { 7.0 } else { 1.0 }, 8.0, 4.0));
+    let all_at_once = steady(Work {
+        submits: 4,
+        ..Work::new(4.0, 6.0, 9.0)
+    });
+    let cases = [
+        ("wave", wave.clone(), ratio(1.03, 0.99)),
+        ("noisy wave", wave.jittered(0.1, 3), ratio(1.07, 0.97)),
+        ("crossing", crossing, ratio(1.03, 0.985)),
+        (
+            "sawtooth",
+            each(|n| Work::plain(3.0, 6.0 + n % 60.0 * 0.15)),
+            ratio(1.03, 0.985),
+        ),
+        (
+            "alternating",
+            each(|n| Work::plain(3.0, 7.0 + n % 2.0 * 5.0)),
+            ratio(1.02, 0.995),
+        ),
+        (
+            "every third",
+            each(|n| Work::plain(3.0, if n % 3.0 == 0.0 { 12.0 } else { 7.0 })),
+            ratio(1.15, 0.95),
+        ),
+        (
+            "short steps",
+            each(|n| Work::plain(3.0, 6.0 + (n / 20.0).floor() % 2.0 * 6.0)),
+            ratio(1.08, 0.98),
+        ),
+        (
+            "cpu steps",
+            each(|n| Work::plain(2.0 + (n / 100.0).floor() % 2.0 * 5.0, 10.0)),
+            ratio(1.025, 0.99),
+        ),
+        (
+            "1000 fps",
+            steady(Work::plain(0.4, 1.0)),
+            ratio(1.12, 0.995),
+        ),
+        (
+            "10 fps",
+            steady(Work::plain(10.0, 100.0)),
+            ratio(1.01, 0.995),
+        ),
+        (
+            "near balance",
+            steady(Work::plain(7.0, 7.0)).jittered(0.1, 4),
+            ratio(1.05, 0.98),
+        ),
+        ("uneven submits", uneven_submits, ratio(1.03, 0.99)),
+        (
+            "queued hand-over",
+            render_bound(HandOver::Queued),
+            ratio(1.03, 0.995),
+        ),
+        (
+            "unmarked hand-over",
+            render_bound(HandOver::Unmarked),
+            ratio(1.03, 0.99),
+        ),
+        (
+            "hidden speed-up",
+            lighter_simulation.pipelined(HandOver::Unmarked),
+            ratio(1.04, 0.99),
+        ),
+        (
+            "simulation-bound",
+            steady(Work::new(9.0, 3.0, 5.0)).pipelined(HandOver::Marked),
+            ratio(1.01, 0.999),
+        ),
+        (
+            "all at once",
+            all_at_once.pipelined(HandOver::Marked).jittered(0.1, 5),
+            ratio(1.07, 0.975),
+        ),
+    ];
+    check(cases.map(on_default_machine), Pacing::On);
+}
+
+#[test]
+fn displays_beyond_the_table_are_met_just_in_time() {
+    let light = || Load::new(2000, |_| Work::plain(2.0, 4.0));
+    let flip = |slack, missed| Target::Flip {
+        slack: ms(slack),
+        missed,
+    };
+    let images = |images| Machine {
+        images,
+        ..Machine::default()
+    };
+    let latch = |latch| Machine {
+        latch: ms(latch),
+        ..Machine::default()
+    };
+    let deep = steady(Work::new(9.0, 9.0, 12.0)).pipelined(HandOver::Marked);
+    let recovering = Load::new(2000, |n| Work::plain(2.0, if n < 90 { 33.0 } else { 4.0 }));
+    let slow_variable = steady(Work::plain(4.0, 12.0)).on(Screen::Variable(144.0));
+    let cases = [
+        (
+            "two images",
+            light().on(vsync(60.0, true)),
+            images(2),
+            flip(1.5, 0.005),
+        ),
+        (
+            "five images",
+            light().on(vsync(60.0, true)),
+            images(5),
+            flip(1.5, 0.005),
+        ),
+        (
+            "compositor",
+            light().on(vsync(60.0, true)),
+            latch(7.0),
+            flip(10.0, 0.005),
+        ),
+        (
+            "a frame behind",
+            light().on(vsync(60.0, true)),
+            latch(17.0),
+            flip(23.0, 0.005),
+        ),
+        (
+            "over a refresh",
+            deep.on(vsync(60.0, true)),
+            images(3),
+            flip(1.5, 0.005),
+        ),
+        (
+            "after half rate",
+            recovering.on(vsync(60.0, true)),
+            images(3),
+            flip(1.5, 0.005),
+        ),
+        (
+            "blind, 144 Hz",
+            light().on(vsync(144.0, false)),
+            images(3),
+            flip(5.0, 0.005),
+        ),
+        (
+            "blind, four images",
+            light().on(vsync(60.0, false)),
+            images(4),
+            flip(10.0, 0.005),
+        ),
+        (
+            "blind and heavy",
+            steady(Work::plain(4.0, 20.0)).on(vsync(60.0, false)),
+            images(3),
+            ratio(1.4, 0.995),
+        ),
+        (
+            "variable, no limit",
+            light().on(Screen::Variable(144.0)),
+            images(3),
+            ratio(1.25, 0.995),
+        ),
+        (
+            "variable and slow",
+            slow_variable,
+            images(3),
+            ratio(1.02, 0.995),
+        ),
+    ];
+    check(cases, Pacing::On);
+}
+
+#[test]
+fn a_change_of_refresh_rate_is_followed() {
+    for (from, to, present_wait, within) in [
+        (60.0, 144.0, true, 20),
+        (144.0, 60.0, true, 20),
+        (120.0, 60.0, true, 200),
+        (60.0, 120.0, true, 2100),
+        (144.0, 60.0, false, 60),
+        (60.0, 144.0, false, 4200),
+    ] {
+        let load = Load::new(within + 900, |_| Work::plain(1.0, 3.0)).on(vsync(from, present_wait));
+        let machine = Machine {
+            display_change: Some((200, to)),
+            ..Machine::default()
+        };
+        let samples = simulate(&load, &machine, Pacing::On);
+        let after = Measures::new(&load, &samples, within + 200..within + 900);
+        let slack = if present_wait { 1.5 } else { 1e3 / to };
+        let followed = after.frame_rate > to * 0.99 && after.latency < after.floor + slack;
+        assert!(
+            followed,
+            "{from} to {to} Hz, present wait {present_wait}: {after:?}"
+        );
+    }
+}
+
+#[test]
+fn it_is_back_on_target_five_frames_after_a_change() {
+    let loads = [
+        (4.0, 10.0),
+        (4.0, 5.0),
+        (8.0, 4.0),
+        (1.0, 20.0),
+        (9.0, 10.0),
+        (4.0, 10.6),
+    ];
+    for hand_over in [HandOver::None, HandOver::Marked] {
+        for (before, after) in loads.iter().flat_map(|a| loads.iter().map(move |b| (a, b))) {
+            let work = |n| if n < 100 { before } else { after };
+            let load = Load::new(140, |n| Work::plain(work(n).0, work(n).1)).pipelined(hand_over);
+            let run = |pacing| simulate(&load, &Machine::default(), pacing);
+            let paced = Measures::new(&load, &run(Pacing::On), 105..115);
+            let unpaced = Measures::new(&load, &run(Pacing::Off), 130..140);
+            let on_target = paced.ratio() < 1.03 && paced.frame_rate > unpaced.frame_rate * 0.99;
+            assert!(
+                on_target,
+                "{hand_over:?}, {before:?} to {after:?}: {paced:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn gpu_work_that_waits_for_the_next_frame_does_not_run_away() {
+    let load = Load::new(6000, |_| Work::plain(3.0, 10.0));
+    let machine = Machine {
+        gpu_waits_for_next_frame: true,
+        ..Machine::default()
+    };
+    let rate =
+        |pacing| Measures::new(&load, &simulate(&load, &machine, pacing), 3000..6000).frame_rate;
+    assert!(
+        rate(Pacing::On) > rate(Pacing::Off) * 0.95,
+        "{}",
+        rate(Pacing::On)
+    );
+}
+
+#[test]
+fn a_limit_holds_in_every_mode_and_after_a_hitch() {
+    let load =
+        Load::new(300, |n| Work::plain(if n == 150 { 40.0 } else { 1.0 }, 2.0)).limited(141.0);
+    for pacing in [Pacing::Off, Pacing::On] {
+        let samples = simulate(&load, &Machine::default(), pacing);
+        let intervals: Vec<_> = samples
+            .windows(2)
+            .map(|pair| pair[1].input - pair[0].input)
+            .collect();
+        let off = |interval: &&Duration| interval.abs_diff(ms(1e3 / 141.0)) > ms(0.06);
+        assert_eq!(
+            intervals.iter().filter(off).count(),
+            1,
+            "only the hitch itself"
+        );
+    }
+}
