@@ -47,6 +47,11 @@ impl CsvLog {
     pub fn open(path: &'static Path) -> Option<Arc<Self>> {
         static SHARED: Mutex<Weak<CsvLog>> = Mutex::new(Weak::new());
         static BEGUN: AtomicBool = AtomicBool::new(false);
+        // A file that has failed is left alone, so that later devices do not warn again.
+        static FAILED: AtomicBool = AtomicBool::new(false);
+        if FAILED.load(Ordering::Relaxed) {
+            return None;
+        }
         let mut shared = SHARED.lock();
         if let Some(log) = shared.upgrade() {
             return Some(log);
@@ -61,6 +66,7 @@ impl CsvLog {
         let fresh = !BEGUN.swap(true, Ordering::Relaxed);
         let skipped = Arc::clone(&log.skipped);
         let give_up = move |error: io::Error| {
+            FAILED.store(true, Ordering::Relaxed);
             let path = path.display();
             let message = format_args!("WGPU_LOW_LATENCY_LOG: cannot write {path}: {error}");
             tell(log::Level::Warn, message);
