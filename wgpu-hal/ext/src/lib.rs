@@ -7,6 +7,8 @@ mod csv_log;
 mod engine;
 mod env;
 mod hooks;
+#[cfg(test)]
+mod model_check;
 pub mod pacer;
 mod report;
 mod settings;

@@ -19,10 +19,11 @@ impl Engine {
             return;
         }
         let started = self.try_start(threads.insert(Vec::new()));
-        drop(threads);
         if let Err(reason) = started {
-            log::warn!("low latency cannot start: {reason}");
+            // Still under the lock, or another thread's frame would go on without the semaphores.
             self.stand_down(reason);
+            drop(threads);
+            log::warn!("low latency cannot start: {reason}");
         }
     }
 

@@ -14,7 +14,7 @@ mod submits;
 mod windows;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 use ash::prelude::VkResult;
 use ash::vk;
@@ -24,7 +24,7 @@ pub(crate) use windows::Swapchain;
 
 use crate::env::Env;
 use crate::pacer::Time;
-use crate::sync::{Clock, Condvar, Gate, JoinHandle, Mutex};
+use crate::sync::{AtomicBool, Clock, Condvar, Gate, JoinHandle, Mutex};
 use crate::vulkan::Functions;
 use crate::{FrameReport, Reason, Settings, Status, Summary, SurfaceId};
 use state::State;

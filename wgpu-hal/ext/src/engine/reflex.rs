@@ -118,8 +118,9 @@ impl Engine {
             return Ok(false);
         }
 
+        let mut slice = SLICE;
         loop {
-            let signalled = self.wait_for(signal, SLICE)?;
+            let signalled = self.wait_for(signal, slice)?;
             let mut state = self.state.lock();
             if signalled {
                 state.sleep_timeouts = 0;
@@ -131,7 +132,9 @@ impl Engine {
             {
                 return Ok(false);
             }
-            if self.clock.now() - called > state.rules().interval + LONGEST_SLEEP {
+            let left = called + state.rules().interval + LONGEST_SLEEP - self.clock.now();
+            slice = left.duration().unwrap_or_default().min(SLICE);
+            if slice.is_zero() {
                 state.sleep_timeouts += 1;
                 return match state.sleep_timeouts < TIMEOUTS {
                     true => Ok(true),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
@@ -11,7 +11,7 @@ use ash::{khr, vk};
 use super::SubmitExtras;
 use super::submit::Batch;
 use crate::env::Env;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Mutex};
 use crate::vulkan::{Chain, Functions};
 use crate::{Adapter, Engine, OutOfBand, Reason};
 
@@ -60,7 +60,19 @@ impl DeviceHooks {
         queue: vk::Queue,
         enabled: &[&CStr],
     ) -> Self {
-        let env = Env::get();
+        // SAFETY: passed on to the caller.
+        unsafe { Self::with_env(adapter, device, queue, enabled, Env::get()) }
+    }
+
+    /// # Safety
+    /// As for [`Self::new`].
+    pub(crate) unsafe fn with_env(
+        adapter: &Adapter<'_>,
+        device: &ash::Device,
+        queue: vk::Queue,
+        enabled: &[&CStr],
+        env: &'static Env,
+    ) -> Self {
         let functions = match env.disabled {
             true => Functions::none(Reason::Disabled),
             // SAFETY: passed on to the caller.

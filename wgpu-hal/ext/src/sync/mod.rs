@@ -1,10 +1,11 @@
 //! Locks, threads and the clock. Unit tests swap in a model checker's, and so explore the
 //! interleavings of the real code.
 
+#[cfg_attr(test, path = "model.rs")]
 mod system;
 
 use system::RwLock;
-pub(crate) use system::{Clock, Condvar, JoinHandle, Mutex, spawn};
+pub(crate) use system::{AtomicBool, Clock, Condvar, JoinHandle, Mutex, spawn};
 
 /// Guards a Vulkan handle against destruction while calls use it. Users never wait at it.
 pub(crate) struct Gate<T>(RwLock<Option<T>>);

@@ -1,5 +1,6 @@
 //! The operating system's locks, threads and clock.
 
+pub(crate) use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub(crate) use parking_lot::{Mutex, MutexGuard, RwLock};
