@@ -76,7 +76,8 @@ fn explain_patch(unpatched: &[&str], several_majors: bool) {
         eprintln!("    cargo update -p wgpu-hal@{major}");
     }
     eprintln!(
-        "\nThe shim's wgpu-* feature, the patch and your wgpu must have the same major version."
+        "\nThe shim's wgpu-* feature, the patch and your wgpu must have the same major version.\n\
+         The shim and the patch must come from the same place, and the same revision."
     );
 }
 
