@@ -1,0 +1,83 @@
+//! A winit loop. It sleeps after each present and then returns to the event loop, so that input
+//! which arrives during the sleep still reaches the frame that slept.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use latency_examples::{Canvas, Game};
+use wgpu_core_shim::{Frame, LowLatency, Mode};
+use winit::application::ApplicationHandler;
+use winit::event::WindowEvent;
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::window::{Window, WindowId};
+
+fn main() -> anyhow::Result<()> {
+    Ok(EventLoop::new()?.run_app(&mut App(None))?)
+}
+
+struct App(Option<Running>);
+
+struct Running {
+    window: Arc<Window>,
+    canvas: Canvas,
+    game: Game,
+    latency: LowLatency,
+    /// The frame that has slept and is collecting input.
+    frame: Option<Frame>,
+}
+
+impl Running {
+    fn new(event_loop: &ActiveEventLoop) -> Self {
+        let (window, canvas) = Canvas::open(event_loop, "winit loop").expect("a window and a GPU");
+        let latency = LowLatency::new(&canvas.queue);
+        latency.set_mode(Mode::On);
+        println!("{}", latency.status());
+        Self {
+            window,
+            canvas,
+            game: Game::default(),
+            latency,
+            frame: None,
+        }
+    }
+
+    fn redraw(&mut self) {
+        // Only the very first frame has not slept yet.
+        let mut frame = (self.frame.take()).unwrap_or_else(|| self.latency.begin_frame());
+        if self.game.clicked {
+            frame.trigger_flash();
+        }
+        let size = self.window.inner_size();
+        let colour = self.game.simulate(size);
+
+        let render = frame.begin_render();
+        self.canvas.draw(size, colour);
+        drop(render);
+
+        self.frame = Some(self.latency.begin_frame());
+        self.window.request_redraw();
+    }
+}
+
+impl ApplicationHandler for App {
+    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
+        self.0.get_or_insert_with(|| Running::new(event_loop));
+    }
+
+    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        let Some(running) = &mut self.0 else { return };
+        running.game.handle(&event);
+        if running.game.over {
+            event_loop.exit();
+        } else if event == WindowEvent::RedrawRequested {
+            running.redraw();
+        }
+    }
+
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        if let Some(running) = self.0.take() {
+            println!("{}", running.latency.summary());
+        }
+    }
+}
