@@ -1,0 +1,172 @@
+//! The queue against other threads, wgpu's own submits, rejections and panics.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use wgpu_core_shim::SubmitExtras;
+
+use super::*;
+
+/// Repeats each of `others` on a thread for as long as `work` runs.
+fn beside(others: &[&(dyn Fn() + Sync)], work: impl FnOnce()) {
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for other in others {
+            scope.spawn(|| {
+                while !stop.load(Ordering::SeqCst) {
+                    other();
+                    std::thread::sleep(Duration::from_micros(200));
+                }
+            });
+        }
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        stop.store(true, Ordering::SeqCst);
+        outcome.unwrap();
+    });
+}
+
+#[test]
+fn submit_with_keeps_its_extras_from_other_threads() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let done = Semaphore::timeline(&gpu);
+        // A slow submit makes the others queue up for the next.
+        Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
+        gpu.submit();
+        let this_thread = Calls::take().0.pop().unwrap().thread;
+        beside(&[&|| gpu.submit(), &|| gpu.housekeep()], || {
+            for id in 1..=50 {
+                let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(id);
+                let extras = SubmitExtras::new().signal(done.raw, Some(id));
+                let extras = extras.chain((&raw mut tag).cast());
+                // SAFETY: the semaphore and the chain outlive the submit.
+                assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
+                assert!(tag.p_next.is_null());
+            }
+        });
+        let events = Calls::take().0.into_iter();
+        let (mine, theirs) = events.partition(|event| event.thread == this_thread);
+        let (mine, theirs) = (Calls(mine), Calls(theirs));
+        assert_eq!(done.signals(&mine), Vec::from_iter(1..=50));
+        assert_eq!(mine.tags(), Vec::from_iter((1..=50).map(Some)));
+        assert!(!theirs.tags().is_empty() && theirs.tags().iter().all(Option::is_none));
+    });
+}
+
+#[test]
+fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
+        let extras = SubmitExtras::new().chain((&raw mut tag).cast());
+        let buffers = std::iter::once_with(|| {
+            gpu.housekeep();
+            gpu.submit();
+            gpu.work()
+        });
+        Calls::take();
+        // SAFETY: the chain outlives the submit.
+        unsafe { gpu.queue.submit_with(buffers, &extras) };
+        let mut expected = vec![None; HOUSEKEEPING_SUBMITS + 1];
+        expected.push(Some(1));
+        assert_eq!(Calls::take().tags(), expected);
+    });
+}
+
+#[test]
+fn attached_and_staged_extras_share_a_submit() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let (first, second) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
+        let mut staged = vk::ProtectedSubmitInfo::default();
+        let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
+        let extras = SubmitExtras::new().chain((&raw mut tag).cast());
+        let extras = extras.signal(first.raw, Some(1));
+        // SAFETY: the semaphores and the chains outlive the submit.
+        let calls = Calls::during(|| unsafe {
+            let queue = &gpu.queue;
+            queue.add_signal_semaphore(second.raw, Some(2)).unwrap();
+            (queue.set_next_submit_chain((&raw mut staged).cast())).unwrap();
+            queue.submit_with([gpu.work()], &extras);
+        });
+        let expected = [
+            StructureType::TIMELINE_SEMAPHORE_SUBMIT_INFO,
+            StructureType::LATENCY_SUBMISSION_PRESENT_ID_NV,
+            vk::StructureType::PROTECTED_SUBMIT_INFO.into(),
+        ];
+        assert_eq!(calls.submits()[0].chain, expected);
+        assert_eq!([first.signals(&calls), second.signals(&calls)], [[1], [2]]);
+        assert!(tag.p_next.is_null() && staged.p_next.is_null());
+    });
+}
+
+#[test]
+fn nothing_stays_staged_after_a_rejection_or_a_panic() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let done = Semaphore::timeline(&gpu);
+        let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
+        let extras = SubmitExtras::new().signal(done.raw, Some(1));
+        let extras = extras.chain((&raw mut tag).cast());
+        let rejected = || {
+            let buffer = gpu.buffer();
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&buffer, 0, None);
+            let commands = encoder.finish();
+            buffer.destroy();
+            // SAFETY: the semaphore and the chain outlive any submit in this test.
+            unsafe { gpu.queue.submit_with([commands], &extras) }.consumed
+        };
+        let assert_unstaged = || {
+            let calls = Calls::during(|| gpu.submit());
+            assert_eq!((calls.tags(), done.signals(&calls)), (vec![None], vec![]));
+        };
+        // With a frame open, every submit looks for extras.
+        let _frame = LowLatency::new(&gpu.queue).begin_frame();
+
+        // wgpu's default error handler panics.
+        assert!(catch_unwind(AssertUnwindSafe(rejected)).is_err());
+        assert_unstaged();
+        let errors = gpu.count_errors();
+        assert_eq!((rejected(), errors()), (false, 1));
+        assert_unstaged();
+    });
+}
+
+#[test]
+fn waits_for_idle_and_raw_users_never_overlap_a_submit_or_present() {
+    on_both(|_| {
+        let mut app = App::open();
+        use Function::{DeviceWaitIdle, QueuePresentKHR, QueueSubmit, QueueWaitIdle};
+        for function in [QueueSubmit, QueuePresentKHR, QueueWaitIdle, DeviceWaitIdle] {
+            Layer::get().inject(Fault::delay(function, ms(1)));
+        }
+        let queue = app.gpu.queue.clone();
+        let device = queue.raw_device().unwrap();
+        // SAFETY: the closure calls only Vulkan, with the queue locked.
+        let raw_user = || unsafe {
+            let submit = |raw| device.queue_submit(raw, &[], vk::Fence::null());
+            queue.with_raw_queue(submit).unwrap().unwrap();
+        };
+        Calls::take();
+        beside(&[&|| queue.wait_for_idle().unwrap(), &raw_user], || {
+            for _ in 0..4 {
+                app.frames(5);
+                app.window.resize();
+            }
+        });
+        let mut uses = Calls::take().0;
+        uses.retain(|event| {
+            matches!(
+                event.call,
+                Call::Submit(_)
+                    | Call::Present(_)
+                    | Call::QueueWaitIdle { .. }
+                    | Call::DeviceWaitIdle { .. }
+            )
+        });
+        assert!(uses.windows(2).all(|pair| pair[0].ended <= pair[1].began));
+        let threads = std::collections::HashSet::<_>::from_iter(uses.iter().map(|e| e.thread.id));
+        assert_eq!(threads.len(), 3);
+    });
+}

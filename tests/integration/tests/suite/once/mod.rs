@@ -1,0 +1,9 @@
+use latency_tests::v30::*;
+
+use crate::common::*;
+
+mod cost;
+mod errors;
+mod misuse;
+mod stress;
+mod variables;
