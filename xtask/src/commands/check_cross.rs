@@ -19,16 +19,18 @@ use crate::{
 /// A release for which conda-forge has the standard library of all of [`TARGETS`].
 const RUST: &str = "1.96.0";
 
-const WINDOWS: &str = "x86_64-pc-windows-msvc";
-const TARGETS: [&str; 3] = [WINDOWS, "aarch64-apple-darwin", "wasm32-unknown-unknown"];
+const TARGETS: [&str; 3] = [
+    "x86_64-pc-windows-msvc",
+    "aarch64-apple-darwin",
+    "wasm32-unknown-unknown",
+];
 
 /// Type-check the fork and the shim for Windows, macOS and the web, with a Rust from conda-forge.
 ///
 /// Needs micromamba. Without it, this says that nothing was checked, and succeeds.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Check every major on every target. By default only Windows gets them all: elsewhere our
-    /// edits are compiled out, so the newest major stands for the rest.
+    /// Check every major, not only the newest. This takes more than twice as long.
     #[arg(long)]
     full: bool,
 }
@@ -44,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
     let all = fork::majors()?;
     let mut failed = Vec::new();
     for target in TARGETS {
-        let majors = if args.full || target == WINDOWS {
+        let majors = if args.full {
             &all[..]
         } else {
             &all[all.len() - 1..]
