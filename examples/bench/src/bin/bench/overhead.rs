@@ -1,0 +1,56 @@
+//! What the pacer costs the frame's thread.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use cpu_time::ThreadTime;
+use latency_bench::{Gpu, Output, VirtualDisplay};
+use latency_sim::{Screen, ms};
+use wgpu_core_shim::{Frame, Mode};
+
+pub fn measure(layer: Option<VirtualDisplay>) -> Result<()> {
+    let gpu = Gpu::open(layer, &Output::AsTheLoadSays, Screen::Offscreen)?;
+    println!("{}", gpu.name);
+    gpu.latency.set_mode(Mode::On);
+    // The hooks stay idle until the first frame, so the order matters.
+    let (unused, used) = (calls(&gpu, false), calls(&gpu, true));
+    println!("A frame's calls, median of 2,000: {unused:.1?} unused, {used:.1?} paced");
+    println!(
+        "CPU time asleep at 100 fps: {:.1}% of a core",
+        asleep(&gpu) * 100.0
+    );
+    Ok(())
+}
+
+/// The time in the submit and in the shim, in a CPU-bound loop, which never sleeps.
+fn calls(gpu: &Gpu, paced: bool) -> Duration {
+    let frame = |_| {
+        let commands = gpu.work(ms(0.1)).finish();
+        let start = Instant::now();
+        let frame = paced.then(|| gpu.latency.begin_frame());
+        let beginning = start.elapsed();
+        gpu.occupy_cpu_until(start + ms(1.0));
+        let start = Instant::now();
+        let render = frame.map(Frame::begin_render);
+        gpu.queue.submit([commands]);
+        drop(render);
+        beginning + start.elapsed()
+    };
+    let mut times: Vec<_> = (0..2000).map(frame).collect();
+    times.sort();
+    times[times.len() / 2]
+}
+
+/// The share of a core that `begin_frame` uses in a GPU-bound loop.
+fn asleep(gpu: &Gpu) -> f64 {
+    let (start, mut used) = (Instant::now(), Duration::ZERO);
+    for _ in 0..300 {
+        let before = ThreadTime::now();
+        let frame = gpu.latency.begin_frame();
+        used += before.elapsed();
+        gpu.occupy_cpu_until(Instant::now() + ms(4.0));
+        let _render = frame.begin_render();
+        gpu.queue.submit([gpu.work(ms(10.0)).finish()]);
+    }
+    used.div_duration_f64(start.elapsed())
+}

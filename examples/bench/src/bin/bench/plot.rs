@@ -1,0 +1,90 @@
+//! Latency against frame rate, one panel for each load.
+
+use std::path::Path;
+
+use anyhow::Result;
+use latency_bench::Strategy;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+use crate::results::Row;
+
+const PANEL: (u32, u32) = (200, 170);
+const COLUMNS: usize = 6;
+const HEADER: u32 = 70;
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+/// Colours that stay apart for colour-blind readers, and a larger dot for the pacers.
+fn dot(strategy: Strategy) -> (i32, ShapeStyle) {
+    let (size, colour) = match strategy {
+        Strategy::Three => (4, RGBColor(60, 60, 60)),
+        Strategy::Two => (4, RGBColor(170, 170, 170)),
+        Strategy::Idle => (4, RGBColor(86, 180, 233)),
+        Strategy::Limiter => (4, RGBColor(0, 94, 160)),
+        Strategy::Pacer => (6, RGBColor(230, 110, 0)),
+        Strategy::Nvidia => (6, RGBColor(0, 158, 115)),
+    };
+    (size, colour.filled())
+}
+
+pub fn draw(path: &Path, device: &str, rows: &[Row]) -> Result<()> {
+    let loads: Vec<_> = rows.chunk_by(|a, b| a.load == b.load).collect();
+    let lines = loads.len().div_ceil(COLUMNS).max(1);
+    let size = (PANEL.0 * COLUMNS as u32, PANEL.1 * lines as u32 + HEADER);
+    let page = SVGBackend::new(path, size).into_drawing_area();
+    page.fill(&WHITE)?;
+    let (header, body) = page.split_vertically(HEADER);
+    let title =
+        format!("Mean latency (ms) against frame rate (fps) on {device}. The line is the floor.");
+    header.draw(&Text::new(title, (12, 12), ("sans-serif", 19)))?;
+    for (place, row) in (0..).zip(loads.first().copied().unwrap_or_default()) {
+        let (x, (size, style)) = (20 + place * 150, dot(row.strategy));
+        header.draw(&Circle::new((x, 48), size, style))?;
+        header.draw(&Text::new(
+            row.strategy.to_string(),
+            (x + 12, 42),
+            ("sans-serif", 17),
+        ))?;
+    }
+    for (area, rows) in body.split_evenly((lines, COLUMNS)).iter().zip(loads) {
+        panel(area, rows)?;
+    }
+    Ok(page.present()?)
+}
+
+fn panel(area: &Area<'_>, rows: &[Row]) -> Result<()> {
+    let most = |value: fn(&Row) -> f64| rows.iter().map(value).fold(0.0, f64::max);
+    let (fastest, slowest) = (
+        most(|r| r.measures.frame_rate),
+        most(|r| r.measures.latency),
+    );
+    let least = rows
+        .iter()
+        .map(|r| r.measures.frame_rate)
+        .fold(fastest * 0.9, f64::min);
+    let rates = least * 0.92..fastest * 1.06;
+    let mut chart = ChartBuilder::on(area)
+        .caption(rows[0].load, ("sans-serif", 17))
+        .margin(6)
+        .x_label_area_size(20)
+        .y_label_area_size(28)
+        .build_cartesian_2d(rates.clone(), 0.0..slowest * 1.15)?;
+    (chart
+        .configure_mesh()
+        .disable_mesh()
+        .x_labels(4)
+        .y_labels(5))
+    .label_style(("sans-serif", 13))
+    .x_label_formatter(&|rate| format!("{rate:.0}"))
+    .y_label_formatter(&|time| format!("{time:.0}"))
+    .draw()?;
+    let floor = [rates.start, rates.end].map(|rate| (rate, rows[0].measures.floor));
+    chart.draw_series([PathElement::new(floor, BLACK.mix(0.35))])?;
+    // The large dots go underneath, so that none hides another.
+    chart.draw_series(rows.iter().rev().map(|row| {
+        let (size, style) = dot(row.strategy);
+        Circle::new((row.measures.frame_rate, row.measures.latency), size, style)
+    }))?;
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! Stands in for `virtual_display.rs` where the test layer does not run.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use latency_sim::Screen;
+
+/// A display that needs no window system. It exists on Linux only.
+#[derive(Clone, Copy)]
+pub enum VirtualDisplay {}
+
+impl VirtualDisplay {
+    /// There is none here.
+    pub fn enter() -> Result<Option<Self>> {
+        Ok(None)
+    }
+
+    pub(crate) fn configure(self, _: Screen, _: bool) {}
+
+    pub(crate) fn surface(self, _: &wgpu::Instance) -> Result<wgpu::Surface<'static>> {
+        match self {}
+    }
+
+    pub(crate) fn model_gpu_time(self, _: Duration) {}
+
+    pub(crate) fn flips(self, _: usize) -> Result<Vec<Instant>> {
+        match self {}
+    }
+}

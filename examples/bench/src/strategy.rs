@@ -1,0 +1,39 @@
+//! Ways to keep a frame loop from running ahead.
+
+use std::fmt;
+
+/// One way to keep a frame loop from running ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Strategy {
+    /// Three frames in flight, as with wgpu's default swapchain
+    Three,
+    /// Two in flight, as with `desired_maximum_frame_latency = 1`
+    Two,
+    /// Wait for idle after each frame
+    Idle,
+    /// A frame limit 2% under the rate with three in flight
+    Limiter,
+    /// This project's software pacer
+    Pacer,
+    /// NVIDIA Reflex; needs --window
+    Nvidia,
+}
+
+impl Strategy {
+    pub(crate) fn frames_in_flight(self) -> usize {
+        if self == Self::Two { 2 } else { 3 }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Three => "3 in flight",
+            Self::Two => "2 in flight",
+            Self::Idle => "wait for idle",
+            Self::Limiter => "frame limiter",
+            Self::Pacer => "software pacer",
+            Self::Nvidia => "NVIDIA Reflex",
+        })
+    }
+}

@@ -1,0 +1,188 @@
+//! The window, its input, and the frame loop.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use wgpu_core_shim::{Backend, Frame, LowLatency, Mode, frame_limit_below};
+use winit::application::ApplicationHandler;
+use winit::dpi::LogicalSize;
+use winit::event::{ElementState, MouseButton, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::keyboard::{KeyCode, PhysicalKey};
+use winit::window::{Window, WindowId};
+
+use crate::hud::Hud;
+use crate::renderer::Renderer;
+
+const FLASH: Duration = Duration::from_millis(120);
+const KEYS: &str = "1 off  2 on  3 boost  B back end  V vsync  L limit  Up/Down load  click flash";
+
+#[derive(Default)]
+struct App {
+    demo: Option<Demo>,
+    error: Option<anyhow::Error>,
+}
+
+struct Demo {
+    window: Arc<Window>,
+    renderer: Renderer,
+    latency: LowLatency,
+    /// The frame that the input now arriving belongs to.
+    frame: Option<Frame>,
+    start: Instant,
+    clicked: Option<Instant>,
+    cursor: [f32; 2],
+    backend: Option<Backend>,
+    /// Samples for each pixel.
+    load: u32,
+}
+
+pub fn run(event_loop: EventLoop<()>) -> Result<()> {
+    let mut app = App::default();
+    event_loop.run_app(&mut app)?;
+    app.error.map_or(Ok(()), Err)
+}
+
+impl ApplicationHandler for App {
+    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
+        match Demo::new(event_loop) {
+            Ok(demo) => self.demo = Some(demo),
+            Err(error) => {
+                self.error = Some(error);
+                event_loop.exit();
+            }
+        }
+    }
+
+    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        let Some(demo) = &mut self.demo else { return };
+        match event {
+            WindowEvent::CloseRequested => event_loop.exit(),
+            WindowEvent::Resized(size) => demo.renderer.resize(size.into()),
+            WindowEvent::CursorMoved { position, .. } => demo.cursor = position.into(),
+            WindowEvent::MouseInput {
+                state: ElementState::Pressed,
+                button: MouseButton::Left,
+                ..
+            } => demo.click(),
+            WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed() => {
+                match event.physical_key {
+                    PhysicalKey::Code(KeyCode::Escape) => event_loop.exit(),
+                    PhysicalKey::Code(key) => demo.press(key),
+                    PhysicalKey::Unidentified(_) => {}
+                }
+            }
+            WindowEvent::RedrawRequested => demo.redraw(),
+            _ => {}
+        }
+    }
+
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        self.demo = None;
+    }
+}
+
+impl Demo {
+    fn new(event_loop: &ActiveEventLoop) -> Result<Self> {
+        let attributes = Window::default_attributes()
+            .with_title("Low latency for wgpu")
+            .with_inner_size(LogicalSize::new(960, 540));
+        let window = Arc::new(event_loop.create_window(attributes)?);
+        let renderer = Renderer::new(&window, event_loop.owned_display_handle())?;
+        let latency = LowLatency::new(&renderer.queue);
+        latency.set_mode(Mode::On);
+        println!("{}\n{}", renderer.adapter.name, latency.status());
+        let is_cpu = renderer.adapter.device_type == wgpu::DeviceType::Cpu;
+        Ok(Self {
+            cursor: renderer.size().map(|side| side / 2.0),
+            load: if is_cpu { 1 } else { 48 },
+            window,
+            renderer,
+            latency,
+            frame: None,
+            start: Instant::now(),
+            clicked: None,
+            backend: None,
+        })
+    }
+
+    fn click(&mut self) {
+        self.clicked = Some(Instant::now());
+        if let Some(frame) = &mut self.frame {
+            frame.trigger_flash();
+        }
+    }
+
+    fn press(&mut self, key: KeyCode) {
+        match key {
+            KeyCode::Digit1 => self.latency.set_mode(Mode::Off),
+            KeyCode::Digit2 => self.latency.set_mode(Mode::On),
+            KeyCode::Digit3 => self.latency.set_mode(Mode::Boost),
+            KeyCode::KeyB => {
+                self.backend = self.backend.xor(Some(Backend::Software));
+                self.latency.set_backend(self.backend);
+            }
+            KeyCode::KeyV => self.renderer.set_vsync(!self.renderer.vsync()),
+            KeyCode::KeyL => {
+                let monitor = self.window.current_monitor();
+                let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
+                let limit = frame_limit_below(f64::from(millihertz.unwrap_or(60_000)) / 1e3);
+                let limited = self.latency.status().frame_limit.is_some();
+                self.latency.set_frame_limit(limit.filter(|_| !limited));
+            }
+            KeyCode::ArrowUp => self.load = (self.load + self.load.div_ceil(4)).min(2000),
+            KeyCode::ArrowDown => self.load = (self.load - self.load.div_ceil(5)).max(1),
+            _ => {}
+        }
+    }
+
+    fn redraw(&mut self) {
+        let render = self.frame.take().map(Frame::begin_render);
+        let hud = self.hud();
+        self.renderer
+            .draw(self.start.elapsed(), self.load, hud.rectangles());
+        drop(render);
+        // Sleep now, so that the event loop collects the next frame's input afterwards.
+        self.frame = Some(self.latency.begin_frame());
+        self.window.request_redraw();
+    }
+
+    fn hud(&self) -> Hud {
+        let status = self.latency.status();
+        let backend = status
+            .backend
+            .map_or_else(|| "inert".into(), |backend| backend.to_string());
+        let reason = status
+            .reason
+            .map(|reason| format!(" ({reason})"))
+            .unwrap_or_default();
+        let limit = status
+            .frame_limit
+            .map(|limit| format!("{:.0} fps", 1.0 / limit.as_secs_f64()));
+        let (limit, vsync) = (
+            limit.unwrap_or("none".into()),
+            if self.renderer.vsync() { "on" } else { "off" },
+        );
+        let mut hud = Hud::new(self.renderer.size(), self.window.scale_factor());
+        hud.panel(
+            &format!("Low latency {}", status.mode),
+            &[
+                &self.latency.summary().to_string(),
+                &format!("{backend}{reason}"),
+                &format!(
+                    "{}, load {}, vsync {vsync}, limit {limit}",
+                    self.renderer.adapter.name, self.load
+                ),
+                KEYS,
+            ],
+        );
+        hud.graph(&self.latency.reports());
+        hud.flash(
+            self.clicked
+                .is_some_and(|clicked| clicked.elapsed() < FLASH),
+        );
+        hud.crosshair(self.cursor);
+        hud
+    }
+}
