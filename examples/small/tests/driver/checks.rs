@@ -58,7 +58,7 @@ pub fn is_pipelined(events: &[Event]) -> bool {
 pub fn sees_input_from_its_sleep(mut command: Command) {
     const CLICKS: usize = 3;
     const TRIES: usize = 30;
-    command.env("WGPU_LOW_LATENCY_FPS", "2");
+    command.env("WGPU_LOW_LATENCY_FPS", "1");
     let mut program = Program::start(command, launch());
     wait_for_frames(&mut program, 2);
     program.xdotool("mousemove 100 100");
