@@ -46,8 +46,16 @@ impl Busy {
         }
     }
 
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder, time: Duration) {
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+    pub fn record(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        time: Duration,
+        timestamp_writes: Option<wgpu::ComputePassTimestampWrites<'_>>,
+    ) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes,
+        });
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.results, &[]);
         pass.dispatch_workgroups(WIDTH, self.rows(time) as u32, 1);

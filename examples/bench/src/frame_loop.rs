@@ -11,6 +11,9 @@ use wgpu_core_shim::{Backend, Frame, Mode, QueueExt};
 use crate::stopwatch::Stopwatch;
 use crate::{Gpu, Strategy};
 
+/// A call to wgpu that takes longer was waiting, not working.
+const LONGEST_CALL: Duration = Duration::from_micros(300);
+
 struct FrameLoop<'a> {
     gpu: &'a Gpu,
     load: &'a Load,
@@ -65,19 +68,26 @@ pub fn run(
     let delivered = flips
         .filter(|_| load.screen != Screen::Offscreen)
         .unwrap_or(drawn);
-    let sample = |(input, delivered)| Sample {
-        input: input - start,
-        delivered: delivered - start,
+    let times = gpu
+        .times
+        .as_ref()
+        .map(|times| times.read(&gpu.device, &gpu.queue, count));
+    let times = times.transpose()?.unwrap_or_default();
+    let sample = |frame: usize| Sample {
+        input: inputs[frame] - start,
+        delivered: delivered[frame] - start,
+        gpu: times.get(frame).copied(),
     };
-    Ok(inputs.into_iter().zip(delivered).map(sample).collect())
+    Ok((0..count).map(sample).collect())
 }
 
 impl FrameLoop<'_> {
     fn on_one_thread(&self) -> Result<Vec<Instant>> {
+        let mut in_calls = Duration::ZERO;
         let frame = |(index, work)| {
             self.throttle(index)?;
             let (input, frame) = self.simulate(work);
-            self.render(index, work, frame)?;
+            self.render(index, work, frame, &mut in_calls)?;
             Ok(input)
         };
         self.load.frames.iter().enumerate().map(frame).collect()
@@ -87,13 +97,14 @@ impl FrameLoop<'_> {
         let (give, take) = mpsc::sync_channel(0);
         std::thread::scope(|scope| {
             let renderer = scope.spawn(move || {
+                let mut in_calls = Duration::ZERO;
                 self.load
                     .frames
                     .iter()
                     .enumerate()
                     .try_for_each(|(index, work)| {
                         self.throttle(index)?;
-                        self.render(index, work, take.recv()?)
+                        self.render(index, work, take.recv()?, &mut in_calls)
                     })
             });
             let inputs = self.load.frames.iter().map_while(|work| {
@@ -126,10 +137,19 @@ impl FrameLoop<'_> {
         (input, frame)
     }
 
-    fn render(&self, index: usize, work: &Work, frame: Option<Frame>) -> Result<()> {
+    /// The calls to wgpu are CPU work too, and the spin is shortened to make room for them.
+    /// `in_calls` is how long a submit lately takes, with its present.
+    fn render(
+        &self,
+        index: usize,
+        work: &Work,
+        frame: Option<Frame>,
+        in_calls: &mut Duration,
+    ) -> Result<()> {
         let gpu = self.gpu;
         let _render = frame.map(Frame::begin_render);
-        let image = match gpu
+        let start = Instant::now();
+        let mut image = match gpu
             .surface
             .as_ref()
             .map(|surface| surface.0.get_current_texture())
@@ -140,23 +160,30 @@ impl FrameLoop<'_> {
             ) => Some(image),
             Some(other) => bail!("the window gave no image: {other:?}"),
         };
+        let mut acquiring = start.elapsed().min(LONGEST_CALL);
         for part in 1..=work.submits {
-            // Recording is CPU work too, and counts towards the stated time.
-            let recorded = Instant::now() + work.render / work.submits;
-            let mut encoder = gpu.work(work.gpu / work.submits);
-            if let Some(image) = image.as_ref().filter(|_| part == work.submits) {
+            let last = part == work.submits;
+            let recorded = Instant::now() + work.render / work.submits
+                - std::mem::take(&mut acquiring)
+                - *in_calls;
+            let mut encoder = gpu.frame_work(Some(index), work.gpu / work.submits);
+            let image = image.take_if(|_| last);
+            if let Some(image) = &image {
                 clear(&mut encoder, &image.texture);
             }
             let commands = encoder.finish();
             gpu.occupy_cpu_until(recorded);
-            match part == work.submits {
+
+            let start = Instant::now();
+            match last {
                 // SAFETY: frames are rendered once each, in order.
                 true => unsafe { self.stopwatch.submit(index, commands) },
                 false => drop(gpu.queue.submit([commands])),
             }
-        }
-        if let Some(image) = image {
-            gpu.queue.present(image);
+            if let Some(image) = image {
+                gpu.present(image);
+            }
+            *in_calls = (*in_calls * 7 + start.elapsed().min(LONGEST_CALL)) / 8;
         }
         if self.strategy == Strategy::Idle {
             gpu.queue.wait_for_idle()?;

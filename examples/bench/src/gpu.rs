@@ -8,6 +8,7 @@ use latency_sim::{Screen, ms};
 use wgpu_core_shim::LowLatency;
 
 use crate::busy::Busy;
+use crate::gpu_times::GpuTimes;
 use crate::stopwatch::Stopwatch;
 use crate::{Strategy, VirtualDisplay};
 
@@ -37,6 +38,8 @@ pub struct Gpu {
     /// A CPU that renders is no stand-in for a GPU's timing, so there the layer models one.
     model: Option<VirtualDisplay>,
     busy: Busy,
+    /// Waiting for a display idles the GPU until its clocks drop, so there its work is timed.
+    pub(crate) times: Option<GpuTimes>,
 }
 
 fn adapter(
@@ -74,7 +77,13 @@ impl Gpu {
             (_, None) => bail!("the virtual display exists on Linux only"),
         };
         let adapter = adapter(&instance, surface.as_ref())?;
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+        let timed = screen != Screen::Offscreen && model.is_none() && !required_features.is_empty();
         let latency = LowLatency::new(&queue);
         ensure!(latency.status().backend.is_some(), "{}", latency.status());
 
@@ -105,6 +114,7 @@ impl Gpu {
             latency,
             queue,
             busy: Busy::new(&device),
+            times: timed.then(|| GpuTimes::new(&device)),
             device,
             surface: surface.transpose()?,
             display,
@@ -144,15 +154,30 @@ impl Gpu {
 
     /// Commands that take `time`, if they are the next to be submitted.
     pub fn work(&self, time: Duration) -> wgpu::CommandEncoder {
+        self.frame_work(None, time)
+    }
+
+    pub(crate) fn frame_work(&self, frame: Option<usize>, time: Duration) -> wgpu::CommandEncoder {
+        let timestamps = frame
+            .zip(self.times.as_ref())
+            .map(|(frame, times)| times.writes(frame));
         let mut encoder = self.device.create_command_encoder(&Default::default());
         match self.model {
             Some(layer) => {
                 layer.model_gpu_time(time);
                 encoder.insert_debug_marker("modelled");
             }
-            None => self.busy.record(&mut encoder, time),
+            None => self.busy.record(&mut encoder, time, timestamps),
         }
         encoder
+    }
+
+    pub(crate) fn present(&self, image: wgpu::SurfaceTexture) {
+        // wgpu makes a small submit of its own here.
+        if let Some(layer) = self.model {
+            layer.model_gpu_time(Duration::ZERO);
+        }
+        self.queue.present(image);
     }
 
     /// Gives the surface, if there is one, a new swapchain.

@@ -3,6 +3,7 @@
 mod busy;
 mod frame_loop;
 mod gpu;
+mod gpu_times;
 mod stopwatch;
 mod strategy;
 #[cfg_attr(not(target_os = "linux"), path = "no_virtual_display.rs")]

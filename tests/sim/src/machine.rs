@@ -34,8 +34,8 @@ impl Default for Machine {
     fn default() -> Self {
         Self {
             seed: 0,
-            submit_delay: ms(0.03),
-            observer_delay: ms(0.08),
+            submit_delay: ms(0.04),
+            observer_delay: ms(0.12),
             images: 3,
             latch: Duration::ZERO,
             display_change: None,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::{Load, Screen};
+use crate::{Load, Screen, Work};
 
 /// One frame's timestamps, counted from any start.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,6 +13,8 @@ pub struct Sample {
     pub input: Duration,
     /// When the GPU finished it or, on a display, when it flipped.
     pub delivered: Duration,
+    /// Its GPU time, if that was measured. The floor then uses it in place of the load's.
+    pub gpu: Option<Duration>,
 }
 
 /// The figures for a run of frames. Times are in milliseconds.
@@ -57,13 +59,14 @@ impl Measures {
         latencies.sort_by(f64::total_cmp);
         let interval = mean(intervals(|s| s.delivered));
         let limit = millis(load.limit.unwrap_or_default());
+        let floor = |frame: usize| {
+            let work = load.frames[frame];
+            let gpu = samples[frame].gpu.unwrap_or(work.gpu);
+            millis(Work { gpu, ..work }.floor())
+        };
         let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
         Self {
-            floor: mean(
-                load.frames[frames.clone()]
-                    .iter()
-                    .map(|w| millis(w.floor())),
-            ),
+            floor: mean(frames.clone().map(floor)),
             latency: mean(latencies.iter().copied()),
             latency_p99: latencies[(latencies.len() * 99).div_ceil(100) - 1],
             frame_rate: 1e3 / interval,

@@ -91,6 +91,11 @@ impl Forecast {
         self.at(frame).min(self.suspect.unwrap_or(LONGEST))
     }
 
+    /// As [`Self::at`], but believing a single rise at once.
+    pub fn high(&self, frame: FrameId) -> Span {
+        self.at(frame).max(self.suspect.unwrap_or_default())
+    }
+
     /// The mean size of recent errors.
     pub fn error(&self) -> Span {
         self.scores[self.best as usize]
@@ -113,7 +118,13 @@ impl Forecast {
         let outlier = (sample - expected).abs() > tolerance;
         match self.suspect.take() {
             Some(first) if outlier && (first > expected) == (sample > expected) => {
-                self.restart(sample);
+                // Where the two agree, their mean is the better start.
+                let agree = (sample - first).abs() < (sample - expected).abs() * 0.25;
+                self.restart(if agree {
+                    (first + sample) * 0.5
+                } else {
+                    sample
+                });
             }
             _ if outlier => self.suspect = Some(sample),
             _ => self.blend(sample),
@@ -143,8 +154,11 @@ impl Forecast {
             let error = (sample - self.guess(guess, frame)).abs();
             let score = &mut self.scores[guess as usize];
             *score += (error.min(tolerance * 2.0) - *score) * SCORE_WEIGHT;
-            if lowest.is_none_or(|lowest| *score * handicap < lowest) {
-                lowest = Some(*score * handicap);
+            // A guesser that follows single samples must also win by more than their wobble.
+            let jumpy = matches!(guess, Guess::Trend | Guess::Alternating);
+            let score = *score * handicap + if jumpy { WOBBLE * 0.25 } else { Span::ZERO };
+            if lowest.is_none_or(|lowest| score < lowest) {
+                lowest = Some(score);
                 self.best = guess;
             }
         }

@@ -8,16 +8,15 @@ use super::refresh::Refresh;
 use super::stages::Stages;
 use super::{Span, Time};
 
-/// Work reaches the GPU a little after its submit, and we hear of its end a little late. A frame
-/// that seems this early is in fact just in time.
-const HANDOVER: Span = Span::micros(150);
-/// Further margin, in mean errors of the forecasts. It leaves a stage briefly idle on about one
+/// A frame is early for the render thread by this much, to cover waking that thread.
+const THREAD_WAKE: Span = Span::micros(150);
+/// The margin, in mean errors of the forecasts. It leaves a stage briefly idle on about one
 /// frame in three, where a percent of frame rate buys about three of latency.
 const STAGE_MARGIN: f64 = 0.6;
 /// A frame late for its flip loses a whole refresh, so the display gets margin for the tails.
 const DISPLAY_MARGIN: f64 = 3.0;
 /// Covers a sleep or a timestamp that the scheduler delays.
-const DISPLAY_SLACK: Span = Span::micros(700);
+const DISPLAY_SLACK: Span = Span::micros(650);
 /// Stages this close to the refresh period need all the time they can get.
 const NEARLY_A_REFRESH: f64 = 0.97;
 
@@ -52,7 +51,7 @@ impl Free {
 
     /// The time to wake for a frame that takes `lead`, give or take `error`, to get here.
     fn wake(self, lead: Span, error: Span) -> Time {
-        self.at - lead - HANDOVER - self.error.hypot(error) * STAGE_MARGIN
+        self.at - lead - self.error.hypot(error) * STAGE_MARGIN
     }
 }
 
@@ -72,8 +71,7 @@ impl Pipeline<'_> {
         let (stages, id) = (self.stages, frame.id);
         // The application may well hold on to a frame that it has finished while it waits for the
         // next, so do not count on being told.
-        let submitted_all =
-            frame.stage >= Stage::Presented || frame.submits >= stages.submits.max(1);
+        let submitted_all = frame.stage >= Stage::Presented || frame.submits >= stages.submits;
         let start = match frame.started() {
             Some(start) => Free::known(start + frame.blocked_rendering()),
             None if frame.stage == Stage::Ended => return None,
@@ -101,7 +99,7 @@ impl Pipeline<'_> {
         let resumes = self
             .gpu
             .later(Free::known(pending_since.unwrap_or(Time::LONG_AGO)));
-        self.gpu = resumes.after((work - frame.gpu_busy).or_zero(), error);
+        self.gpu = resumes.after((work - frame.gpu_net.busy).or_zero(), error);
         if !submitted_all {
             let ready = start.after(stages.lead.at(id), stages.lead.error());
             self.gpu = self.gpu.later(ready.after(work, error));
@@ -142,7 +140,7 @@ pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now
     let to_gpu_error = stages.simulation.error().hypot(stages.lead.error());
     let mut wake = pipeline
         .renderer
-        .wake(to_renderer, stages.simulation.error());
+        .wake(to_renderer + THREAD_WAKE, stages.simulation.error());
     wake = wake.max(pipeline.gpu.wake(to_gpu, to_gpu_error));
 
     if let Some(grid) = grid {
@@ -156,7 +154,7 @@ pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now
         };
         let error = to_gpu_error.hypot(stages.gpu.error());
         let margin = grid.margin + DISPLAY_SLACK + error * DISPLAY_MARGIN;
-        wake = wake.max(target - margin - stages.floor(next));
+        wake = wake.max(target - margin - to_gpu - stages.gpu.high(next));
     }
     wake
 }

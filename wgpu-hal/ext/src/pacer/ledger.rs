@@ -13,6 +13,11 @@ const MAX_SUBMITS: usize = 512;
 /// A driver call that takes longer than this was waiting for something, not working.
 const LONGEST_BUSY_CALL: Span = Span::micros(300);
 
+/// Work reaches the GPU a little after its submit, and we hear of its end a little late: on an
+/// NVIDIA H200, 0.1 to 0.24 ms together. So a submit counts as arriving this much later. If the gap
+/// were taken for GPU time, each idle moment would lengthen the forecast and cause the next.
+const HANDOVER: Span = Span::micros(190);
+
 /// The part of a driver call that counts as work.
 pub(super) fn unblocked(call: Span) -> Span {
     call.clamp(Span::ZERO, LONGEST_BUSY_CALL)
@@ -142,20 +147,19 @@ impl Ledger {
         self.submits.front().map(|submit| submit.serial)
     }
 
-    /// When the oldest unfinished submit of `frame` was made.
+    /// When the oldest unfinished submit of `frame` arrived at the GPU.
     pub fn pending_since(&self, frame: FrameId) -> Option<Time> {
         let submit = self.submits.iter().find(|s| s.frame == Some(frame))?;
-        Some(submit.at)
+        Some(submit.at + HANDOVER)
     }
 
     /// Every submit up to `serial` was seen finished at `now`.
     pub fn finished(&mut self, serial: Serial, now: Time) {
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {
-            let busy = (now - submit.at.max(self.gpu_done)).or_zero();
-            let unblocked_at = submit.at - submit.blocked;
+            let (at, blocked, free) = (submit.at, submit.blocked, self.gpu_done);
             if let Some(frame) = submit.frame.and_then(|id| self.get(id)) {
-                frame.gpu_ready = frame.gpu_ready.max(Some(unblocked_at - frame.gpu_busy));
-                frame.gpu_busy += busy;
+                frame.gpu_seen.add(at, blocked, free, now);
+                frame.gpu_net.add(at + HANDOVER, blocked, free, now);
                 frame.gpu_done = Some(now);
                 frame.pending -= 1;
             }

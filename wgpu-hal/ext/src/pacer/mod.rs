@@ -125,7 +125,7 @@ impl Pacer {
     }
 
     fn drained(&self, now: Time) -> Time {
-        if self.watchdog.is_resting() {
+        if self.watchdog.is_resting() || self.stages.submits == 0 {
             return Time::LONG_AGO;
         }
         law::wake_time(&self.ledger, &self.stages, &self.refresh, now)
@@ -260,7 +260,7 @@ impl Pacer {
         for frame in self.ledger.frames.iter().take_while(|f| f.is_drawn()) {
             if frame.id > self.learnt {
                 self.learnt = frame.id;
-                self.watchdog.gpu_took(frame.gpu_busy);
+                self.watchdog.gpu_took(frame.gpu_seen.busy);
                 self.stages.learn(frame);
             }
         }

@@ -28,6 +28,24 @@ pub(super) enum Flip {
     At(Time),
 }
 
+/// What a frame's finished submits asked of the GPU.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct GpuWork {
+    pub busy: Span,
+    /// The earliest that the GPU could have started and then worked through without a gap, had
+    /// nothing blocked. With one submit, that is when it arrived.
+    pub ready: Option<Time>,
+}
+
+impl GpuWork {
+    /// Adds a submit that arrived after its frame had been `blocked`, and that had the GPU to
+    /// itself from `free` until it was `done`.
+    pub fn add(&mut self, arrived: Time, blocked: Span, free: Time, done: Time) {
+        self.ready = self.ready.max(Some(arrived - blocked - self.busy));
+        self.busy += (done - arrived.max(free)).or_zero();
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Record {
     pub id: FrameId,
@@ -53,11 +71,10 @@ pub(super) struct Record {
     pub submits: u32,
     /// Submits that the GPU has not finished.
     pub pending: u32,
-    /// The GPU time of the finished ones.
-    pub gpu_busy: Span,
-    /// The earliest that the GPU could have started and then worked through without a gap, had
-    /// nothing blocked. With one submit, that is the time of the submit.
-    pub gpu_ready: Option<Time>,
+    /// The finished ones as they were timed, for the report.
+    pub gpu_seen: GpuWork,
+    /// The same without the hand-over's delay, for the law.
+    pub gpu_net: GpuWork,
     pub gpu_done: Option<Time>,
     pub flip: Flip,
 }
@@ -99,8 +116,11 @@ impl Record {
             simulation: less(between(Some(self.wake), simulated), self.blocked_simulating),
             render_submit: less(rendering, self.blocked_rendering() + around_present),
             present: known(present),
-            queue_wait: less(between(self.gpu_ready, done), self.gpu_busy - handed_over),
-            gpu: known(done.map(|_| self.gpu_busy)),
+            queue_wait: less(
+                between(self.gpu_seen.ready, done),
+                self.gpu_seen.busy - handed_over,
+            ),
+            gpu: known(done.map(|_| self.gpu_seen.busy)),
             flip: less(between(done, flip), Span::ZERO),
             latency: known(between(Some(self.wake), flip.or(done))),
         }

@@ -21,7 +21,7 @@ pub(super) struct Stages {
     /// From the start of rendering until the GPU can work through the frame without a gap.
     pub lead: Forecast,
     pub gpu: Forecast,
-    /// How many submits the last frame had.
+    /// How many submits the last frame had. Zero until one has been learnt from.
     pub submits: u32,
     /// Whether the next frame is asked for while this one still renders.
     pipelined: bool,
@@ -35,7 +35,7 @@ pub(super) struct Stages {
 impl Stages {
     pub fn learn(&mut self, frame: &Record) {
         let (Some(start), Some(last_call), Some(ready)) =
-            (frame.started(), frame.last_call, frame.gpu_ready)
+            (frame.started(), frame.last_call, frame.gpu_net.ready)
         else {
             return;
         };
@@ -43,7 +43,7 @@ impl Stages {
         let id = frame.id;
         (self.render).observe(id, last_call - start - frame.blocked_rendering());
         (self.lead).observe(id, ready - start + frame.blocked_simulating);
-        self.gpu.observe(id, frame.gpu_busy);
+        self.gpu.observe(id, frame.gpu_net.busy);
         self.submits = frame.submits;
         self.pipelined = frame.next_called.is_some_and(|called| called < last_call);
         self.previous_end = frame.end;
