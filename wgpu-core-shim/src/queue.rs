@@ -84,6 +84,8 @@ pub trait QueueExt: HookedQueue {
 
     /// Submits `buffers` with `extras` on the same `VkSubmitInfo`. No other thread's submit can
     /// take them, and nothing stays staged afterwards, also if the submit is rejected or panics.
+    /// If wgpu rejects it, and its error handler or a deferred buffer map submits before this call
+    /// returns, that submit takes them.
     ///
     /// # Safety
     ///

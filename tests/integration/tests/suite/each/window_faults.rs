@@ -24,17 +24,21 @@ fn run_until_a_flip(app: &App) {
 fn threads_mark_sleep_and_resize_at_once_and_all_finish() {
     on_both(|backend| {
         let mut app = App::with_vsync();
-        use Function::{LatencySleepNV, SetLatencyMarkerNV, WaitForPresentKHR};
-        for function in [SetLatencyMarkerNV, LatencySleepNV, WaitForPresentKHR] {
-            Layer::get().inject(Fault::delay(function, ms(2)));
+        // Slow enough that a whole resize fits inside one call.
+        let slow = |function| Fault::delay(function, ms(40));
+        for function in [Function::SetLatencyMarkerNV, Function::LatencySleepNV] {
+            Layer::get().inject(slow(function).on_threads("marker"));
         }
+        Layer::get().inject(slow(Function::WaitForPresentKHR));
         let marker = |latency: LowLatency| {
-            std::thread::spawn(move || {
-                for _ in 0..15 {
+            let frames = move || {
+                for _ in 0..3 {
                     drop(latency.begin_frame().begin_render());
                     latency.driver_reports();
                 }
-            })
+            };
+            let thread = std::thread::Builder::new().name("marker".into());
+            thread.spawn(frames).unwrap()
         };
         let threads = [marker(app.latency.clone()), marker(app.latency.clone())];
         let mut frames = 0;
@@ -44,10 +48,7 @@ fn threads_mark_sleep_and_resize_at_once_and_all_finish() {
             app.window.resize();
         }
         let status = app.latency.status();
-        assert_eq!(
-            (status.backend, status.frames),
-            (Some(backend), frames + 30)
-        );
+        assert_eq!((status.backend, status.frames), (Some(backend), frames + 6));
     });
 }
 

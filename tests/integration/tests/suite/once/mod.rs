@@ -5,5 +5,6 @@ use crate::common::*;
 mod cost;
 mod errors;
 mod misuse;
+mod stock;
 mod stress;
 mod variables;
