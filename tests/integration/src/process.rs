@@ -23,7 +23,9 @@ pub fn our_threads() -> usize {
 /// Resident memory, in KiB. Pages of files are left out, since the kernel takes those back at will.
 pub fn resident_memory() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").expect("/proc is mounted");
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"));
     let size = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
     size.expect("the kernel reports RssAnon")
 }

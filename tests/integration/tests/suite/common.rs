@@ -48,6 +48,15 @@ pub fn on_both_with(options: impl Fn(Config) -> Options, case: impl Fn(Backend))
     }
 }
 
+/// For a case that loses its device. Khronos validation can hang inside a `vkWaitSemaphores` that
+/// succeeds just as another thread sees the loss, so only the test layer checks these.
+pub fn losing(options: Options) -> Options {
+    options.validation(false).env(LOSING_VARIABLE, "1")
+}
+
+/// Set in a case that [`losing`] has set up.
+pub const LOSING_VARIABLE: &str = "LATENCY_TEST_LOSES_DEVICES";
+
 /// `config` with a GPU that takes `time` for each submit.
 pub fn with_gpu(config: Config, time: Duration) -> Options {
     Options::new(Config {

@@ -109,7 +109,8 @@ fn a_mode_that_cannot_be_set_falls_back_and_says_why() {
 
 #[test]
 fn a_lost_device_wakes_a_sleeping_frame() {
-    on_both(|_| {
+    let options = |config| losing(Options::new(config));
+    on_both_with(options, |_| {
         let app = App::open();
         let _errors = app.gpu.count_errors();
         app.frame();

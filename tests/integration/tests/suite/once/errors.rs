@@ -20,6 +20,9 @@ const WINDOW: [VkResult; 3] = [
 fn sweep(function: Function, errors: &[&[VkResult]], case: impl Fn(Fault, VkResult)) {
     let layer = Layer::get();
     for error in errors.concat().into_iter().chain([VkResult::ERROR_UNKNOWN]) {
+        if (error == LOST) != std::env::var_os(LOSING_VARIABLE).is_some() {
+            continue;
+        }
         println!("{} returns {error:?}", function.name());
         let hits = layer.totals().fault_hits;
         let fault = match error {
@@ -31,6 +34,17 @@ fn sweep(function: Function, errors: &[&[VkResult]], case: impl Fn(Fault, VkResu
         layer.clear_faults();
         layer.take_events();
         assert_nothing_left();
+    }
+}
+
+const BOTH: &[Backend] = &[Backend::Nvidia, Backend::Software];
+
+/// For a sweep that has `LOST` among its errors, which gets a process of its own.
+fn with_losses(backends: &[Backend], case: impl Fn(Backend)) {
+    for &backend in backends {
+        let options = Options::new(machine(backend)).case(backend);
+        isolated(options.clone(), || case(backend));
+        isolated(losing(options), || case(backend));
     }
 }
 
@@ -104,7 +118,7 @@ fn creating_a_semaphore_fails() {
 
 #[test]
 fn waiting_for_the_gpu_fails() {
-    on_both(|_| {
+    with_losses(BOTH, |_| {
         sweep(
             Function::WaitSemaphores,
             &[&MEMORY, &[LOST]],
@@ -125,7 +139,7 @@ fn waiting_for_the_gpu_fails() {
 
 #[test]
 fn a_call_of_the_drivers_sleep_fails() {
-    on_nvidia(|| {
+    with_losses(&[Backend::Nvidia], |_| {
         let refused = [VkResult::ERROR_INITIALIZATION_FAILED, LOST];
         use Function::{LatencySleepNV, SetLatencySleepModeNV, WaitSemaphores};
         for function in [SetLatencySleepModeNV, LatencySleepNV, WaitSemaphores] {
@@ -144,7 +158,7 @@ fn a_call_of_the_drivers_sleep_fails() {
 
 #[test]
 fn waiting_for_a_present_fails() {
-    on_both(|backend| {
+    with_losses(BOTH, |backend| {
         let others = [LOST, VkResult::SUBOPTIMAL_KHR, VkResult::TIMEOUT];
         let errors: [&[_]; 3] = [&MEMORY, &WINDOW, &others];
         sweep(Function::WaitForPresentKHR, &errors, |fault, error| {
@@ -164,7 +178,7 @@ fn waiting_for_a_present_fails() {
 
 #[test]
 fn a_submit_fails() {
-    on_both(|_| {
+    with_losses(BOTH, |_| {
         sweep(
             Function::QueueSubmit,
             &[&MEMORY, &[LOST]],
@@ -188,7 +202,7 @@ fn a_submit_fails() {
 
 #[test]
 fn an_acquire_or_a_present_fails() {
-    on_both(|backend| {
+    with_losses(BOTH, |backend| {
         for function in [Function::AcquireNextImageKHR, Function::QueuePresentKHR] {
             let others = [LOST, VkResult::SUBOPTIMAL_KHR];
             sweep(
@@ -209,7 +223,7 @@ fn an_acquire_or_a_present_fails() {
 
 #[test]
 fn creating_a_swapchain_fails() {
-    on_both(|backend| {
+    with_losses(BOTH, |backend| {
         let window = [
             VkResult::ERROR_SURFACE_LOST_KHR,
             VkResult::ERROR_INITIALIZATION_FAILED,
@@ -234,7 +248,7 @@ fn creating_a_swapchain_fails() {
 
 #[test]
 fn waiting_for_idle_fails() {
-    on_nvidia(|| {
+    with_losses(&[Backend::Nvidia], |_| {
         sweep(
             Function::QueueWaitIdle,
             &[&MEMORY, &[LOST]],

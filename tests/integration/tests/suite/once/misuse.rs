@@ -87,7 +87,7 @@ fn many_threads_begin_frames_and_the_ids_have_no_gaps() {
 
 #[test]
 fn a_gpu_that_never_finishes_does_not_hold_a_frame() {
-    let options = |config| with_gpu(config, ms(20));
+    let options = |config| losing(with_gpu(config, ms(20)));
     on_both_with(options, |_| {
         let app = App::open();
         let _errors = app.gpu.count_errors();
