@@ -13,13 +13,25 @@ mod workspace;
 use clap::Parser;
 
 use commands::{
-    bump, check_cross, check_generated, check_install, diff, package, test_upstream, vendor,
+    bump, check_cross, check_generated, check_install, diff, launch, package, plot, test_upstream,
+    vendor,
 };
 
 /// Commands for working on the wgpu-hal fork and its shim.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Show low latency off and on, in a window or with --headless.
+    Demo(launch::Args),
+    #[cfg(target_os = "linux")]
+    Test(commands::test::Args),
+    /// Measure latency and frame rate on the device at hand.
+    Bench(launch::Args),
+    Plot(plot::Args),
+    #[cfg(target_os = "linux")]
+    Verify(commands::verify::Args),
+    /// Run 100,000 frames, and fail unless memory, threads and Vulkan objects stay flat.
+    Soak(launch::Args),
     Diff(diff::Args),
     Vendor(vendor::Args),
     Package(package::Args),
@@ -32,6 +44,14 @@ enum Command {
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
+        Command::Demo(args) => launch::demo(args),
+        #[cfg(target_os = "linux")]
+        Command::Test(args) => commands::test::run(args),
+        Command::Bench(args) => launch::bench(args),
+        Command::Plot(args) => plot::run(args),
+        #[cfg(target_os = "linux")]
+        Command::Verify(args) => commands::verify::run(args),
+        Command::Soak(args) => launch::soak(args),
         Command::Diff(args) => diff::run(args),
         Command::Vendor(args) => vendor::run(args),
         Command::Package(args) => package::run(args),

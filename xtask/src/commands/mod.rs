@@ -5,6 +5,12 @@ pub mod check_cross;
 pub mod check_generated;
 pub mod check_install;
 pub mod diff;
+pub mod launch;
 pub mod package;
+pub mod plot;
+#[cfg(target_os = "linux")]
+pub mod test;
 pub mod test_upstream;
 pub mod vendor;
+#[cfg(target_os = "linux")]
+pub mod verify;

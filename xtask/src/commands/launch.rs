@@ -1,0 +1,43 @@
+//! `cargo xtask demo`, `bench` and `soak`: programs of their own, built with optimisation.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use crate::{process::cargo, workspace};
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Args {
+    /// Passed on to the program
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn demo(args: Args) -> Result<()> {
+    run(&["--package", "latency-demo"], args)
+}
+
+pub fn bench(args: Args) -> Result<()> {
+    run(&["--package", "latency-bench"], args)
+}
+
+pub fn soak(args: Args) -> Result<()> {
+    let one_major = ["--no-default-features", "--features", "wgpu-30"];
+    let soak = ["--package", "latency-tests", "--bin", "soak"];
+    run(&[&soak[..], &one_major].concat(), args)
+}
+
+fn run(program: &[&str], args: Args) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    latency_rig::system::prepare_demo()?;
+    let status = cargo()
+        .args(["run", "--release", "--manifest-path"])
+        .arg(workspace::root().join("Cargo.toml"))
+        .args(program)
+        .arg("--")
+        .args(args.arguments)
+        .status()?;
+    // The program has said what went wrong.
+    std::process::exit(status.code().unwrap_or(1))
+}

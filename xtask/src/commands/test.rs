@@ -1,0 +1,35 @@
+//! `cargo xtask test`
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use crate::{
+    process::{Run, cargo},
+    workspace,
+};
+
+/// Run the tests, after installing the Vulkan and X11 packages that they need.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run the Bevy plugin's tests instead; the first build takes some minutes
+    #[arg(long)]
+    bevy: bool,
+    /// Passed on to `cargo test`, such as part of a test's name
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    latency_rig::system::prepare_tests()?;
+    let folder = if args.bevy {
+        "wgpu-core-shim/bevy"
+    } else {
+        "."
+    };
+    cargo()
+        .current_dir(workspace::root().join(folder))
+        .args(["test", "--workspace", "--no-fail-fast"])
+        .args(args.arguments)
+        .shown()
+}
