@@ -1,8 +1,10 @@
 //! Several threads do everything at once, each in an order that a seed decides.
 
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::Arc;
 
 use fastrand::Rng;
+// ThreadSanitizer cannot see inside the standard library's locks.
+use parking_lot::{Mutex, RwLock};
 use wgpu_core_shim::Frame;
 
 use super::*;
@@ -47,23 +49,23 @@ impl World {
 
     fn use_a_window(&self, random: &mut Rng, frame: Frame) {
         use wgpu::PresentMode::{Fifo, Immediate, Mailbox};
-        let mut slot = self.windows[random.usize(..2)].lock().unwrap();
+        let mut slot = self.windows[random.usize(..2)].lock();
         let mode = [Fifo, Immediate, Mailbox][random.usize(..3)];
         let window = slot.get_or_insert_with(|| {
-            let _alone = self.submits.write().unwrap();
+            let _alone = self.submits.write();
             self.gpu.window(mode)
         });
         match random.u8(..16) {
             0 => *slot = None,
             1 | 2 => {
-                let _alone = self.submits.write().unwrap();
+                let _alone = self.submits.write();
                 window.config.present_mode = mode;
                 window.resize();
             }
             3 => self.latency.set_pacing_surface(&window.surface),
             _ => {
                 let _render = frame.begin_render();
-                let _shared = self.submits.read().unwrap();
+                let _shared = self.submits.read();
                 window.draw();
             }
         }
@@ -71,17 +73,17 @@ impl World {
 
     /// `handed_over` holds frames on their way to another thread, perhaps of an earlier device.
     fn step(&self, random: &mut Rng, handed_over: &Mutex<Vec<Frame>>) {
-        let shared = || self.submits.read().unwrap();
+        let shared = || self.submits.read();
         match random.u8(..16) {
             0..=6 => {
-                let frame = handed_over.lock().unwrap().pop();
+                let frame = handed_over.lock().pop();
                 self.use_a_window(random, frame.unwrap_or_else(|| self.latency.begin_frame()));
             }
             7 | 8 => {
                 let mut frame = self.latency.begin_frame();
                 frame.trigger_flash();
                 frame.end_simulation();
-                handed_over.lock().unwrap().push(frame);
+                handed_over.lock().push(frame);
             }
             9 | 10 => self.change_a_setting(random),
             11 => {
@@ -110,19 +112,23 @@ fn stress(seed: u64) {
     let instance = instance(wgpu::Backends::VULKAN);
     let (current, handed_over) = (Mutex::new(World::new(&instance)), Mutex::default());
     std::thread::scope(|scope| {
-        for thread in 0..THREADS {
+        let threads = Vec::from_iter((0..THREADS).map(|thread| {
             let (instance, current, handed_over) = (&instance, &current, &handed_over);
             scope.spawn(move || {
                 let mut random = Rng::with_seed(seed.wrapping_mul(THREADS).wrapping_add(thread));
                 for _ in 0..STEPS {
-                    let world = Arc::clone(&current.lock().unwrap());
+                    let world = Arc::clone(&current.lock());
                     world.step(&mut random, handed_over);
                     if random.u8(..150) == 0 {
                         let next = World::new(instance);
-                        *current.lock().unwrap() = next;
+                        *current.lock() = next;
                     }
                 }
-            });
+            })
+        }));
+        // ThreadSanitizer cannot see the scope's own wait for its threads.
+        for thread in threads {
+            thread.join().unwrap();
         }
     });
     drop((current, instance));
