@@ -45,6 +45,11 @@ pub struct Submission<Index> {
 ///
 /// "The next submit" is whichever reaches the driver first: another thread's, or one that wgpu
 /// makes for itself. [`Self::submit_with`] has no such race.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `wgpu::Queue` of a version that wgpu-core-shim was built for",
+    note = "the shim's wgpu-* feature and the wgpu-hal patch must have your wgpu's major version",
+    note = "pass the `wgpu::Queue` itself, not a wrapper round it"
+)]
 pub trait QueueExt: HookedQueue {
     /// `wgpu::CommandBuffer`.
     type CommandBuffer;

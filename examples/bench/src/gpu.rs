@@ -107,10 +107,7 @@ impl Gpu {
             ""
         };
         let mut gpu = Self {
-            name: format!(
-                "{} ({} {}{modelled})",
-                info.name, info.driver, info.driver_info
-            ),
+            name: format!("{} (driver {}{modelled})", info.name, info.driver_info),
             latency,
             queue,
             busy: Busy::new(&device),

@@ -100,7 +100,7 @@ fn loads_beyond_the_table_stay_near_the_floor() {
         (
             "every third",
             each(|n| Work::plain(3.0, if n % 3.0 == 0.0 { 12.0 } else { 7.0 })),
-            ratio(1.15, 0.95),
+            ratio(1.02, 0.995),
         ),
         (
             "short steps",

@@ -68,8 +68,10 @@ impl CsvLog {
         let give_up = move |error: io::Error| {
             FAILED.store(true, Ordering::Relaxed);
             let path = path.display();
-            let message = format_args!("WGPU_LOW_LATENCY_LOG: cannot write {path}: {error}");
-            tell(log::Level::Warn, message);
+            tell(
+                log::Level::Warn,
+                format_args!("WGPU_LOW_LATENCY_LOG: cannot write {path}: {error}"),
+            );
         };
         let writer = move || {
             let _alive: mpsc::Sender<()> = alive;
@@ -121,8 +123,10 @@ fn write_log(
         file.flush()?;
         if !warned && skipped.load(Ordering::Relaxed) > 0 {
             warned = true;
-            let message = format_args!("WGPU_LOW_LATENCY_LOG: the disk is slow; rows are missing");
-            tell(log::Level::Warn, message);
+            tell(
+                log::Level::Warn,
+                format_args!("WGPU_LOW_LATENCY_LOG: the disk is slow; rows are missing"),
+            );
         }
     }
     Ok(())

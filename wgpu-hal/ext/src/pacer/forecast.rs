@@ -30,17 +30,21 @@ enum Guess {
     FastMean,
     /// For smooth ramps.
     Trend,
-    /// For work done on every other frame.
-    Alternating,
+    /// For work done on every second, third or fourth frame, such as a shadow cascade.
+    EverySecond,
+    EveryThird,
+    EveryFourth,
 }
 
 impl Guess {
     /// Each with the handicap on its score that keeps chance from electing it.
-    const ALL: [(Self, f64); 4] = [
+    const ALL: [(Self, f64); 6] = [
         (Self::SlowMean, 1.0),
         (Self::FastMean, 1.1),
         (Self::Trend, 1.2),
-        (Self::Alternating, 2.0),
+        (Self::EverySecond, 2.0),
+        (Self::EveryThird, 2.0),
+        (Self::EveryFourth, 2.0),
     ];
 }
 
@@ -133,17 +137,15 @@ impl Forecast {
     }
 
     fn guess(&self, guess: Guess, frame: FrameId) -> Span {
+        let ahead = frame.get().saturating_sub(self.newest.get());
+        let cycle = |period: u64| self.recent[((period - ahead % period) % period) as usize];
         match guess {
             Guess::SlowMean => self.slow,
             Guess::FastMean => self.fast,
-            Guess::Trend => {
-                let ahead = frame
-                    .get()
-                    .saturating_sub(self.newest.get())
-                    .min(FURTHEST_TREND);
-                self.latest + self.slope * ahead as f64
-            }
-            Guess::Alternating => self.recent[((frame.get() ^ self.newest.get()) & 1) as usize],
+            Guess::Trend => self.latest + self.slope * ahead.min(FURTHEST_TREND) as f64,
+            Guess::EverySecond => cycle(2),
+            Guess::EveryThird => cycle(3),
+            Guess::EveryFourth => cycle(4),
         }
     }
 
@@ -155,7 +157,7 @@ impl Forecast {
             let score = &mut self.scores[guess as usize];
             *score += (error.min(tolerance * 2.0) - *score) * SCORE_WEIGHT;
             // A guesser that follows single samples must also win by more than their wobble.
-            let jumpy = matches!(guess, Guess::Trend | Guess::Alternating);
+            let jumpy = !matches!(guess, Guess::SlowMean | Guess::FastMean);
             let score = *score * handicap + if jumpy { WOBBLE * 0.25 } else { Span::ZERO };
             if lowest.is_none_or(|lowest| score < lowest) {
                 lowest = Some(score);
