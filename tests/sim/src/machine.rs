@@ -16,6 +16,8 @@ pub struct Machine {
     pub seed: u64,
     /// From a submit to the idle GPU starting on it.
     pub submit_delay: Duration,
+    /// From this frame on, it is this instead.
+    pub submit_delay_change: Option<(usize, Duration)>,
     /// The mean time from an event to an observer's timestamp. It varies by a quarter either way.
     pub observer_delay: Duration,
     /// Swapchain images.
@@ -35,6 +37,7 @@ impl Default for Machine {
         Self {
             seed: 0,
             submit_delay: ms(0.04),
+            submit_delay_change: None,
             observer_delay: ms(0.12),
             images: 3,
             latch: Duration::ZERO,
@@ -104,7 +107,11 @@ impl Hardware {
         now: Duration,
         work: Duration,
     ) -> Duration {
-        self.gpu_free = self.gpu_free.max(now + self.machine.submit_delay) + work;
+        let delay = match self.machine.submit_delay_change {
+            Some((from, delay)) if frame >= from => delay,
+            _ => self.machine.submit_delay,
+        };
+        self.gpu_free = self.gpu_free.max(now + delay) + work;
         self.observe(frame, self.gpu_free, News::Finished(serial));
         self.gpu_free
     }

@@ -27,9 +27,7 @@ fn check<'a>(cases: impl IntoIterator<Item = (&'a str, Load, Machine, Target)>, 
     assert!(missed.is_empty(), "missed: {missed:?}");
 }
 
-fn on_default_machine<'a>(
-    (name, load, target): (&'a str, Load, Target),
-) -> (&'a str, Load, Machine, Target) {
+fn on_default_machine((name, load, target): (&str, Load, Target)) -> (&str, Load, Machine, Target) {
     (name, load, Machine::default(), target)
 }
 
@@ -296,6 +294,50 @@ fn it_is_back_on_target_five_frames_after_a_change() {
             );
         }
     }
+}
+
+#[test]
+fn a_slow_way_to_the_gpu_is_learnt() {
+    for (submit, observer) in [(0.02, 0.05), (0.15, 0.2), (0.05, 0.4), (0.7, 0.3)] {
+        for (jitter, rate) in [(0.0, 0.995), (0.01, 0.992)] {
+            let load = Load::new(1500, |_| Work::plain(4.0, 10.0)).jittered(jitter, 6);
+            let machine = Machine {
+                submit_delay: ms(submit),
+                observer_delay: ms(observer),
+                ..Machine::default()
+            };
+            let run = |pacing| Measures::new(&load, &simulate(&load, &machine, pacing), 500..1500);
+            let (paced, unpaced) = (run(Pacing::On), run(Pacing::Off));
+            let share = paced.frame_rate / unpaced.frame_rate;
+            let queued = paced.latency - paced.floor - submit;
+            println!(
+                "{submit} + {observer} ms, jitter {jitter}: {share:.4}, {queued:.2} ms queued"
+            );
+            assert!(share > rate && queued < 0.2, "{submit} + {observer} ms");
+        }
+    }
+}
+
+#[test]
+fn a_slow_way_to_the_gpu_is_forgotten_once_it_is_fast() {
+    let load = Load::new(6000, |_| Work::plain(4.0, 10.0));
+    let machine = Machine {
+        submit_delay: ms(0.7),
+        submit_delay_change: Some((500, ms(0.04))),
+        ..Machine::default()
+    };
+    let samples = simulate(&load, &machine, Pacing::On);
+    let ratio = |frames| Measures::new(&load, &samples, frames).ratio();
+    assert!(ratio(510..600) > 1.03, "nothing was learnt");
+    assert!(ratio(5000..6000) < 1.012, "{}", ratio(5000..6000));
+}
+
+#[test]
+fn only_two_frames_queue_before_the_first_is_timed() {
+    let load = Load::new(10, |_| Work::plain(1.0, 40.0));
+    let samples = simulate(&load, &Machine::default(), Pacing::On);
+    assert!(samples[1].input < samples[0].delivered);
+    assert!(samples[2].input > samples[0].delivered);
 }
 
 #[test]

@@ -2,11 +2,12 @@
 //! takes one frame at a time. Predict when each will be free of the frames in flight, and wake so
 //! that the next frame reaches none of them early.
 
+use super::delay::Delay;
 use super::ledger::Ledger;
 use super::record::{Flip, Record, Stage};
 use super::refresh::Refresh;
 use super::stages::Stages;
-use super::{Span, Time};
+use super::{LONGEST_SLEEP, Span, Time};
 
 /// A frame is early for the render thread by this much, to cover waking that thread.
 const THREAD_WAKE: Span = Span::micros(150);
@@ -101,7 +102,7 @@ impl Pipeline<'_> {
             .later(Free::known(pending_since.unwrap_or(Time::LONG_AGO)));
         self.gpu = resumes.after((work - frame.gpu_net.busy).or_zero(), error);
         if !submitted_all {
-            let ready = start.after(stages.lead.at(id), stages.lead.error());
+            let ready = start.after(stages.lead(id), stages.lead.error());
             self.gpu = self.gpu.later(ready.after(work, error));
         }
         if pending_since.is_some() {
@@ -114,6 +115,14 @@ impl Pipeline<'_> {
 /// The earliest time at which the next frame can start and then wait nowhere. Ask again whenever
 /// something happens, and when that time comes.
 pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now: Time) -> Time {
+    if stages.submits == 0 {
+        // Nothing is known yet. One frame on the GPU and one behind it keep any loop at full rate.
+        let drawing = ledger.frames.iter().filter(|frame| frame.pending > 0);
+        return match drawing.count() {
+            0 | 1 => Time::LONG_AGO,
+            _ => now + LONGEST_SLEEP,
+        };
+    }
     let mut pipeline = Pipeline {
         ledger,
         stages,
@@ -136,12 +145,12 @@ pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now
 
     let next = ledger.newest.next();
     let to_renderer = stages.simulation(next);
-    let to_gpu = to_renderer + stages.lead.at(next);
+    let to_gpu = to_renderer + stages.lead(next);
     let to_gpu_error = stages.simulation.error().hypot(stages.lead.error());
     let mut wake = pipeline
         .renderer
         .wake(to_renderer + THREAD_WAKE, stages.simulation.error());
-    wake = wake.max(pipeline.gpu.wake(to_gpu, to_gpu_error));
+    wake = wake.max(pipeline.gpu.wake(to_gpu, to_gpu_error) - Delay::head_start(next));
 
     if let Some(grid) = grid {
         // Aiming at a flip idles the other stages, which is free only if they keep up with the

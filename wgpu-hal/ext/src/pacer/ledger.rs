@@ -13,11 +13,6 @@ const MAX_SUBMITS: usize = 512;
 /// A driver call that takes longer than this was waiting for something, not working.
 const LONGEST_BUSY_CALL: Span = Span::micros(300);
 
-/// Work reaches the GPU a little after its submit, and we hear of its end a little late: on an
-/// NVIDIA H200, 0.1 to 0.24 ms together. So a submit counts as arriving this much later. If the gap
-/// were taken for GPU time, each idle moment would lengthen the forecast and cause the next.
-const HANDOVER: Span = Span::micros(190);
-
 /// The part of a driver call that counts as work.
 pub(super) fn unblocked(call: Span) -> Span {
     call.clamp(Span::ZERO, LONGEST_BUSY_CALL)
@@ -31,6 +26,8 @@ struct Submit {
     serial: Serial,
     frame: Option<FrameId>,
     at: Time,
+    /// How much later than that it counts as reaching the GPU.
+    delay: Span,
     /// How long its frame had been blocked by then.
     blocked: Span,
 }
@@ -61,13 +58,14 @@ impl Ledger {
         self.frames.get_mut(usize::try_from(index).ok()?)
     }
 
-    pub fn begin(&mut self, called: Time, wake: Time) -> FrameId {
+    pub fn begin(&mut self, called: Time, wake: Time, delay: Span) -> FrameId {
         self.newest = self.newest.next();
         self.frames.push_back(Record {
             id: self.newest,
             called,
             wake,
             previous_wake: self.newest_wake.replace(wake),
+            delay,
             ..Record::default()
         });
         self.newest
@@ -126,18 +124,19 @@ impl Ledger {
         if self.submits.len() == MAX_SUBMITS {
             return;
         }
-        let mut blocked = Span::ZERO;
+        let (mut blocked, mut delay) = (Span::ZERO, Span::ZERO);
         if let Some(frame) = id.and_then(|id| self.get(id)) {
             frame.first_submit.get_or_insert(start);
             frame.last_call = Some(end);
             frame.submits += 1;
             frame.pending += 1;
-            blocked = frame.blocked;
+            (blocked, delay) = (frame.blocked, frame.delay);
         }
         self.submits.push_back(Submit {
             serial,
             frame: id,
             at: start,
+            delay,
             blocked,
         });
         self.blocked(id, start, end);
@@ -150,7 +149,7 @@ impl Ledger {
     /// When the oldest unfinished submit of `frame` arrived at the GPU.
     pub fn pending_since(&self, frame: FrameId) -> Option<Time> {
         let submit = self.submits.iter().find(|s| s.frame == Some(frame))?;
-        Some(submit.at + HANDOVER)
+        Some(submit.at + submit.delay)
     }
 
     /// Every submit up to `serial` was seen finished at `now`.
@@ -159,7 +158,7 @@ impl Ledger {
             let (at, blocked, free) = (submit.at, submit.blocked, self.gpu_done);
             if let Some(frame) = submit.frame.and_then(|id| self.get(id)) {
                 frame.gpu_seen.add(at, blocked, free, now);
-                frame.gpu_net.add(at + HANDOVER, blocked, free, now);
+                frame.gpu_net.add(at + frame.delay, blocked, free, now);
                 frame.gpu_done = Some(now);
                 frame.pending -= 1;
             }

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod blind;
+mod delay;
 mod forecast;
 mod law;
 mod ledger;
@@ -121,11 +122,11 @@ impl Pacer {
             true => self.blind.woke(now),
             false => self.blind = Blind::default(),
         }
-        self.ledger.begin(called, now)
+        self.ledger.begin(called, now, self.stages.delay.estimate())
     }
 
     fn drained(&self, now: Time) -> Time {
-        if self.watchdog.is_resting() || self.stages.submits == 0 {
+        if self.watchdog.is_resting() {
             return Time::LONG_AGO;
         }
         law::wake_time(&self.ledger, &self.stages, &self.refresh, now)

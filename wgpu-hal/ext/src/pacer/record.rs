@@ -69,11 +69,13 @@ pub(super) struct Record {
     pub blocked: Span,
     pub blocked_simulating: Span,
     pub submits: u32,
+    /// How long each of them counts as taking to reach the GPU.
+    pub delay: Span,
     /// Submits that the GPU has not finished.
     pub pending: u32,
     /// The finished ones as they were timed, for the report.
     pub gpu_seen: GpuWork,
-    /// The same without the hand-over's delay, for the law.
+    /// The same without that delay, for the law.
     pub gpu_net: GpuWork,
     pub gpu_done: Option<Time>,
     pub flip: Flip,

@@ -1,5 +1,6 @@
 //! Learns from finished frames how long each stage takes when nothing makes it wait.
 
+use super::delay::Delay;
 use super::forecast::Forecast;
 use super::record::Record;
 use super::{Span, Time};
@@ -18,8 +19,10 @@ pub(super) struct Stages {
     pub simulation: Forecast,
     /// From the start of rendering to the last submit or present.
     pub render: Forecast,
-    /// From the start of rendering until the GPU can work through the frame without a gap.
+    /// From the start of rendering until the GPU can work through the frame without a gap, less
+    /// the `delay`.
     pub lead: Forecast,
+    pub delay: Delay,
     pub gpu: Forecast,
     /// How many submits the last frame had. Zero until one has been learnt from.
     pub submits: u32,
@@ -42,7 +45,9 @@ impl Stages {
         self.learn_simulation(frame, start);
         let id = frame.id;
         (self.render).observe(id, last_call - start - frame.blocked_rendering());
-        (self.lead).observe(id, ready - start + frame.blocked_simulating);
+        (self.lead).observe(id, ready - frame.delay - start + frame.blocked_simulating);
+        let saved = self.gpu.at(id) - frame.gpu_net.busy;
+        self.delay.observe(id, saved, self.gpu.error());
         self.gpu.observe(id, frame.gpu_net.busy);
         self.submits = frame.submits;
         self.pipelined = frame.next_called.is_some_and(|called| called < last_call);
@@ -84,9 +89,14 @@ impl Stages {
         }
     }
 
+    /// The expected time from the start of rendering until the GPU can work through the frame.
+    pub fn lead(&self, frame: FrameId) -> Span {
+        self.lead.at(frame) + self.delay.estimate()
+    }
+
     /// From waking to the end of the GPU's work, with no waiting.
     pub fn floor(&self, frame: FrameId) -> Span {
-        self.simulation(frame) + self.lead.at(frame) + self.gpu.at(frame)
+        self.simulation(frame) + self.lead(frame) + self.gpu.at(frame)
     }
 
     /// The shortest interval at which CPU and GPU can turn out frames.

@@ -50,11 +50,6 @@ fn a_loop_with_no_window_is_paced_in_software_on_any_driver() {
         let gpu = Gpu::open();
         let latency = LowLatency::new(&gpu.queue);
         latency.set_mode(Mode::On);
-        // Until a frame has finished, the pacer has no measure of the GPU.
-        let render = latency.begin_frame().begin_render();
-        gpu.submit();
-        drop(render);
-        eventually("it is reported", || !latency.reports().is_empty());
         assert!(frames_in_flight(&gpu, &latency, || gpu.submit()) <= 1);
         let status = latency.status();
         assert_eq!(status.backend, Some(Backend::Software));
