@@ -85,7 +85,6 @@ pub fn fork(fork: &Fork, layout: Layout) -> Result<String> {
         );
     }
     let mut ext = path_dependency(ext_path);
-    ext.insert("features", Array::from_iter(["vulkan"]).into());
     ext.insert("optional", true.into());
     section(section(targets, NOT_WASM), "dependencies")[EXT] = value(ext);
 

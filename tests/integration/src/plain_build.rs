@@ -57,7 +57,7 @@ bin = [{{ name = "{name}", path = {main:?} }}]
 {PROFILES}
 [dependencies]
 latency-rig.path = {rig:?}
-pollster = "0.4"
+pollster = "1"
 wgpu-hal = {{ version = "={version}", default-features = false }}
 wgpu30 = {{ package = "wgpu", version = "30", default-features = false, features = ["std", "parking_lot", "vulkan", "wgsl"] }}
 {rest}

@@ -10,7 +10,8 @@ const VULKAN: &str = "vulkan/mod.rs";
 
 /// Takes out one of upstream's methods. `glue/fork.rs` has ours, with the same signature.
 const REPLACED: &str = "#[cfg(any())] // See fork.rs.\n    ";
-const ACQUIRE: &str = "Result<crate::AcquiredSurfaceTexture<crate::api::Vulkan>, crate::SurfaceError> {";
+const ACQUIRE: &str =
+    "Result<crate::AcquiredSurfaceTexture<crate::api::Vulkan>, crate::SurfaceError> {";
 const TIME_ACQUIRE: &str = "\n        let _acquiring = self.hooks.acquiring();";
 const RELEASE: &str = "unsafe fn release_resources(&mut self, device: &crate::vulkan::Device) {";
 const RETIRE: &str = "\n        self.hooks.retire();";
