@@ -11,7 +11,7 @@ use crate::results::Row;
 
 const PANEL: (u32, u32) = (200, 170);
 const COLUMNS: usize = 6;
-const HEADER: u32 = 70;
+const HEADER: u32 = 94;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -35,15 +35,15 @@ pub fn draw(path: &Path, device: &str, rows: &[Row]) -> Result<()> {
     let page = SVGBackend::new(path, size).into_drawing_area();
     page.fill(&WHITE)?;
     let (header, body) = page.split_vertically(HEADER);
-    let title =
-        format!("Mean latency (ms) against frame rate (fps) on {device}. The line is the floor.");
+    let title = "Mean latency (ms) against frame rate (fps). The line is the floor.";
     header.draw(&Text::new(title, (12, 12), ("sans-serif", 19)))?;
+    header.draw(&Text::new(device, (12, 38), ("sans-serif", 17)))?;
     for (place, row) in (0..).zip(loads.first().copied().unwrap_or_default()) {
         let (x, (size, style)) = (20 + place * 150, dot(row.strategy));
-        header.draw(&Circle::new((x, 48), size, style))?;
+        header.draw(&Circle::new((x, 72), size, style))?;
         header.draw(&Text::new(
             row.strategy.to_string(),
-            (x + 12, 42),
+            (x + 12, 66),
             ("sans-serif", 17),
         ))?;
     }
