@@ -16,16 +16,30 @@ use crate::{
     workspace,
 };
 
-/// A release for which conda-forge has the standard library of all of [`TARGETS`].
-const RUST: &str = "1.96.0";
+/// A Rust release from conda-forge, and what to check with it.
+struct Toolchain {
+    rust: &'static str,
+    targets: &'static [&'static str],
+}
 
-const TARGETS: [&str; 3] = [
-    "x86_64-pc-windows-msvc",
-    "aarch64-apple-darwin",
-    "wasm32-unknown-unknown",
+const TOOLCHAINS: [Toolchain; 2] = [
+    // A release for which conda-forge has all these standard libraries.
+    Toolchain {
+        rust: "1.96.0",
+        targets: &[
+            "x86_64-pc-windows-msvc",
+            "aarch64-apple-darwin",
+            "wasm32-unknown-unknown",
+        ],
+    },
+    // The workspace's `rust-version`.
+    Toolchain {
+        rust: "1.87.0",
+        targets: &["x86_64-unknown-linux-gnu"],
+    },
 ];
 
-/// Type-check the fork and the shim for Windows, macOS and the web, with a Rust from conda-forge.
+/// Type-check the fork and the shim for Windows, macOS and the web, and with the oldest Rust.
 ///
 /// Needs micromamba. Without it, this says that nothing was checked, and succeeds.
 #[derive(clap::Args)]
@@ -36,27 +50,28 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Some(toolchain) = toolchain()? else {
-        println!(
-            "NOT CHECKED: {}. Their toolchain needs micromamba, which is not on PATH.",
-            TARGETS.join(", ")
-        );
-        return Ok(());
-    };
     let all = fork::majors()?;
+    let majors = if args.full {
+        &all[..]
+    } else {
+        &all[all.len() - 1..]
+    };
+    let names: Vec<_> = majors.iter().map(Major::to_string).collect();
     let mut failed = Vec::new();
-    for target in TARGETS {
-        let majors = if args.full {
-            &all[..]
-        } else {
-            &all[all.len() - 1..]
-        };
-        let names: Vec<_> = majors.iter().map(Major::to_string).collect();
-        match check(&toolchain, target, majors) {
-            Ok(()) => println!("{target}: wgpu {} compiled", names.join(", ")),
-            Err(error) => {
-                eprintln!("{error:#}");
-                failed.push(target);
+    for toolchain in &TOOLCHAINS {
+        let programs = install(toolchain)?;
+        for target in toolchain.targets {
+            let case = format!("{target} with Rust {}", toolchain.rust);
+            match programs
+                .as_ref()
+                .map(|programs| check(programs, target, majors))
+            {
+                None => println!("NOT CHECKED: {case}. It needs micromamba, which is not on PATH."),
+                Some(Ok(())) => println!("{case}: wgpu {} compiled", names.join(", ")),
+                Some(Err(error)) => {
+                    eprintln!("{error:#}");
+                    failed.push(case);
+                }
             }
         }
     }
@@ -69,9 +84,9 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// The directory of the toolchain's programs, or `None` if there is no micromamba to install it.
-fn toolchain() -> Result<Option<PathBuf>> {
-    let prefix = workspace::target().join(format!("cross/rust-{RUST}"));
-    if !TARGETS
+fn install(Toolchain { rust, targets }: &Toolchain) -> Result<Option<PathBuf>> {
+    let prefix = workspace::target().join(format!("cross/rust-{rust}"));
+    if !targets
         .iter()
         .all(|target| prefix.join("lib/rustlib").join(target).exists())
     {
@@ -83,7 +98,7 @@ fn toolchain() -> Result<Option<PathBuf>> {
             return Ok(None);
         }
         eprintln!(
-            "Installing Rust {RUST} from conda-forge into {}",
+            "Installing Rust {rust} from conda-forge into {}",
             prefix.display()
         );
         Command::new("micromamba")
@@ -97,8 +112,12 @@ fn toolchain() -> Result<Option<PathBuf>> {
                 "--prefix",
             ])
             .arg(&prefix)
-            .arg(format!("rust={RUST}"))
-            .args(TARGETS.map(|target| format!("rust-std-{target}={RUST}")))
+            .arg(format!("rust={rust}"))
+            .args(
+                targets
+                    .iter()
+                    .map(|target| format!("rust-std-{target}={rust}")),
+            )
             .shown()?;
     }
     Ok(Some(prefix.join("bin")))
