@@ -41,6 +41,17 @@ pub fn wrong_major(repository: &Repository) -> Result<()> {
     expect_paced(&mut app.cargo(&["run"]))
 }
 
+pub fn other_wgpu(repository: &Repository) -> Result<()> {
+    let sections = repository.source().sections(MAJOR).replace(
+        &format!("wgpu = \"{MAJOR}\""),
+        &format!("wgpu = \"{OTHER_MAJOR}\""),
+    );
+    let app = App::sketch(&sections)?;
+    app.cargo(&["build"])
+        .fails_with(&["must have your wgpu's major version"])?;
+    Ok(())
+}
+
 pub fn no_feature(repository: &Repository) -> Result<()> {
     let source = repository.source();
     let dependencies = source

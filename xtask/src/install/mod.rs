@@ -36,6 +36,7 @@ pub const CASES: &[Case] = &[
     Case { name: "forgotten-patch", run: mistakes::forgotten_patch },
     Case { name: "older-lockfile", run: mistakes::older_lockfile },
     Case { name: "wrong-major", run: mistakes::wrong_major },
+    Case { name: "other-wgpu", run: mistakes::other_wgpu },
     Case { name: "no-feature", run: mistakes::no_feature },
     Case { name: "cold-home", run: upstream_archive::cold_home },
     Case { name: "cargo-vendor", run: upstream_archive::cargo_vendor },
