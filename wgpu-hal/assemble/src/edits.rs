@@ -19,6 +19,11 @@ const SWAPCHAIN_FIELD: &str = "\n    pub(crate) hooks: wgpu_hal_ext::SwapchainHo
 
 #[rustfmt::skip]
 pub(crate) const EDITS: &[Edit] = &[
+    // Inside `include!`, Rust 1.87 does not let `std`'s macros shadow `core`'s. So the import is
+    // narrowed to those that `core` lacks.
+    edit("std macros", "lib.rs").replace("#[macro_use]\nextern crate std;",
+        "#[macro_use(dbg, eprint, eprintln, format, print, println, thread_local, vec)]\nextern crate std;"),
+
     // The public methods.
     edit("glue", "vulkan/fork.rs").create(include_str!("../glue/fork.rs")),
     edit("glue module", VULKAN).before("mod instance;", "mod fork;\n"),

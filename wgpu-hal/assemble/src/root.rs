@@ -1,10 +1,5 @@
 //! Makes upstream's crate root fit for `include!`, which accepts no inner attributes.
 
-/// Inside `include!`, Rust 1.87 does not let `std`'s macros shadow `core`'s. So the import is
-/// narrowed to those that `core` lacks.
-const ALL_MACROS: &str = "#[macro_use]\nextern crate std;";
-const MACROS_BEYOND_CORE: &str = "#[macro_use(dbg, eprint, eprintln, format, print, println, thread_local, vec)]\nextern crate std;";
-
 /// Upstream's `lib.rs` in two parts.
 pub(crate) struct Root {
     /// The crate's documentation, as Markdown.
@@ -36,7 +31,7 @@ impl Root {
             }
             root.items.push('\n');
         }
-        root.items += &String::from_iter(lines).replace(ALL_MACROS, MACROS_BEYOND_CORE);
+        root.items.extend(lines);
         root
     }
 }
