@@ -16,28 +16,16 @@ use crate::{
     workspace,
 };
 
-/// A Rust release from conda-forge, and what to check with it.
-struct Toolchain {
-    rust: &'static str,
-    targets: &'static [&'static str],
-}
+/// A release for which conda-forge has the standard library of all of [`CROSS_TARGETS`].
+const CROSS_RUST: &str = "1.96.0";
 
-const TOOLCHAINS: [Toolchain; 2] = [
-    // A release for which conda-forge has all these standard libraries.
-    Toolchain {
-        rust: "1.96.0",
-        targets: &[
-            "x86_64-pc-windows-msvc",
-            "aarch64-apple-darwin",
-            "wasm32-unknown-unknown",
-        ],
-    },
-    // The workspace's `rust-version`.
-    Toolchain {
-        rust: "1.87.0",
-        targets: &["x86_64-unknown-linux-gnu"],
-    },
+const CROSS_TARGETS: &[&str] = &[
+    "x86_64-pc-windows-msvc",
+    "aarch64-apple-darwin",
+    "wasm32-unknown-unknown",
 ];
+
+const LINUX: &[&str] = &["x86_64-unknown-linux-gnu"];
 
 /// Type-check the fork and the shim for Windows, macOS and the web, and with the oldest Rust.
 ///
@@ -57,11 +45,15 @@ pub fn run(args: Args) -> Result<()> {
         &all[all.len() - 1..]
     };
     let names: Vec<_> = majors.iter().map(Major::to_string).collect();
+    let manifest = workspace::manifest(workspace::root())?;
+    let oldest = manifest["workspace"]["package"]["rust-version"]
+        .as_str()
+        .context("the workspace has no rust-version")?;
     let mut failed = Vec::new();
-    for toolchain in &TOOLCHAINS {
-        let programs = install(toolchain)?;
-        for target in toolchain.targets {
-            let case = format!("{target} with Rust {}", toolchain.rust);
+    for (rust, targets) in [(CROSS_RUST, CROSS_TARGETS), (oldest, LINUX)] {
+        let programs = install(rust, targets)?;
+        for target in targets {
+            let case = format!("{target} with Rust {rust}");
             match programs
                 .as_ref()
                 .map(|programs| check(programs, target, majors))
@@ -84,7 +76,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// The directory of the toolchain's programs, or `None` if there is no micromamba to install it.
-fn install(Toolchain { rust, targets }: &Toolchain) -> Result<Option<PathBuf>> {
+fn install(rust: &str, targets: &[&str]) -> Result<Option<PathBuf>> {
     let prefix = workspace::target().join(format!("cross/rust-{rust}"));
     if !targets
         .iter()
