@@ -39,7 +39,8 @@ struct State {
     stopped: bool,
 }
 
-/// A device's pending signals. Its thread starts with the first sleep that has to wait.
+/// A device's pending signals. Its thread starts with the first sleep, even one that is already due,
+/// so that the soak's count of threads does not depend on timing.
 #[derive(Default)]
 pub struct Sleeper {
     state: Mutex<State>,
@@ -50,17 +51,18 @@ impl Sleeper {
     /// # Safety
     /// The alarm's semaphore is a timeline of `device`, and is cancelled before it is destroyed.
     pub unsafe fn set(device: &Arc<Device>, alarm: Alarm) {
-        if alarm.due <= Timestamp::now() {
-            // SAFETY: the caller's promise.
-            return unsafe { alarm.ring(&device.below) };
-        }
         let mut state = device.sleeper.state.lock();
-        state.alarms.push(alarm);
-        state.alarms.sort_by_key(|alarm| alarm.due);
         state.thread.get_or_insert_with(|| {
             let device = device.clone();
             clock::spawn("layer-sleep", move || device.sleeper.run(&device.below))
         });
+        if alarm.due <= Timestamp::now() {
+            drop(state);
+            // SAFETY: the caller's promise.
+            return unsafe { alarm.ring(&device.below) };
+        }
+        state.alarms.push(alarm);
+        state.alarms.sort_by_key(|alarm| alarm.due);
         device.sleeper.changed.notify_one();
     }
 
