@@ -31,7 +31,7 @@ struct Args {
     /// Present to a real window, and add NVIDIA Reflex where the driver has it
     #[arg(long)]
     window: bool,
-    /// Measure what the pacer costs the frame's thread, and nothing else
+    /// Measure what the pacer costs in CPU time, and nothing else
     #[arg(long, conflicts_with = "window")]
     overhead: bool,
     /// The folder for results.csv, frames.csv and results.svg

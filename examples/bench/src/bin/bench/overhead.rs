@@ -1,9 +1,9 @@
-//! What the pacer costs the frame's thread.
+//! What the pacer costs in CPU time.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cpu_time::ThreadTime;
+use cpu_time::{ProcessTime, ThreadTime};
 use latency_bench::{Gpu, Output, VirtualDisplay};
 use latency_sim::{Screen, ms};
 use wgpu_core_shim::{Frame, Mode};
@@ -15,10 +15,9 @@ pub fn measure(layer: Option<VirtualDisplay>) -> Result<()> {
     // The hooks stay idle until the first frame, so the order matters.
     let (unused, used) = (calls(&gpu, false), calls(&gpu, true));
     println!("A frame's calls, median of 2,000: {unused:.1?} unused, {used:.1?} paced");
-    println!(
-        "CPU time asleep at 100 fps: {:.1}% of a core",
-        asleep(&gpu) * 100.0
-    );
+    let [asleep, elsewhere] = busy_cores(&gpu).map(|share| share * 100.0);
+    println!("CPU time asleep at 100 fps: {asleep:.1}% of a core");
+    println!("CPU time on all other threads, the driver's too: {elsewhere:.1}% of a core");
     Ok(())
 }
 
@@ -41,8 +40,9 @@ fn calls(gpu: &Gpu, paced: bool) -> Duration {
     times[times.len() / 2]
 }
 
-/// The share of a core that `begin_frame` uses in a GPU-bound loop.
-fn asleep(gpu: &Gpu) -> f64 {
+/// The shares of a core that `begin_frame` and all other threads use in a GPU-bound loop.
+fn busy_cores(gpu: &Gpu) -> [f64; 2] {
+    let (process, thread) = (ProcessTime::now(), ThreadTime::now());
     let (start, mut used) = (Instant::now(), Duration::ZERO);
     for _ in 0..300 {
         let before = ThreadTime::now();
@@ -52,5 +52,6 @@ fn asleep(gpu: &Gpu) -> f64 {
         let _render = frame.begin_render();
         gpu.queue.submit([gpu.work(ms(10.0)).finish()]);
     }
-    used.div_duration_f64(start.elapsed())
+    let elsewhere = process.elapsed().saturating_sub(thread.elapsed());
+    [used, elsewhere].map(|time| time.div_duration_f64(start.elapsed()))
 }
