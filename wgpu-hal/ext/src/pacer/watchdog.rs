@@ -12,11 +12,24 @@ const GROWTH: f64 = 2.0;
 /// share within this many frames, the sleep was its cause.
 const FALL: f64 = 0.75;
 const TEST_FRAMES: u32 = 4;
+/// A ramp may also end just then by chance. So it takes a second test, at this smaller growth.
+const GROWTH_AFTER_A_FALL: f64 = 1.5;
+/// Each test queues a frame, so a load that has passed one is given more room.
+const GROWTH_AFTER_A_PASS: f64 = 3.0;
 /// A rest in frames. It is four times as long when the trouble comes straight back.
 const FIRST_REST: u32 = 16;
 const LONGEST_REST: u32 = 4096;
 /// Frames of successful pacing that wipe the slate.
 const FORGIVEN: u32 = 256;
+
+/// How the last test came out.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Verdict {
+    #[default]
+    Untested,
+    Fell,
+    Passed,
+}
 
 #[derive(Default)]
 pub(super) struct Watchdog {
@@ -26,6 +39,7 @@ pub(super) struct Watchdog {
     before_rises: Span,
     /// The GPU time under suspicion, and the samples left in which it may fall.
     test: Option<(Span, u32)>,
+    verdict: Verdict,
     resting: u32,
     last_rest: u32,
     paced: u32,
@@ -50,10 +64,19 @@ impl Watchdog {
     pub fn gpu_took(&mut self, time: Span) {
         let rose = std::mem::replace(&mut self.gpu, time) * 0.99 < time;
         match self.test.take() {
-            Some((suspect, _)) if time < suspect * FALL => return self.rest(),
+            Some((suspect, _)) if time < suspect * FALL => match self.verdict {
+                Verdict::Fell => return self.rest(),
+                _ => self.verdict = Verdict::Fell,
+            },
             Some((suspect, left)) if left > 1 => self.test = Some((suspect, left - 1)),
-            _ => {}
+            Some(_) => self.verdict = Verdict::Passed,
+            None => {}
         }
+        let growth = match self.verdict {
+            Verdict::Untested => GROWTH,
+            Verdict::Fell => GROWTH_AFTER_A_FALL,
+            Verdict::Passed => GROWTH_AFTER_A_PASS,
+        };
         // A single step is no runaway, so growth counts from its top.
         self.rises = if rose && time > self.before_rises * 1.01 {
             self.rises + 1
@@ -62,7 +85,7 @@ impl Watchdog {
         };
         if self.rises <= 1 {
             self.before_rises = time;
-        } else if self.rises >= RISES && time > self.before_rises * GROWTH {
+        } else if self.rises >= RISES && time > self.before_rises * growth {
             (self.test, self.resting, self.rises) = (Some((time, TEST_FRAMES)), 1, 0);
         }
     }
@@ -77,6 +100,7 @@ impl Watchdog {
         *self = Self {
             resting: rest,
             last_rest: rest,
+            verdict: self.verdict,
             ..Self::default()
         };
     }
