@@ -15,6 +15,8 @@ const AGREEING: u32 = 3;
 const TOO_MUCH_DOUBT: u32 = 8;
 /// A frame that flips this soon after it was drawn did not wait: the refresh rate is variable.
 const NO_WAIT: Span = Span::micros(200);
+/// A flip's timestamp can be this much later than the GPU's, which makes the wait look longer.
+const SEEN_LATE: Span = Span::micros(400);
 /// Two misses within this many flips point to a compositor's deadline rather than bad luck.
 const MISS_WINDOW: u32 = 32;
 /// Flips without a miss before the compositor's margin is narrowed. Doubles with each widening.
@@ -78,7 +80,7 @@ impl Refresh {
     /// Only a frame that waited for more than half of an interval proves that the interval was one
     /// refresh and not several. Without that proof the pacer could lock on to half the rate.
     fn search(&mut self, interval: Span, waited: Span) {
-        if waited < interval * 0.5 || !PERIODS.contains(&interval) {
+        if waited < interval * 0.5 + SEEN_LATE || !PERIODS.contains(&interval) {
             return;
         }
         if (interval - self.period).abs() > self.period * SAME {
