@@ -7,7 +7,7 @@ use wgpu_hal_ext::FrameId;
 use wgpu_hal_ext::pacer::{Display, LONGEST_SLEEP, Pacer, Rules, Serial, Stage, Time};
 
 use crate::machine::{Hardware, on_clock};
-use crate::{HandOver, Load, Machine, Sample, Screen};
+use crate::{Effort, HandOver, Load, Machine, Sample, Screen};
 
 /// Like wgpu's default swapchain, the engine itself allows this many frames on the GPU.
 const IN_FLIGHT: usize = 3;
@@ -75,6 +75,15 @@ struct Engine<'a> {
 /// # Panics
 /// If the pacer sleeps for longer than it promises, or the loop stalls.
 pub fn simulate(load: &Load, machine: &Machine, pacing: Pacing) -> Vec<Sample> {
+    simulate_with_effort(load, machine, pacing).0
+}
+
+/// As [`simulate`], and also returns what watching the GPU cost.
+pub fn simulate_with_effort(
+    load: &Load,
+    machine: &Machine,
+    pacing: Pacing,
+) -> (Vec<Sample>, Effort) {
     let mut threads = scripts(load, pacing);
     let mut engine = Engine {
         load,
@@ -94,10 +103,12 @@ pub fn simulate(load: &Load, machine: &Machine, pacing: Pacing) -> Vec<Sample> {
         taken: 0,
     };
     while threads.iter().any(|thread| !thread.script.is_empty()) {
-        engine.hardware.report(&mut engine.pacer, engine.now);
+        (engine.hardware.observers).report(&mut engine.pacer, engine.rules, engine.now);
         while engine.pacer.take_report().is_some() {}
         let next = threads.each_mut().map(|thread| engine.run(thread));
-        let next = next.into_iter().chain([engine.hardware.next_report()]);
+        let next = next
+            .into_iter()
+            .chain([engine.hardware.observers.next_step()]);
         engine.now = next.flatten().min().expect("the loop has stalled");
     }
     engine.release_gpu_work();
@@ -105,12 +116,11 @@ pub fn simulate(load: &Load, machine: &Machine, pacing: Pacing) -> Vec<Sample> {
         Screen::Offscreen => &engine.drawn,
         _ => &engine.hardware.flips,
     };
-    (engine.samples.iter().zip(delivered))
-        .map(|(sample, &delivered)| Sample {
-            delivered,
-            ..*sample
-        })
-        .collect()
+    let samples = (engine.samples.iter().zip(delivered)).map(|(sample, &delivered)| Sample {
+        delivered,
+        ..*sample
+    });
+    (samples.collect(), engine.hardware.observers.effort)
 }
 
 fn scripts(load: &Load, pacing: Pacing) -> [Thread; 2] {

@@ -7,10 +7,12 @@ mod engine;
 mod load;
 mod machine;
 mod measure;
+mod observers;
 mod table;
 
-pub use engine::{Pacing, simulate};
+pub use engine::{Pacing, simulate, simulate_with_effort};
 pub use load::{HandOver, Load, Screen, Work, ms};
 pub use machine::{Glitches, Machine};
 pub use measure::{Measures, Sample, Target};
+pub use observers::Effort;
 pub use table::{FRAMES, WARM_UP, table};

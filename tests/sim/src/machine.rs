@@ -1,12 +1,12 @@
-//! A modelled GPU and display, and the observers that report on them.
+//! A modelled GPU and display.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
 use wgpu_hal_ext::FrameId;
-use wgpu_hal_ext::pacer::{Pacer, Serial, Span, Time};
+use wgpu_hal_ext::pacer::{Serial, Time};
 
+use crate::observers::{News, Observers};
 use crate::{Screen, ms};
 
 /// What the simulated application runs on.
@@ -18,8 +18,10 @@ pub struct Machine {
     pub submit_delay: Duration,
     /// From this frame on, it is this instead.
     pub submit_delay_change: Option<(usize, Duration)>,
-    /// The mean time from an event to an observer's timestamp. It varies by a quarter either way.
+    /// The mean time from an event to the observer that it wakes. It varies by a quarter either way.
     pub observer_delay: Duration,
+    /// The mean time by which an observer's timer is late. It varies likewise.
+    pub timer_delay: Duration,
     /// Swapchain images.
     pub images: usize,
     /// How long before a flip the compositor stops taking frames for it.
@@ -39,6 +41,7 @@ impl Default for Machine {
             submit_delay: ms(0.04),
             submit_delay_change: None,
             observer_delay: ms(0.12),
+            timer_delay: ms(0.12),
             images: 3,
             latch: Duration::ZERO,
             display_change: None,
@@ -65,26 +68,12 @@ pub(crate) fn on_clock(time: Duration) -> Time {
     Time::START + time.into()
 }
 
-#[derive(Clone, Copy)]
-enum News {
-    Finished(Serial),
-    Flipped(FrameId),
-}
-
-struct Report {
-    due: Duration,
-    error: Span,
-    news: News,
-}
-
 pub(crate) struct Hardware {
     machine: Machine,
     screen: Screen,
-    rng: fastrand::Rng,
     gpu_free: Duration,
     pub flips: Vec<Duration>,
-    /// What the GPU observer and the flip observer have yet to report, each in order.
-    observers: [VecDeque<Report>; 2],
+    pub observers: Observers,
 }
 
 impl Hardware {
@@ -92,10 +81,9 @@ impl Hardware {
         Self {
             machine: machine.clone(),
             screen,
-            rng: fastrand::Rng::with_seed(machine.seed),
             gpu_free: Duration::ZERO,
             flips: Vec::new(),
-            observers: Default::default(),
+            observers: Observers::new(machine),
         }
     }
 
@@ -112,7 +100,8 @@ impl Hardware {
             _ => self.machine.submit_delay,
         };
         self.gpu_free = self.gpu_free.max(now + delay) + work;
-        self.observe(frame, self.gpu_free, News::Finished(serial));
+        self.observers
+            .expect(frame, self.gpu_free, News::Finished(serial));
         self.gpu_free
     }
 
@@ -143,44 +132,7 @@ impl Hardware {
         };
         self.flips.push(flip);
         if watched {
-            self.observe(frame, flip, News::Flipped(id));
-        }
-    }
-
-    fn observe(&mut self, frame: usize, at: Duration, news: News) {
-        let glitches = &self.machine.glitches;
-        let mut glitch = |chance: f64| {
-            let hit = glitches.during.contains(&frame) && self.rng.f64() < chance;
-            hit.then(|| ms(self.rng.f64().powi(3) * 100.0))
-        };
-        let late = glitch(glitches.late).unwrap_or_default();
-        let error = Span::ZERO - glitch(glitches.backward).unwrap_or_default().into();
-        if glitch(glitches.missing).is_some() {
-            return;
-        }
-        let delay = self
-            .machine
-            .observer_delay
-            .mul_f64(0.75 + self.rng.f64() / 2.0);
-        let observer = &mut self.observers[usize::from(matches!(news, News::Flipped(_)))];
-        let due = (at + delay + late).max(observer.back().map_or(Duration::ZERO, |last| last.due));
-        observer.push_back(Report { due, error, news });
-    }
-
-    pub fn next_report(&self) -> Option<Duration> {
-        let due = |observer: &VecDeque<Report>| Some(observer.front()?.due);
-        self.observers.iter().filter_map(due).min()
-    }
-
-    pub fn report(&mut self, pacer: &mut Pacer, now: Duration) {
-        for observer in &mut self.observers {
-            while let Some(report) = observer.pop_front_if(|report| report.due <= now) {
-                let stamp = on_clock(now) + report.error;
-                match report.news {
-                    News::Finished(serial) => pacer.finished(serial, stamp),
-                    News::Flipped(frame) => pacer.flipped(frame, stamp),
-                }
-            }
+            self.observers.expect(frame, flip, News::Flipped(id));
         }
     }
 }

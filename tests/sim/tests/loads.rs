@@ -333,6 +333,27 @@ fn a_slow_way_to_the_gpu_is_forgotten_once_it_is_fast() {
 }
 
 #[test]
+fn probes_become_rare_where_they_find_nothing() {
+    let load = Load::new(2000, |_| Work::plain(4.0, 10.0));
+    let samples = simulate(&load, &Machine::default(), Pacing::On);
+    let early = samples.iter().filter(|s| s.delivered - s.input > ms(14.25));
+    let probes = early.count();
+    assert!((30..60).contains(&probes), "{probes}");
+}
+
+#[test]
+fn a_ramp_that_ends_by_chance_is_not_taken_for_a_runaway() {
+    // One of these lengths drops just as the pacer skips a sleep to test the ramp.
+    for length in 40..60 {
+        let load = Load::new(FRAMES, |n| {
+            Work::plain(3.0, 6.0 + (n % length) as f64 * 0.15)
+        });
+        let paced = measure(&load, &Machine::default(), Pacing::On);
+        assert!(paced.ratio() < 1.035, "{length} frames: {paced:?}");
+    }
+}
+
+#[test]
 fn only_two_frames_queue_before_the_first_is_timed() {
     let load = Load::new(10, |_| Work::plain(1.0, 40.0));
     let samples = simulate(&load, &Machine::default(), Pacing::On);

@@ -2,16 +2,15 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ash::vk;
 
 use super::{Engine, PresentId, Swapchain};
 use crate::FrameId;
-use crate::pacer::{Span, Time};
+use crate::pacer::{Slice, Span, Time};
 
 /// A resize waits for the slice in progress.
-const SLICE: Duration = Duration::from_millis(4);
+const SLICE: Slice = Slice::millis(4);
 /// A drawn frame at the head of the queue that takes longer to flip is in a hidden or throttled
 /// window: every real display refreshes sooner.
 const SLOW: Span = Span::millis(55);
@@ -109,7 +108,7 @@ impl Engine {
 
     /// Whether the present has flipped, after one slice.
     fn wait_for_flip(&self, awaited: &Awaited) -> Result<bool, vk::Result> {
-        let timeout = SLICE.as_nanos() as u64;
+        let timeout = SLICE.timeout().as_nanos() as u64;
         let result = self.functions.wait_for_present.and_then(|wait| {
             // SAFETY: the gates keep device and swapchain alive, and the swapchain unretired.
             let wait = |device, raw| unsafe { wait(device, raw, awaited.id.0, timeout) };

@@ -4,6 +4,7 @@
 //! `driver_order`, a gate, `state`. Nothing blocks, logs or calls the driver under `state`.
 
 mod automatic;
+mod finishes;
 mod flips;
 mod frames;
 mod lifetime;

@@ -1,19 +1,18 @@
 //! The NVIDIA back end: when to call the driver, and what to do when it fails.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use ash::vk;
 
 use super::state::State;
 use super::{Engine, Swapchain};
-use crate::pacer::{LONGEST_SLEEP, Time};
+use crate::pacer::{LONGEST_SLEEP, Slice, Time};
 use crate::vulkan::{Nvidia, SleepMode};
 use crate::{FrameId, FrameReport, Reason};
 
 /// The sleep's wait is cut into slices, because nothing promises its signal once the swapchain is
 /// gone, and because the device must be able to go.
-const SLICE: Duration = Duration::from_millis(10);
+const SLICE: Slice = Slice::LONGEST;
 /// Sleeps in a row that may time out before the software pacer takes over. One may be a hitch.
 const TIMEOUTS: u32 = 3;
 
@@ -118,7 +117,7 @@ impl Engine {
             return Ok(false);
         }
 
-        let mut slice = SLICE;
+        let mut slice = SLICE.timeout();
         loop {
             let signalled = self.wait_for(signal, slice)?;
             let mut state = self.state.lock();
@@ -133,7 +132,7 @@ impl Engine {
                 return Ok(false);
             }
             let left = called + state.rules().interval + LONGEST_SLEEP - self.clock.now();
-            slice = left.duration().unwrap_or_default().min(SLICE);
+            slice = left.duration().unwrap_or_default().min(SLICE.timeout());
             if slice.is_zero() {
                 state.sleep_timeouts += 1;
                 return match state.sleep_timeouts < TIMEOUTS {

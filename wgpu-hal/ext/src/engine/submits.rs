@@ -1,15 +1,10 @@
-//! Gives each submit its frame, and timestamps its end.
-
-use std::time::Duration;
+//! Gives each submit its frame and its tag.
 
 use ash::vk;
 
 use super::Engine;
+use crate::FrameId;
 use crate::pacer::{Serial, Stage, Time};
-use crate::{FrameId, Reason};
-
-/// The longest that a stuck GPU can keep the observer from noticing a shutdown.
-const SLICE: Duration = Duration::from_millis(20);
 
 /// What one submit carries for us.
 pub(crate) struct SubmitPlan {
@@ -78,39 +73,5 @@ impl Engine {
         }
         drop(state);
         self.submitted.notify();
-    }
-
-    /// Whether one of our semaphores reached its value in time.
-    pub(super) fn wait_for(
-        &self,
-        value: (vk::Semaphore, u64),
-        slice: Duration,
-    ) -> Result<bool, Reason> {
-        let timelines = self.functions.timelines?;
-        // SAFETY: the gate keeps the device alive, and our semaphores with it.
-        let result = (self.device).enter(|device| unsafe { timelines.wait(device, value, slice) });
-        result.unwrap_or(Err(Reason::DeviceGone))
-    }
-
-    /// The body of the GPU observer's thread.
-    pub(super) fn observe_gpu(&self) {
-        let mut state = self.state.lock();
-        while state.inert.is_none() {
-            let Some(serial) = state.pacer.oldest_pending() else {
-                state = self.submitted.wait(state);
-                continue;
-            };
-            let semaphore = state.gpu_semaphore;
-            drop(state);
-            match self.wait_for((semaphore, serial.0), SLICE) {
-                Ok(true) => self.update(|state, now| state.pacer.finished(serial, now)),
-                Ok(false) => {}
-                Err(reason) => {
-                    self.stand_down(reason);
-                    self.apply_modes();
-                }
-            }
-            state = self.state.lock();
-        }
     }
 }

@@ -2,8 +2,9 @@
 //! takes one frame at a time. Predict when each will be free of the frames in flight, and wake so
 //! that the next frame reaches none of them early.
 
-use super::delay::Delay;
+use super::delay::WAKE_UP;
 use super::ledger::Ledger;
+use super::lookout::Finish;
 use super::record::{Flip, Record, Stage};
 use super::refresh::Refresh;
 use super::stages::Stages;
@@ -20,6 +21,8 @@ const DISPLAY_MARGIN: f64 = 3.0;
 const DISPLAY_SLACK: Span = Span::micros(650);
 /// Stages this close to the refresh period need all the time they can get.
 const NEARLY_A_REFRESH: f64 = 0.97;
+/// With a larger error in the GPU's forecast, polling would mostly miss the end.
+const FORESEEABLE: Span = Span::micros(200);
 
 /// When a stage will be free, and the likely error in that.
 #[derive(Clone, Copy)]
@@ -150,7 +153,7 @@ pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now
     let mut wake = pipeline
         .renderer
         .wake(to_renderer + THREAD_WAKE, stages.simulation.error());
-    wake = wake.max(pipeline.gpu.wake(to_gpu, to_gpu_error) - Delay::head_start(next));
+    wake = wake.max(pipeline.gpu.wake(to_gpu, to_gpu_error) - stages.delay.head_start(next));
 
     if let Some(grid) = grid {
         // Aiming at a flip idles the other stages, which is free only if they keep up with the
@@ -166,4 +169,20 @@ pub(super) fn wake_time(ledger: &Ledger, stages: &Stages, refresh: &Refresh, now
         wake = wake.max(target - margin - to_gpu - stages.gpu.high(next));
     }
     wake
+}
+
+/// The end of the frame on the GPU, if that is worth polling for: it can be foreseen, and it is the
+/// GPU that holds the loop back rather than the CPU or another `pace`.
+pub(super) fn finish(ledger: &Ledger, stages: &Stages, pace: Span) -> Option<Finish> {
+    let frame = ledger.drawing()?;
+    let id = frame.id;
+    if stages.gpu.error() > FORESEEABLE || stages.gpu.at(id) < stages.bottleneck(id).max(pace) {
+        return None;
+    }
+    let since_closing = frame.finished_submits().checked_sub(stages.closing?)?;
+    let resumed = ledger.pending_since(id)?.max(ledger.gpu_done);
+    Some(Finish {
+        at: resumed + stages.gpu.low(id) - frame.gpu_net.busy - WAKE_UP,
+        is_next: since_closing == 0,
+    })
 }

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::delay::{Delay, WAKE_UP};
 use super::record::{Flip, Record, Stage};
-use super::{Span, Time};
+use super::{Seen, Span, Time};
 use crate::FrameId;
 
 /// More frames than any engine keeps in flight. Beyond it the oldest is given up.
@@ -38,8 +39,10 @@ pub(super) struct Ledger {
     submits: VecDeque<Submit>,
     pub newest: FrameId,
     newest_wake: Option<Time>,
-    /// When the GPU last finished a submit.
+    /// When the GPU last finished a submit, as the law counts it: always with the observer's wake-up.
     pub gpu_done: Time,
+    /// The same as it was timed.
+    gpu_seen_done: Time,
 }
 
 impl Ledger {
@@ -50,6 +53,7 @@ impl Ledger {
             newest: FrameId::NONE,
             newest_wake: None,
             gpu_done: Time::LONG_AGO,
+            gpu_seen_done: Time::LONG_AGO,
         }
     }
 
@@ -58,14 +62,15 @@ impl Ledger {
         self.frames.get_mut(usize::try_from(index).ok()?)
     }
 
-    pub fn begin(&mut self, called: Time, wake: Time, delay: Span) -> FrameId {
+    pub fn begin(&mut self, called: Time, wake: Time, delay: &Delay) -> FrameId {
         self.newest = self.newest.next();
         self.frames.push_back(Record {
             id: self.newest,
             called,
             wake,
             previous_wake: self.newest_wake.replace(wake),
-            delay,
+            delay: delay.estimate(),
+            probe: delay.is_probe(self.newest),
             ..Record::default()
         });
         self.newest
@@ -146,6 +151,12 @@ impl Ledger {
         self.submits.front().map(|submit| submit.serial)
     }
 
+    /// The frame that the oldest unfinished submit belongs to.
+    pub fn drawing(&self) -> Option<&Record> {
+        let id = self.submits.front()?.frame?;
+        self.frames.iter().find(|frame| frame.id == id)
+    }
+
     /// When the oldest unfinished submit of `frame` arrived at the GPU.
     pub fn pending_since(&self, frame: FrameId) -> Option<Time> {
         let submit = self.submits.iter().find(|s| s.frame == Some(frame))?;
@@ -153,16 +164,22 @@ impl Ledger {
     }
 
     /// Every submit up to `serial` was seen finished at `now`.
-    pub fn finished(&mut self, serial: Serial, now: Time) {
+    pub fn finished(&mut self, serial: Serial, seen: Seen, now: Time) {
+        let done = match seen {
+            Seen::Late => now,
+            Seen::Promptly => now + WAKE_UP,
+        };
+        let done = done.max(self.gpu_done);
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {
-            let (at, blocked, free) = (submit.at, submit.blocked, self.gpu_done);
+            let (at, blocked) = (submit.at, submit.blocked);
+            let (free, seen_free) = (self.gpu_done, self.gpu_seen_done);
             if let Some(frame) = submit.frame.and_then(|id| self.get(id)) {
-                frame.gpu_seen.add(at, blocked, free, now);
-                frame.gpu_net.add(at + frame.delay, blocked, free, now);
+                frame.gpu_seen.add(at, blocked, seen_free, now);
+                let ran = frame.gpu_net.add(at + frame.delay, blocked, free, done);
+                frame.finish_submit(ran);
                 frame.gpu_done = Some(now);
-                frame.pending -= 1;
             }
-            self.gpu_done = now;
+            (self.gpu_done, self.gpu_seen_done) = (done, now);
             self.submits.pop_front();
         }
     }

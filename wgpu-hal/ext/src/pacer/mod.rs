@@ -9,6 +9,7 @@ mod forecast;
 mod law;
 mod ledger;
 mod limiter;
+mod lookout;
 mod record;
 mod refresh;
 mod stages;
@@ -16,6 +17,7 @@ mod time;
 mod watchdog;
 
 pub use ledger::Serial;
+pub use lookout::{Look, Seen, Slice};
 pub use record::Stage;
 pub use time::{Span, Time};
 
@@ -23,6 +25,7 @@ use crate::{FrameId, FrameReport};
 use blind::Blind;
 use ledger::Ledger;
 use limiter::Limiter;
+use lookout::Lookout;
 use record::{Flip, Record};
 use refresh::Refresh;
 use stages::Stages;
@@ -70,6 +73,7 @@ pub struct Pacer {
     refresh: Refresh,
     blind: Blind,
     limiter: Limiter,
+    lookout: Lookout,
     watchdog: Watchdog,
 }
 
@@ -84,6 +88,7 @@ impl Default for Pacer {
             refresh: Refresh::default(),
             blind: Blind::default(),
             limiter: Limiter::new(),
+            lookout: Lookout::default(),
             watchdog: Watchdog::default(),
         }
     }
@@ -117,12 +122,13 @@ impl Pacer {
             self.refresh = Refresh::default();
         }
         self.watchdog.woke(timed_out);
+        self.lookout.frame_began();
         self.limiter.woke(now, rules.interval);
         match rules.drain {
             true => self.blind.woke(now),
             false => self.blind = Blind::default(),
         }
-        self.ledger.begin(called, now, self.stages.delay.estimate())
+        self.ledger.begin(called, now, &self.stages.delay)
     }
 
     fn drained(&self, now: Time) -> Time {
@@ -133,9 +139,12 @@ impl Pacer {
     }
 
     fn patience(&self) -> Span {
-        let refresh = self.refresh.grid().map_or(Span::ZERO, |grid| grid.period);
-        let frame = self.stages.floor(self.ledger.newest) + refresh;
+        let frame = self.stages.floor(self.ledger.newest) + self.refresh_period();
         (frame * FRAMES_OF_PATIENCE).clamp(LEAST_PATIENCE, LONGEST_SLEEP)
+    }
+
+    fn refresh_period(&self) -> Span {
+        self.refresh.grid().map_or(Span::ZERO, |grid| grid.period)
     }
 
     /// The latest frame to have begun.
@@ -175,9 +184,21 @@ impl Pacer {
         self.ledger.oldest_pending()
     }
 
+    /// How to wait for that submit.
+    pub fn look(&self, rules: Rules, now: Time) -> Look {
+        let pace = self.refresh_period().max(rules.interval);
+        let finish = law::finish(&self.ledger, &self.stages, pace).filter(|_| rules.drain);
+        self.lookout.look(finish, now)
+    }
+
+    /// `look` ended after `took`, with the submit still running.
+    pub fn saw_nothing(&mut self, look: Look, took: Span) {
+        self.lookout.expired(look, took);
+    }
+
     /// The GPU has finished every submit up to `serial`.
-    pub fn finished(&mut self, serial: Serial, now: Time) {
-        self.ledger.finished(serial, now);
+    pub fn finished(&mut self, serial: Serial, seen: Seen, now: Time) {
+        self.ledger.finished(serial, seen, now);
         self.learn();
     }
 

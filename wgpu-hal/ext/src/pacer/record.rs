@@ -3,6 +3,11 @@
 use super::{Span, Time};
 use crate::{FrameId, FrameReport};
 
+/// A submit this long leaves room for a nap and a slice, and polling adds little to its cost.
+const LONG_SUBMIT: Span = Span::micros(2500);
+/// One this short, such as wgpu's own at a present, ends together with the one before it.
+const TINY_SUBMIT: Span = Span::micros(100);
+
 /// How far a frame's CPU work has come. A frame only moves forward, and may skip steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -39,10 +44,12 @@ pub(super) struct GpuWork {
 
 impl GpuWork {
     /// Adds a submit that arrived after its frame had been `blocked`, and that had the GPU to
-    /// itself from `free` until it was `done`.
-    pub fn add(&mut self, arrived: Time, blocked: Span, free: Time, done: Time) {
+    /// itself from `free` until it was `done`. Returns how long it ran.
+    pub fn add(&mut self, arrived: Time, blocked: Span, free: Time, done: Time) -> Span {
         self.ready = self.ready.max(Some(arrived - blocked - self.busy));
-        self.busy += (done - arrived.max(free)).or_zero();
+        let ran = (done - arrived.max(free)).or_zero();
+        self.busy += ran;
+        ran
     }
 }
 
@@ -71,8 +78,12 @@ pub(super) struct Record {
     pub submits: u32,
     /// How long each of them counts as taking to reach the GPU.
     pub delay: Span,
+    /// Whether it started early, to test that delay.
+    pub probe: bool,
     /// Submits that the GPU has not finished.
     pub pending: u32,
+    /// The index of the last finished one that was long, unless more than tiny ones followed it.
+    pub closing: Option<u32>,
     /// The finished ones as they were timed, for the report.
     pub gpu_seen: GpuWork,
     /// The same without that delay, for the law.
@@ -90,6 +101,18 @@ impl Record {
     /// Whether the CPU and the GPU are both through with it.
     pub fn is_drawn(&self) -> bool {
         self.stage == Stage::Ended && self.pending == 0
+    }
+
+    pub fn finished_submits(&self) -> u32 {
+        self.submits - self.pending
+    }
+
+    /// Its oldest pending submit has finished, and `ran` this long.
+    pub fn finish_submit(&mut self, ran: Span) {
+        if ran > TINY_SUBMIT {
+            self.closing = (ran >= LONG_SUBMIT).then_some(self.finished_submits());
+        }
+        self.pending -= 1;
     }
 
     pub fn blocked_rendering(&self) -> Span {

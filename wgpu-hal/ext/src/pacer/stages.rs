@@ -26,6 +26,8 @@ pub(super) struct Stages {
     pub gpu: Forecast,
     /// How many submits the last frame had. Zero until one has been learnt from.
     pub submits: u32,
+    /// Which of them kept the GPU busy until its end, if a long one did.
+    pub closing: Option<u32>,
     /// Whether the next frame is asked for while this one still renders.
     pipelined: bool,
     previous_end: Option<Time>,
@@ -47,9 +49,10 @@ impl Stages {
         (self.render).observe(id, last_call - start - frame.blocked_rendering());
         (self.lead).observe(id, ready - frame.delay - start + frame.blocked_simulating);
         let saved = self.gpu.at(id) - frame.gpu_net.busy;
-        self.delay.observe(id, saved, self.gpu.error());
+        self.delay.observe(frame.probe, saved, self.gpu.error());
         self.gpu.observe(id, frame.gpu_net.busy);
         self.submits = frame.submits;
+        self.closing = frame.closing;
         self.pipelined = frame.next_called.is_some_and(|called| called < last_call);
         self.previous_end = frame.end;
         self.drawn.rotate_right(1);

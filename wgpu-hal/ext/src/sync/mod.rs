@@ -5,7 +5,7 @@
 mod system;
 
 use system::RwLock;
-pub(crate) use system::{AtomicBool, Clock, Condvar, JoinHandle, Mutex, spawn};
+pub(crate) use system::{AtomicBool, Clock, Condvar, JoinHandle, Mutex, give_way, nap, spawn};
 
 /// Guards a Vulkan handle against destruction while calls use it. Users never wait at it.
 pub(crate) struct Gate<T>(RwLock<Option<T>>);

@@ -26,6 +26,15 @@ pub(crate) fn spawn(_name: &str, body: impl FnOnce() + Send + 'static) -> Option
     Some(shuttle::thread::spawn(body))
 }
 
+pub(crate) fn nap(span: Span) {
+    Clock::pass(span);
+}
+
+/// Takes time, or a loop that polls until a deadline would never get there.
+pub(crate) fn give_way() {
+    Clock::pass(Span::micros(100));
+}
+
 pub(crate) struct Clock(Time);
 
 impl Clock {

@@ -24,6 +24,14 @@ pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Option<
         .ok()
 }
 
+pub(crate) fn nap(span: Span) {
+    std::thread::sleep(span.duration().unwrap_or_default());
+}
+
+pub(crate) fn give_way() {
+    std::thread::yield_now();
+}
+
 pub(crate) struct Clock(Instant);
 
 impl Clock {
