@@ -13,11 +13,11 @@ pub fn measure(layer: Option<VirtualDisplay>) -> Result<()> {
     println!("{}", gpu.name);
     gpu.latency.set_mode(Mode::On);
     // The hooks stay idle until the first frame, so the order matters.
-    let (unused, used) = (calls(&gpu, false), calls(&gpu, true));
+    let (unused, [_, others_unused]) = (calls(&gpu, false), percent_busy(&gpu, false));
+    let (used, [asleep, others]) = (calls(&gpu, true), percent_busy(&gpu, true));
     println!("A frame's calls, median of 2,000: {unused:.1?} unused, {used:.1?} paced");
-    let [asleep, elsewhere] = busy_cores(&gpu).map(|share| share * 100.0);
     println!("CPU time asleep at 100 fps: {asleep:.1}% of a core");
-    println!("CPU time on all other threads, the driver's too: {elsewhere:.1}% of a core");
+    println!("CPU time on all other threads: {others_unused:.1}% unused, {others:.1}% paced");
     Ok(())
 }
 
@@ -40,18 +40,22 @@ fn calls(gpu: &Gpu, paced: bool) -> Duration {
     times[times.len() / 2]
 }
 
-/// The shares of a core that `begin_frame` and all other threads use in a GPU-bound loop.
-fn busy_cores(gpu: &Gpu) -> [f64; 2] {
+/// How much of a core `begin_frame` and all other threads use in a GPU-bound loop. Unpaced, a
+/// plain sleep keeps the same rate.
+fn percent_busy(gpu: &Gpu, paced: bool) -> [f64; 2] {
     let (process, thread) = (ProcessTime::now(), ThreadTime::now());
     let (start, mut used) = (Instant::now(), Duration::ZERO);
     for _ in 0..300 {
         let before = ThreadTime::now();
-        let frame = gpu.latency.begin_frame();
+        let frame = paced.then(|| gpu.latency.begin_frame());
         used += before.elapsed();
+        if !paced {
+            std::thread::sleep(ms(6.0));
+        }
         gpu.occupy_cpu_until(Instant::now() + ms(4.0));
-        let _render = frame.begin_render();
+        let _render = frame.map(Frame::begin_render);
         gpu.queue.submit([gpu.work(ms(10.0)).finish()]);
     }
     let elsewhere = process.elapsed().saturating_sub(thread.elapsed());
-    [used, elsewhere].map(|time| time.div_duration_f64(start.elapsed()))
+    [used, elsewhere].map(|time| time.div_duration_f64(start.elapsed()) * 100.0)
 }
