@@ -20,7 +20,7 @@ pub struct Machine {
     pub submit_delay_change: Option<(usize, Duration)>,
     /// The mean time from an event to the observer that it wakes. It varies by a quarter either way.
     pub observer_delay: Duration,
-    /// The mean time by which an observer's timer is late. It varies likewise.
+    /// The mean time by which an observer's timer is late. It varies by half either way.
     pub timer_delay: Duration,
     /// Swapchain images.
     pub images: usize,

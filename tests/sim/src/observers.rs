@@ -65,10 +65,6 @@ impl Observers {
         }
     }
 
-    fn about(&mut self, mean: Duration) -> Duration {
-        mean.mul_f64(0.75 + self.rng.f64() / 2.0)
-    }
-
     /// Something will happen to `frame` at `at`.
     pub fn expect(&mut self, frame: usize, at: Duration, news: News) {
         let glitches = &self.machine.glitches;
@@ -81,7 +77,7 @@ impl Observers {
         if glitch(glitches.missing).is_some() {
             return;
         }
-        let wakes = visible + self.about(self.machine.observer_delay);
+        let wakes = visible + (self.machine.observer_delay).mul_f64(0.75 + self.rng.f64() / 2.0);
         let queue = match news {
             News::Finished(_) => &mut self.finishes,
             News::Flipped(_) => &mut self.flips,
@@ -139,7 +135,7 @@ impl Observers {
 
     fn begin(&mut self, pacer: &Pacer, rules: Rules, start: Duration) -> Step {
         let look = pacer.look(rules, on_clock(start));
-        let timer = start + self.about(self.machine.timer_delay);
+        let timer = start + self.machine.timer_delay.mul_f64(0.5 + self.rng.f64());
         let end = match look {
             Look::Wait(slice) => timer + slice.timeout(),
             Look::Nap(span) => timer + span.duration().expect("a nap has a length"),

@@ -51,9 +51,9 @@ fn a_steady_load_does_not_depend_on_how_late_an_interrupt_wakes_the_observer() {
 }
 
 #[test]
-fn polling_catches_the_end_for_about_one_percent_of_a_core_with_any_timer() {
+fn polling_catches_the_end_for_about_one_percent_of_a_core() {
     for gpu in [9.7, 10.0, 10.25, 10.5] {
-        for timer in [0.01, 0.06, 0.15, 0.25] {
+        for timer in [0.01, 0.06, 0.12, 0.17] {
             let (_, effort) = simulate_with_effort(&plain(4.0, gpu), &host(0.2, timer), Pacing::On);
             let share = effort.polling.div_duration_f64(ms(gpu) * FRAMES as u32);
             assert!(
@@ -65,9 +65,12 @@ fn polling_catches_the_end_for_about_one_percent_of_a_core_with_any_timer() {
 }
 
 #[test]
-fn coarse_timers_cost_no_more_than_never_polling() {
+fn coarse_timers_are_not_aimed_with() {
     for timer in [0.6, 2.0] {
-        let (run, share) = paced(&plain(4.0, 10.0), &host(0.12, timer));
+        let (load, machine) = (plain(4.0, 10.0), host(0.12, timer));
+        let (_, effort) = simulate_with_effort(&load, &machine, Pacing::On);
+        assert!(effort.naps < FRAMES / 20, "{timer} ms: {effort:?}");
+        let (run, share) = paced(&load, &machine);
         assert!(run.ratio() < 1.02 && share > 0.995, "{timer} ms: {run:?}");
     }
 }

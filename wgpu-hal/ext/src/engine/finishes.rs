@@ -49,7 +49,12 @@ impl Engine {
         }
     }
 
-    fn look_for(&self, value: (vk::Semaphore, u64), look: Look) -> Result<Option<Seen>, Reason> {
+    /// Takes one step of waiting for a semaphore's value, and says how it was seen, if it was.
+    pub(crate) fn look_for(
+        &self,
+        value: (vk::Semaphore, u64),
+        look: Look,
+    ) -> Result<Option<Seen>, Reason> {
         match look {
             Look::Wait(slice) => Ok(self.wait_for(value, slice.timeout())?.then_some(Seen::Late)),
             Look::Nap(span) => {

@@ -31,6 +31,8 @@ pub struct Driver {
     pub freed_chain: Option<*const c_void>,
     pub semaphores: HashMap<vk::Semaphore, u64>,
     pub swapchains: HashMap<vk::SwapchainKHR, DriverMode>,
+    /// The time-out of each wait that ran out.
+    pub timeouts: Vec<Duration>,
     pub broken_rules: Vec<&'static str>,
     last_sleep: u64,
     queue_users: u32,
@@ -103,6 +105,7 @@ pub fn on_queue(check: impl Fn(&mut Driver)) -> vk::Result {
 fn wait(timeout: u64, check: impl Fn(&mut Driver), done: impl Fn(&Driver) -> bool) -> vk::Result {
     match call(&check) {
         vk::Result::SUCCESS if !with(|driver| done(driver)) => {
+            with(|driver| driver.timeouts.push(Duration::from_nanos(timeout)));
             Clock::pass(Duration::from_nanos(timeout).into());
             call(check).result().err().unwrap_or(vk::Result::TIMEOUT)
         }

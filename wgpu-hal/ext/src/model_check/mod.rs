@@ -13,7 +13,7 @@ use shuttle::thread::{JoinHandle, spawn};
 use shuttle::{Config, Runner};
 
 use crate::env::Env;
-use crate::pacer::{Span, Stage};
+use crate::pacer::{Look, Seen, Span, Stage, Time};
 use crate::sync::Clock;
 use crate::{Backend, Engine, Mode, Reason, Settings};
 use hal::{Device, Window};
@@ -183,6 +183,51 @@ fn on_a_stuck_driver_no_frame_sleeps_longer_than_the_limit_and_250_ms() {
             let slept = Clock::waited() - before;
             assert!(slept <= Span::millis(7 + 250), "{slept:?}");
         }
+    });
+}
+
+#[test]
+fn the_observers_wait_in_slices_that_a_driver_can_sleep_through() {
+    explore_with(false, SCHEDULES / 10, |device, engine, _| {
+        engine.configure(|settings| settings.backend = Some(Backend::Software));
+        let mut window = Window::open(&device);
+        driver::with(|driver| driver.stuck = true);
+        window.frame();
+        while driver::with(|driver| driver.timeouts.len()) < 8 {
+            shuttle::thread::yield_now();
+        }
+        for timeout in driver::with(|driver| driver.timeouts.clone()) {
+            let micros = timeout.as_micros();
+            assert!(
+                micros < 10_000 && (10..60).contains(&(micros % 1000)),
+                "{timeout:?}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_poll_is_prompt_only_if_it_saw_the_change_and_ends_at_its_deadline() {
+    explore(|_device, engine, _| {
+        let semaphore = driver::with(driver::Driver::fresh);
+        driver::with(|driver| driver.semaphores.insert(semaphore, 1));
+        let poll = |value, millis| {
+            let until = Time::START + Span::millis(millis);
+            engine.look_for((semaphore, value), Look::Poll(until))
+        };
+        assert_eq!(poll(1, 1), Ok(Some(Seen::Late)));
+        assert_eq!(poll(2, 1), Ok(None));
+
+        let asked = driver::with(|driver| driver.timeouts.len());
+        let gpu = spawn(move || {
+            while driver::with(|driver| driver.timeouts.len()) == asked {
+                shuttle::thread::yield_now();
+            }
+            driver::with(|driver| driver.semaphores.insert(semaphore, 2));
+        });
+        assert_eq!(poll(2, 1000), Ok(Some(Seen::Promptly)));
+        join([gpu]);
+        driver::with(|driver| driver.semaphores.remove(&semaphore));
     });
 }
 

@@ -70,7 +70,7 @@ impl Delay {
     }
 
     pub fn is_probe(&self, frame: FrameId) -> bool {
-        frame.get() % self.probe_every == 0
+        frame.get().is_multiple_of(self.probe_every)
     }
 
     /// How much earlier than it need be `frame` is to reach the GPU.

@@ -8,16 +8,19 @@ use std::time::Duration;
 
 use super::{Span, Time};
 
-/// Polling starts this long before the expected end: about twice a timer's jitter. It is also the
-/// usual time spent polling, 0.8% of a core at 100 fps.
+/// Polling starts this long before the expected end, which is also how long it usually takes: 0.8%
+/// of a core at 100 fps. It gives up this long after.
 const AHEAD: Span = Span::micros(80);
-/// Whatever the timers do, polling stays between these two distances from the expected end.
-const EARLIEST: Span = Span::micros(250);
-const LATEST: Span = Span::micros(150);
-/// No nap could bring a wait closer to its aim than this.
+const OVERDUE: Span = Span::micros(150);
+/// A core wakes from a long sleep at an uncertain moment. So the wait aims this much earlier still,
+/// and a brief nap covers the rest.
+const WAKING: Span = Span::micros(170);
+/// No brief nap is longer. It can hide an early end for about as long as an interrupt takes.
+const BRIEF: Span = Span::micros(300);
+/// No nap could bring the observer closer to its aim than this.
 const CLOSE_ENOUGH: Span = Span::micros(70);
 /// How late timers are is learnt, from this start. The limit keeps one hiccup from spoiling the aim.
-const FIRST_OVERSLEEP: Span = Span::micros(100);
+const FIRST_OVERSLEEP: Span = Span::micros(70);
 const MOST_OVERSLEEP: Span = Span::micros(350);
 const OVERSLEEP_WEIGHT: f64 = 0.125;
 /// So many naps in a row at that limit show timers too coarse to aim with. A nap could then hide
@@ -57,7 +60,7 @@ impl Slice {
 pub enum Look {
     /// Block in the driver.
     Wait(Slice),
-    /// Sleep for under a millisecond without looking, so that a slice will end on time.
+    /// Sleep for under a millisecond without looking, so that the next step will come on time.
     Nap(Span),
     /// Ask again and again, until then.
     Poll(Time),
@@ -80,9 +83,27 @@ pub(super) struct Finish {
     pub is_next: bool,
 }
 
+/// A kind of sleep. Each is late by its own amount.
+#[derive(Clone, Copy)]
+enum Timer {
+    Wait,
+    Nap,
+    BriefNap,
+}
+
+impl Timer {
+    fn of_nap(span: Span) -> Self {
+        if span > BRIEF {
+            Self::Nap
+        } else {
+            Self::BriefNap
+        }
+    }
+}
+
 pub(super) struct Lookout {
-    wait_oversleep: Span,
-    nap_oversleep: Span,
+    /// For each `Timer`.
+    oversleep: [Span; 3],
     coarse_naps: u32,
     resting: u32,
 }
@@ -90,8 +111,7 @@ pub(super) struct Lookout {
 impl Default for Lookout {
     fn default() -> Self {
         Self {
-            wait_oversleep: FIRST_OVERSLEEP,
-            nap_oversleep: FIRST_OVERSLEEP,
+            oversleep: [FIRST_OVERSLEEP; 3],
             coarse_naps: 0,
             resting: 0,
         }
@@ -100,36 +120,50 @@ impl Default for Lookout {
 
 impl Lookout {
     pub fn look(&self, finish: Option<Finish>, now: Time) -> Look {
-        match finish.filter(|_| self.resting == 0) {
-            Some(Finish { at, .. }) if (at - EARLIEST..at + LATEST).contains(&now) => {
-                Look::Poll(at + LATEST)
-            }
-            Some(Finish { at, is_next: true }) => self.approach(at - AHEAD - now),
-            _ => Look::Wait(Slice::LONGEST),
+        let finish = finish.filter(|finish| self.resting == 0 && now < finish.at + OVERDUE);
+        let Some(Finish { at, is_next }) = finish else {
+            return Look::Wait(Slice::LONGEST);
+        };
+        let left = at - AHEAD - now;
+        if left <= self.oversleep[Timer::BriefNap as usize].clamp(CLOSE_ENOUGH, WAKING) {
+            Look::Poll(at + OVERDUE)
+        } else if !is_next {
+            Look::Wait(Slice::LONGEST)
+        } else if left <= BRIEF + CLOSE_ENOUGH {
+            self.nap(left)
+        } else {
+            self.approach(left - WAKING)
         }
     }
 
     /// The step towards being awake in `left`. The nap comes first, when an early end is least likely.
     fn approach(&self, left: Span) -> Look {
-        let asleep = left - Slice::PADDING.into() - self.wait_oversleep;
+        let asleep = left - Slice::PADDING.into() - self.oversleep[Timer::Wait as usize];
         // The cast rounds down and saturates.
         let millis = ((asleep + CLOSE_ENOUGH) / Span::millis(1)) as u8;
         let odd = asleep - Span::millis(millis.into());
         match millis {
             0 => Look::Wait(Slice::LONGEST),
             _ if millis > Slice::LONGEST.0 => Look::Wait(Slice::millis(millis / 2)),
-            _ if odd > CLOSE_ENOUGH => Look::Nap((odd - self.nap_oversleep).max(Span::micros(1))),
+            _ if odd > CLOSE_ENOUGH => self.nap(odd),
             _ => Look::Wait(Slice(millis)),
         }
     }
 
+    /// A nap that should be over in `span`.
+    fn nap(&self, span: Span) -> Look {
+        let oversleep = self.oversleep[Timer::of_nap(span - CLOSE_ENOUGH) as usize];
+        Look::Nap((span - oversleep).max(Span::micros(1)))
+    }
+
     /// `look` ran its full course, which `took` this long.
     pub fn expired(&mut self, look: Look, took: Span) {
-        let (oversleep, asked) = match look {
-            Look::Wait(slice) => (&mut self.wait_oversleep, slice.timeout().into()),
-            Look::Nap(span) => (&mut self.nap_oversleep, span),
+        let (timer, asked) = match look {
+            Look::Wait(slice) => (Timer::Wait, slice.timeout().into()),
+            Look::Nap(span) => (Timer::of_nap(span), span),
             Look::Poll(_) => return,
         };
+        let oversleep = &mut self.oversleep[timer as usize];
         let sample = (took - asked).clamp(Span::ZERO, MOST_OVERSLEEP);
         *oversleep += (sample - *oversleep) * OVERSLEEP_WEIGHT;
         if let Look::Nap(_) = look {
