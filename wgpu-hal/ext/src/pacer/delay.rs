@@ -12,7 +12,7 @@ use crate::FrameId;
 const LEAST: Span = Span::micros(190);
 /// The part of that which polling saves. It is less than a wake-up takes, because with no queue at
 /// all any hiccup in a submit would idle the GPU.
-pub(super) const WAKE_UP: Span = Span::micros(90);
+pub(super) const WAKE_UP: Span = Span::micros(75);
 /// Bounds the latency that a wrong estimate can add.
 const MOST: Span = Span::millis(2);
 /// Frames from one probe to the next. A prime, so that no short cycle in the load keeps step.
