@@ -105,14 +105,11 @@ impl Observers {
         self.sighting(step).map_or(step.end, |sighting| sighting.0)
     }
 
-    /// When `report` next has something to do. An observer with nothing to find keeps nobody going.
+    /// When `report` next has something to do.
     pub fn next_step(&self) -> Option<Duration> {
-        let step = self.step.filter(|_| !self.finishes.is_empty());
+        let step = self.step.map(|step| self.end_of(step));
         let flip = self.flips.front().map(|report| report.wakes);
-        step.map(|step| self.end_of(step))
-            .into_iter()
-            .chain(flip)
-            .min()
+        step.into_iter().chain(flip).min()
     }
 
     pub fn report(&mut self, pacer: &mut Pacer, rules: Rules, now: Duration) {

@@ -1,8 +1,11 @@
 //! The pacer on chosen loads, in simulated time. `--nocapture` prints the modelled figures.
 
+mod common;
+
 use std::f64::consts::TAU;
 use std::time::Duration;
 
+use common::compare;
 use latency_sim::{
     FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, Target, WARM_UP, Work, ms, simulate,
     table,
@@ -306,8 +309,7 @@ fn a_slow_way_to_the_gpu_is_learnt() {
                 observer_delay: ms(observer),
                 ..Machine::default()
             };
-            let run = |pacing| Measures::new(&load, &simulate(&load, &machine, pacing), 500..1500);
-            let (paced, unpaced) = (run(Pacing::On), run(Pacing::Off));
+            let [paced, unpaced] = compare(&load, &machine, 500);
             let share = paced.frame_rate / unpaced.frame_rate;
             let queued = paced.latency - paced.floor - submit;
             println!(

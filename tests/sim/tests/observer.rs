@@ -1,7 +1,10 @@
 //! How the GPU observer waits, and what that costs and gains, in simulated time.
 
+mod common;
+
+use common::compare;
 use latency_sim::{
-    Effort, FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, WARM_UP, Work, ms, simulate,
+    Effort, FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, WARM_UP, Work, ms,
     simulate_with_effort,
 };
 
@@ -19,8 +22,7 @@ fn host(observer_delay: f64, timer_delay: f64) -> Machine {
 
 /// The paced figures, and their share of the unpaced frame rate.
 fn paced(load: &Load, machine: &Machine) -> (Measures, f64) {
-    let [on, off] = [Pacing::On, Pacing::Off]
-        .map(|pacing| Measures::new(load, &simulate(load, machine, pacing), WARM_UP..FRAMES));
+    let [on, off] = compare(load, machine, WARM_UP);
     (on, on.frame_rate / off.frame_rate)
 }
 

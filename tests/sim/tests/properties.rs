@@ -1,6 +1,9 @@
 //! Seeded random loads, in simulated time. `simulate` itself fails on a stall and on any sleep past
 //! its bound.
 
+mod common;
+
+use common::compare;
 use fastrand::Rng;
 use latency_sim::{Glitches, HandOver, Load, Machine, Measures, Pacing, Screen, Work, simulate};
 
@@ -39,17 +42,6 @@ fn any_shape(rng: &mut Rng, load: Load) -> Load {
         _ => Screen::Offscreen,
     };
     load.pipelined(hand_overs[rng.usize(..4)]).on(screen)
-}
-
-/// The paced and the unpaced figures for the frames from `first` on.
-fn compare(load: &Load, machine: &Machine, first: usize) -> [Measures; 2] {
-    [Pacing::On, Pacing::Off].map(|pacing| {
-        Measures::new(
-            load,
-            &simulate(load, machine, pacing),
-            first..load.frames.len(),
-        )
-    })
 }
 
 /// At the floor, or within the wait for a refresh of it, and at the unpaced rate.

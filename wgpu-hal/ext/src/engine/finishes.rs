@@ -38,7 +38,9 @@ impl Engine {
                 Ok(Some(seen)) => self.update(|state, now| state.pacer.finished(serial, seen, now)),
                 Ok(None) => {
                     let took = self.clock.now() - start;
-                    self.state.lock().pacer.saw_nothing(look, took);
+                    state = self.state.lock();
+                    state.pacer.saw_nothing(look, took);
+                    continue;
                 }
                 Err(reason) => {
                     self.stand_down(reason);

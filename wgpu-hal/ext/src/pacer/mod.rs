@@ -186,8 +186,11 @@ impl Pacer {
 
     /// How to wait for that submit.
     pub fn look(&self, rules: Rules, now: Time) -> Look {
+        if !rules.drain {
+            return Look::Wait(Slice::LONGEST);
+        }
         let pace = self.refresh_period().max(rules.interval);
-        let finish = law::finish(&self.ledger, &self.stages, pace).filter(|_| rules.drain);
+        let finish = law::finish(&self.ledger, &self.stages, pace);
         self.lookout.look(finish, now)
     }
 

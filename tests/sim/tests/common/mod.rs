@@ -1,0 +1,14 @@
+//! What the simulator's tests share.
+
+use latency_sim::{Load, Machine, Measures, Pacing, simulate};
+
+/// The paced and the unpaced figures for the frames from `first` on.
+pub fn compare(load: &Load, machine: &Machine, first: usize) -> [Measures; 2] {
+    [Pacing::On, Pacing::Off].map(|pacing| {
+        Measures::new(
+            load,
+            &simulate(load, machine, pacing),
+            first..load.frames.len(),
+        )
+    })
+}
