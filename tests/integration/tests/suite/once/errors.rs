@@ -268,6 +268,9 @@ fn waiting_for_idle_fails() {
                 let mut app = App::with_vsync();
                 let _errors = app.gpu.count_errors();
                 app.frame();
+                // wgpu destroys the swapchain's semaphores even if its wait fails. Validation must
+                // already have seen the frame finish, or it reports them as in use.
+                app.gpu.queue.wait_for_idle().unwrap();
                 Layer::get().inject(fault);
                 app.window.resize();
                 assert!(error == LOST || app.try_frame());
