@@ -37,7 +37,7 @@ fn manifest(root: &Path, hal: Hal, name: &str) -> Result<String> {
         .trim_matches('"');
     let [main, rig, shim, fork] = [
         "tests/integration/src/bin/plain.rs",
-        "tests/rig",
+        "tools/rig",
         "wgpu-core-shim",
         "wgpu-hal/v30",
     ]
