@@ -4,9 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use wgpu_hal_ext::Engine;
-use wgpu_hal_ext::pacer::Stage;
-
-use crate::FrameId;
+use wgpu_hal_ext::pacing::{FrameId, Stage};
 
 /// A frame that is reading input and simulating. It can go to another thread.
 ///

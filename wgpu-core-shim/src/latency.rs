@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use wgpu_hal_ext::{Engine, Settings, SurfaceHooks};
+use wgpu_hal_ext::pacing::Settings;
+use wgpu_hal_ext::{Engine, SurfaceHooks};
 
 use crate::{
     Backend, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason, Status, Summary,

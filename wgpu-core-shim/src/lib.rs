@@ -37,6 +37,7 @@ pub use frame::{Frame, Render};
 pub use latency::{LowLatency, frame_limit_below};
 pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
-pub use wgpu_hal_ext::{
-    Backend, FrameId, FrameReport, Mode, OutOfBand, Reason, Status, SubmitExtras, Summary, ash,
+pub use wgpu_hal_ext::pacing::{
+    Backend, FrameId, FrameReport, Mode, OutOfBand, Reason, Status, Summary,
 };
+pub use wgpu_hal_ext::{SubmitExtras, ash};

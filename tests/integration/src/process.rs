@@ -71,7 +71,7 @@ impl Messages {
 
 impl log::Log for Messages {
     fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target().starts_with("wgpu_hal_ext")
+        metadata.target().starts_with("wgpu_hal_pacing")
     }
 
     fn log(&self, record: &log::Record<'_>) {

@@ -16,13 +16,7 @@ fn config(screen: Screen, modelled_gpu: bool) -> Config {
     Config {
         // The layer's emulated sleep checks calls, and must never be the source of a figure.
         low_latency: LowLatency2::Hidden,
-        present_wait: !matches!(
-            screen,
-            Screen::Fixed {
-                present_wait: false,
-                ..
-            }
-        ),
+        present_wait: screen.has_present_wait(),
         display: match screen {
             Screen::Offscreen => Display::fixed(60.0),
             Screen::Fixed { hz, .. } => Display::fixed(hz),

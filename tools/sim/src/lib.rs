@@ -1,18 +1,21 @@
-//! The benchmark's loads and measures, and a simulator that runs the real pacer through them on a
-//! virtual clock. Figures from the simulator are modelled, not measured.
+//! The benchmark's loads and measures, and a simulator that drives the real state machine through
+//! them on a virtual clock. Figures from the simulator are modelled, not measured.
 
 #![forbid(unsafe_code)]
 
-mod engine;
+mod hardware;
+mod host;
 mod load;
-mod machine;
 mod measure;
 mod observers;
+mod run;
+mod script;
 mod table;
 
-pub use engine::{Pacing, simulate, simulate_with_effort};
+pub use host::{Blocking, Glitches, Host, LateWakeUps, OtherWork, SecondWindow};
 pub use load::{HandOver, Load, Screen, Work, ms};
-pub use machine::{Glitches, Machine};
 pub use measure::{Measures, Sample, Target};
 pub use observers::Effort;
+pub use run::{simulate, simulate_with_effort};
+pub use script::Pacing;
 pub use table::{FRAMES, WARM_UP, table};

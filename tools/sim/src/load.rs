@@ -73,6 +73,26 @@ pub enum Screen {
 }
 
 impl Screen {
+    /// Whether its flips can be timed.
+    pub fn has_present_wait(self) -> bool {
+        !matches!(
+            self,
+            Self::Fixed {
+                present_wait: false,
+                ..
+            }
+        )
+    }
+
+    /// The same kind of display at another refresh rate.
+    pub fn at(self, hz: f64) -> Self {
+        match self {
+            Self::Offscreen => self,
+            Self::Fixed { present_wait, .. } => Self::Fixed { hz, present_wait },
+            Self::Variable(_) => Self::Variable(hz),
+        }
+    }
+
     /// The shortest time between flips.
     pub fn period(self) -> Option<Duration> {
         match self {

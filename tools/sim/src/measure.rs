@@ -1,10 +1,11 @@
 //! From timestamps to figures, and from figures to a verdict.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::{Load, Screen, Work};
+use crate::load::{Load, Screen, Work};
 
 /// One frame's timestamps, counted from any start.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,10 +29,14 @@ pub struct Measures {
     pub latency_p99: f64,
     /// Frames delivered a second.
     pub frame_rate: f64,
+    /// The 1% low: the rate over the slowest hundredth of them.
+    pub low_rate: f64,
     /// The standard deviation of the intervals between deliveries.
     pub interval_spread: f64,
     /// The share of a fixed-rate display's refreshes that showed no new frame.
     pub missed: f64,
+    /// On such a display, the share of frames not shown for the most common number of refreshes.
+    pub uneven: f64,
     /// With a limit: the mean interval between starts is off by this share of it.
     pub limit_error: f64,
     /// With a limit: this share of those intervals is within 0.1 ms of it.
@@ -45,6 +50,16 @@ fn millis(time: Duration) -> f64 {
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = values.len() as f64;
     values.sum::<f64>() / count
+}
+
+fn uneven(intervals: impl ExactSizeIterator<Item = f64>, refresh: f64) -> f64 {
+    let (all, mut counts) = (intervals.len() as f64, BTreeMap::new());
+    for interval in intervals {
+        *counts
+            .entry((interval / refresh).round() as u64)
+            .or_insert(0) += 1;
+    }
+    1.0 - f64::from(counts.into_values().max().unwrap_or(0)) / all
 }
 
 impl Measures {
@@ -65,17 +80,23 @@ impl Measures {
             millis(Work { gpu, ..work }.floor())
         };
         let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
+        let mut longest = Vec::from_iter(intervals(|s| s.delivered));
+        longest.sort_by(|a, b| b.total_cmp(a));
+        longest.truncate(frames.len().div_ceil(100));
+        let refresh = match load.screen {
+            Screen::Fixed { hz, .. } => Some(1e3 / hz),
+            _ => None,
+        };
         Self {
             floor: mean(frames.clone().map(floor)),
             latency: mean(latencies.iter().copied()),
             latency_p99: latencies[(latencies.len() * 99).div_ceil(100) - 1],
             frame_rate: 1e3 / interval,
+            low_rate: 1e3 / mean(longest.into_iter()),
             interval_spread: mean(intervals(|s| s.delivered).map(|i| (i - interval).powi(2)))
                 .sqrt(),
-            missed: match load.screen {
-                Screen::Fixed { hz, .. } => (1.0 - 1e3 / hz / interval).max(0.0),
-                _ => 0.0,
-            },
+            missed: refresh.map_or(0.0, |refresh| (1.0 - refresh / interval).max(0.0)),
+            uneven: refresh.map_or(0.0, |refresh| uneven(intervals(|s| s.delivered), refresh)),
             limit_error: (mean(intervals(|s| s.input)) / limit - 1.0).abs(),
             on_limit: mean(intervals(|s| s.input).map(on_limit)),
         }

@@ -1,13 +1,21 @@
-//! The modelled threads that tell the pacer about the GPU and the display.
+//! The modelled threads that wait on the GPU clock and on the display clock.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
-use wgpu_hal_ext::FrameId;
-use wgpu_hal_ext::pacer::{Look, Pacer, Rules, Seen, Serial, Span, Time};
+use wgpu_hal_pacing::{Awaited, Look, Machine, Seen, Serial, Slice, Span, Time};
 
-use crate::machine::on_clock;
-use crate::{Machine, ms};
+use crate::host::Host;
+use crate::load::ms;
+
+pub(crate) fn on_clock(time: Duration) -> Time {
+    Time::START + time.into()
+}
+
+pub(crate) fn off_clock(time: Time) -> Duration {
+    (time - Time::START).duration().unwrap_or_default()
+}
 
 /// What the GPU observer did in a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,54 +28,61 @@ pub struct Effort {
     pub prompt: usize,
 }
 
+/// A submit's end or a flip.
 #[derive(Clone, Copy)]
-pub(crate) enum News {
-    Finished(Serial),
-    Flipped(FrameId),
-}
-
-#[derive(Clone, Copy)]
-struct Report {
+struct News {
+    /// The submit's serial, or the present's id.
+    number: u64,
     /// From when a poll would show it, and when it would wake a blocked observer.
     visible: Duration,
     wakes: Duration,
     error: Span,
-    news: News,
 }
 
-/// The GPU observer's step in progress.
+/// A wait in progress.
 #[derive(Clone, Copy)]
-struct Step {
-    look: Look,
+struct Wait<T> {
+    on: T,
     start: Duration,
-    end: Duration,
+    timeout: Duration,
 }
 
-pub(crate) struct Observers {
-    machine: Machine,
+pub(crate) struct Observers<'a> {
+    host: &'a Host,
     rng: fastrand::Rng,
-    /// What they have yet to report, each in order.
-    finishes: VecDeque<Report>,
-    flips: VecDeque<Report>,
-    step: Option<Step>,
+    /// What they have yet to see, each in order.
+    ends: VecDeque<News>,
+    flips: VecDeque<News>,
+    gpu: Option<Wait<(Serial, Look)>>,
+    display: Option<Wait<Awaited>>,
     pub effort: Effort,
 }
 
-impl Observers {
-    pub fn new(machine: &Machine) -> Self {
+impl<'a> Observers<'a> {
+    pub fn new(host: &'a Host) -> Self {
         Self {
-            machine: machine.clone(),
-            rng: fastrand::Rng::with_seed(machine.seed),
-            finishes: VecDeque::new(),
+            host,
+            rng: fastrand::Rng::with_seed(host.seed),
+            ends: VecDeque::new(),
             flips: VecDeque::new(),
-            step: None,
+            gpu: None,
+            display: None,
             effort: Effort::default(),
         }
     }
 
-    /// Something will happen to `frame` at `at`.
-    pub fn expect(&mut self, frame: usize, at: Duration, news: News) {
-        let glitches = &self.machine.glitches;
+    pub fn expect_end(&mut self, frame: usize, serial: Serial, ran: Range<Duration>) {
+        let news = self.news(frame, serial.0, ran.end, 254);
+        self.ends.extend(news);
+    }
+
+    pub fn expect_flip(&mut self, frame: usize, at: Duration) {
+        let news = self.news(frame, frame as u64 + 1, at, 255);
+        self.flips.extend(news);
+    }
+
+    fn news(&mut self, frame: usize, number: u64, at: Duration, place: u8) -> Option<News> {
+        let glitches = &self.host.glitches;
         let mut glitch = |chance: f64| {
             let hit = glitches.during.contains(&frame) && self.rng.f64() < chance;
             hit.then(|| ms(self.rng.f64().powi(3) * 100.0))
@@ -75,96 +90,97 @@ impl Observers {
         let visible = at + glitch(glitches.late).unwrap_or_default();
         let error = Span::ZERO - glitch(glitches.backward).unwrap_or_default().into();
         if glitch(glitches.missing).is_some() {
-            return;
+            return None;
         }
-        let wakes = visible + (self.machine.observer_delay).mul_f64(0.75 + self.rng.f64() / 2.0);
-        let queue = match news {
-            News::Finished(_) => &mut self.finishes,
-            News::Flipped(_) => &mut self.flips,
-        };
-        queue.push_back(Report {
+        let usual = (self.host.observer_delay).mul_f64(0.75 + self.rng.f64() / 2.0);
+        Some(News {
+            number,
             visible,
-            wakes,
+            wakes: visible + usual + self.host.lateness(number as usize, place),
             error,
-            news,
-        });
+        })
     }
 
-    /// When and how `step` will see the next finish, if it does.
-    fn sighting(&self, step: Step) -> Option<(Duration, Seen)> {
-        let report = self.finishes.front().filter(|r| r.visible <= step.end)?;
-        match step.look {
-            Look::Nap(_) => None,
-            _ if report.visible <= step.start => Some((step.start, Seen::Late)),
-            Look::Wait(_) => Some((report.wakes.min(step.end), Seen::Late)),
-            Look::Poll(_) => Some((report.visible, Seen::Promptly)),
+    fn gpu_outcome(&self, wait: Wait<(Serial, Look)>) -> (Duration, Option<(News, Seen)>) {
+        let news = self.ends.iter().find(|news| news.number >= wait.on.0.0);
+        let Some(&news) = news.filter(|news| news.visible <= wait.timeout) else {
+            return (wait.timeout, None);
+        };
+        match wait.on.1 {
+            Look::Nap(_) => (wait.timeout, None),
+            _ if news.visible <= wait.start => (wait.start, Some((news, Seen::Late))),
+            Look::Wait(_) => (news.wakes.min(wait.timeout), Some((news, Seen::Late))),
+            Look::Poll(_) => (news.visible, Some((news, Seen::Promptly))),
         }
     }
 
-    fn end_of(&self, step: Step) -> Duration {
-        self.sighting(step).map_or(step.end, |sighting| sighting.0)
+    fn flip_outcome(&self, wait: Wait<Awaited>) -> (Duration, Option<News>) {
+        match self.flips.iter().find(|news| news.number >= wait.on.id.0) {
+            Some(&news) if news.visible <= wait.start => (wait.start, Some(news)),
+            Some(&news) if news.visible <= wait.timeout => (news.wakes, Some(news)),
+            _ => (wait.timeout, None),
+        }
     }
 
-    /// When `report` next has something to do.
+    /// When `step` next has something to do.
     pub fn next_step(&self) -> Option<Duration> {
-        let step = self.step.map(|step| self.end_of(step));
-        let flip = self.flips.front().map(|report| report.wakes);
-        step.into_iter().chain(flip).min()
+        let gpu = self.gpu.map(|wait| self.gpu_outcome(wait).0);
+        let display = self.display.map(|wait| self.flip_outcome(wait).0);
+        gpu.into_iter().chain(display).min()
     }
 
-    pub fn report(&mut self, pacer: &mut Pacer, rules: Rules, now: Duration) {
+    pub fn step(&mut self, machine: &mut Machine, now: Duration) {
         loop {
-            if let Some(step) = self.step {
-                if self.end_of(step) > now {
+            if let Some(wait) = self.gpu {
+                let (end, outcome) = self.gpu_outcome(wait);
+                if end > now {
                     break;
                 }
-                self.conclude(step, pacer, now);
+                let (serial, look) = wait.on;
+                match look {
+                    Look::Wait(_) => {}
+                    Look::Nap(_) => self.effort.naps += 1,
+                    Look::Poll(_) => self.effort.polling += now - wait.start,
+                }
+                match outcome {
+                    Some((news, seen)) => {
+                        self.effort.prompt += usize::from(seen == Seen::Promptly);
+                        machine.finished(serial, seen, on_clock(now) + news.error);
+                        self.ends.retain(|news| news.number > serial.0);
+                    }
+                    None => machine.saw_nothing(look, (now - wait.start).into()),
+                }
             }
-            self.step = (!self.finishes.is_empty()).then(|| self.begin(pacer, rules, now));
-            if self.step.is_none() {
+            self.gpu = machine.next_submit(on_clock(now)).map(|on| {
+                let timer = now + self.host.timer_delay.mul_f64(0.5 + self.rng.f64());
+                let timeout = match on.1 {
+                    Look::Wait(slice) => timer + slice.timeout(),
+                    Look::Nap(span) => timer + span.duration().expect("a nap has a length"),
+                    Look::Poll(until) => off_clock(until),
+                };
+                let start = now;
+                Wait { on, start, timeout }
+            });
+            if self.gpu.is_none() {
                 break;
             }
         }
-        while let Some(report) = self.flips.pop_front_if(|report| report.wakes <= now) {
-            report.deliver(pacer, Seen::Late, now);
-        }
-    }
-
-    fn begin(&mut self, pacer: &Pacer, rules: Rules, start: Duration) -> Step {
-        let look = pacer.look(rules, on_clock(start));
-        let timer = start + self.machine.timer_delay.mul_f64(0.5 + self.rng.f64());
-        let end = match look {
-            Look::Wait(slice) => timer + slice.timeout(),
-            Look::Nap(span) => timer + span.duration().expect("a nap has a length"),
-            Look::Poll(until) => (until - Time::START).duration().unwrap_or_default(),
-        };
-        assert!(end > start, "{look:?} gets the observer nowhere");
-        Step { look, start, end }
-    }
-
-    fn conclude(&mut self, step: Step, pacer: &mut Pacer, now: Duration) {
-        match step.look {
-            Look::Wait(_) => {}
-            Look::Nap(_) => self.effort.naps += 1,
-            Look::Poll(_) => self.effort.polling += now - step.start,
-        }
-        match self.sighting(step) {
-            Some((_, seen)) => {
-                self.effort.prompt += usize::from(seen == Seen::Promptly);
-                let report = self.finishes.pop_front().expect("it was sighted");
-                report.deliver(pacer, seen, now);
+        loop {
+            if let Some(wait) = self.display {
+                let (end, news) = self.flip_outcome(wait);
+                if end > now {
+                    break;
+                }
+                let stamp = on_clock(now) + news.map_or(Span::ZERO, |news| news.error);
+                machine.flip_wait_ended(wait.on, Ok(news.is_some()), stamp);
             }
-            None => pacer.saw_nothing(step.look, (now - step.start).into()),
-        }
-    }
-}
-
-impl Report {
-    fn deliver(self, pacer: &mut Pacer, seen: Seen, now: Duration) {
-        let stamp = on_clock(now) + self.error;
-        match self.news {
-            News::Finished(serial) => pacer.finished(serial, seen, stamp),
-            News::Flipped(frame) => pacer.flipped(frame, stamp),
+            self.display = machine.await_flip(on_clock(now)).map(|on| Wait {
+                on,
+                start: now,
+                timeout: now + Slice::millis(4).timeout(),
+            });
+            let Some(wait) = self.display else { break };
+            while (self.flips.pop_front_if(|news| news.number < wait.on.id.0)).is_some() {}
         }
     }
 }

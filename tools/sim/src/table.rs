@@ -1,6 +1,7 @@
 //! The benchmark's 17 loads, and what the pacer must reach on each.
 
-use crate::{HandOver, Load, Screen, Target, Work, ms};
+use crate::load::{HandOver, Load, Screen, Work, ms};
+use crate::measure::Target;
 
 /// Frames in each run.
 pub const FRAMES: usize = 700;

@@ -7,20 +7,20 @@ use std::time::Duration;
 
 use common::compare;
 use latency_sim::{
-    FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, Target, WARM_UP, Work, ms, simulate,
+    FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP, Work, ms, simulate,
     table,
 };
 
-fn measure(load: &Load, machine: &Machine, pacing: Pacing) -> Measures {
-    let samples = simulate(load, machine, pacing);
+fn measure(load: &Load, host: &Host, pacing: Pacing) -> Measures {
+    let samples = simulate(load, host, pacing);
     Measures::new(load, &samples, WARM_UP..load.frames.len())
 }
 
-fn check<'a>(cases: impl IntoIterator<Item = (&'a str, Load, Machine, Target)>, pacing: Pacing) {
+fn check<'a>(cases: impl IntoIterator<Item = (&'a str, Load, Host, Target)>, pacing: Pacing) {
     let mut missed = Vec::new();
-    for (name, load, machine, target) in cases {
-        let unpaced = measure(&load, &machine, Pacing::Off);
-        let (met, figures) = target.judge(&measure(&load, &machine, pacing), &unpaced);
+    for (name, load, host, target) in cases {
+        let unpaced = measure(&load, &host, Pacing::Off);
+        let (met, figures) = target.judge(&measure(&load, &host, pacing), &unpaced);
         println!(
             "{name:20} unpaced {:5.2}  paced {figures:40} target {target}",
             unpaced.ratio()
@@ -30,8 +30,8 @@ fn check<'a>(cases: impl IntoIterator<Item = (&'a str, Load, Machine, Target)>, 
     assert!(missed.is_empty(), "missed: {missed:?}");
 }
 
-fn on_default_machine((name, load, target): (&str, Load, Target)) -> (&str, Load, Machine, Target) {
-    (name, load, Machine::default(), target)
+fn on_default_host((name, load, target): (&str, Load, Target)) -> (&str, Load, Host, Target) {
+    (name, load, Host::default(), target)
 }
 
 fn steady(work: Work) -> Load {
@@ -48,7 +48,7 @@ fn vsync(hz: f64, present_wait: bool) -> Screen {
 
 #[test]
 fn the_benchmarks_loads_meet_their_targets() {
-    check(table().into_iter().map(on_default_machine), Pacing::On);
+    check(table().into_iter().map(on_default_host), Pacing::On);
 }
 
 #[test]
@@ -56,14 +56,14 @@ fn holding_a_frame_across_the_next_sleep_costs_nothing() {
     let single = table()
         .into_iter()
         .filter(|row| row.1.hand_over == HandOver::None);
-    check(single.map(on_default_machine), Pacing::OnHoldingFrames);
+    check(single.map(on_default_host), Pacing::OnHoldingFrames);
 }
 
 #[test]
 fn unpaced_loops_queue_as_they_do_on_real_hardware() {
     let unpaced = measure(
         &steady(Work::plain(4.0, 10.0)),
-        &Machine::default(),
+        &Host::default(),
         Pacing::Off,
     );
     assert!((2.05..2.2).contains(&unpaced.ratio()), "{unpaced:?}");
@@ -155,7 +155,7 @@ fn loads_beyond_the_table_stay_near_the_floor() {
             ratio(1.07, 0.975),
         ),
     ];
-    check(cases.map(on_default_machine), Pacing::On);
+    check(cases.map(on_default_host), Pacing::On);
 }
 
 #[test]
@@ -165,13 +165,13 @@ fn displays_beyond_the_table_are_met_just_in_time() {
         slack: ms(slack),
         missed,
     };
-    let images = |images| Machine {
+    let images = |images| Host {
         images,
-        ..Machine::default()
+        ..Host::default()
     };
-    let latch = |latch| Machine {
+    let latch = |latch| Host {
         latch: ms(latch),
-        ..Machine::default()
+        ..Host::default()
     };
     let deep = steady(Work::new(9.0, 9.0, 12.0)).pipelined(HandOver::Marked);
     let recovering = Load::new(2000, |n| Work::plain(2.0, if n < 90 { 33.0 } else { 4.0 }));
@@ -258,11 +258,11 @@ fn a_change_of_refresh_rate_is_followed() {
         (60.0, 144.0, false, 4200),
     ] {
         let load = Load::new(within + 900, |_| Work::plain(1.0, 3.0)).on(vsync(from, present_wait));
-        let machine = Machine {
+        let host = Host {
             display_change: Some((200, to)),
-            ..Machine::default()
+            ..Host::default()
         };
-        let samples = simulate(&load, &machine, Pacing::On);
+        let samples = simulate(&load, &host, Pacing::On);
         let after = Measures::new(&load, &samples, within + 200..within + 900);
         let slack = if present_wait { 1.5 } else { 1e3 / to };
         let followed = after.frame_rate > to * 0.99 && after.latency < after.floor + slack;
@@ -287,7 +287,7 @@ fn it_is_back_on_target_five_frames_after_a_change() {
         for (before, after) in loads.iter().flat_map(|a| loads.iter().map(move |b| (a, b))) {
             let work = |n| if n < 100 { before } else { after };
             let load = Load::new(140, |n| Work::plain(work(n).0, work(n).1)).pipelined(hand_over);
-            let run = |pacing| simulate(&load, &Machine::default(), pacing);
+            let run = |pacing| simulate(&load, &Host::default(), pacing);
             let paced = Measures::new(&load, &run(Pacing::On), 105..115);
             let unpaced = Measures::new(&load, &run(Pacing::Off), 130..140);
             let on_target = paced.ratio() < 1.03 && paced.frame_rate > unpaced.frame_rate * 0.99;
@@ -304,12 +304,12 @@ fn a_slow_way_to_the_gpu_is_learnt() {
     for (submit, observer) in [(0.02, 0.05), (0.15, 0.2), (0.05, 0.4), (0.7, 0.3)] {
         for (jitter, rate) in [(0.0, 0.995), (0.01, 0.992)] {
             let load = Load::new(1500, |_| Work::plain(4.0, 10.0)).jittered(jitter, 6);
-            let machine = Machine {
+            let host = Host {
                 submit_delay: ms(submit),
                 observer_delay: ms(observer),
-                ..Machine::default()
+                ..Host::default()
             };
-            let [paced, unpaced] = compare(&load, &machine, 500);
+            let [paced, unpaced] = compare(&load, &host, 500);
             let share = paced.frame_rate / unpaced.frame_rate;
             let queued = paced.latency - paced.floor - submit;
             println!(
@@ -323,12 +323,12 @@ fn a_slow_way_to_the_gpu_is_learnt() {
 #[test]
 fn a_slow_way_to_the_gpu_is_forgotten_once_it_is_fast() {
     let load = Load::new(6000, |_| Work::plain(4.0, 10.0));
-    let machine = Machine {
+    let host = Host {
         submit_delay: ms(0.7),
         submit_delay_change: Some((500, ms(0.04))),
-        ..Machine::default()
+        ..Host::default()
     };
-    let samples = simulate(&load, &machine, Pacing::On);
+    let samples = simulate(&load, &host, Pacing::On);
     let ratio = |frames| Measures::new(&load, &samples, frames).ratio();
     assert!(ratio(510..600) > 1.03, "nothing was learnt");
     assert!(ratio(5000..6000) < 1.012, "{}", ratio(5000..6000));
@@ -337,7 +337,7 @@ fn a_slow_way_to_the_gpu_is_forgotten_once_it_is_fast() {
 #[test]
 fn probes_become_rare_where_they_find_nothing() {
     let load = Load::new(2000, |_| Work::plain(4.0, 10.0));
-    let samples = simulate(&load, &Machine::default(), Pacing::On);
+    let samples = simulate(&load, &Host::default(), Pacing::On);
     let early = samples.iter().filter(|s| s.delivered - s.input > ms(14.25));
     let probes = early.count();
     assert!((30..60).contains(&probes), "{probes}");
@@ -350,7 +350,7 @@ fn a_ramp_that_ends_by_chance_is_not_taken_for_a_runaway() {
         let load = Load::new(FRAMES, |n| {
             Work::plain(3.0, 6.0 + (n % length) as f64 * 0.15)
         });
-        let paced = measure(&load, &Machine::default(), Pacing::On);
+        let paced = measure(&load, &Host::default(), Pacing::On);
         assert!(paced.ratio() < 1.035, "{length} frames: {paced:?}");
     }
 }
@@ -358,7 +358,7 @@ fn a_ramp_that_ends_by_chance_is_not_taken_for_a_runaway() {
 #[test]
 fn only_two_frames_queue_before_the_first_is_timed() {
     let load = Load::new(10, |_| Work::plain(1.0, 40.0));
-    let samples = simulate(&load, &Machine::default(), Pacing::On);
+    let samples = simulate(&load, &Host::default(), Pacing::On);
     assert!(samples[1].input < samples[0].delivered);
     assert!(samples[2].input > samples[0].delivered);
 }
@@ -366,12 +366,12 @@ fn only_two_frames_queue_before_the_first_is_timed() {
 #[test]
 fn gpu_work_that_waits_for_the_next_frame_does_not_run_away() {
     let load = Load::new(6000, |_| Work::plain(3.0, 10.0));
-    let machine = Machine {
+    let host = Host {
         gpu_waits_for_next_frame: true,
-        ..Machine::default()
+        ..Host::default()
     };
     let rate =
-        |pacing| Measures::new(&load, &simulate(&load, &machine, pacing), 3000..6000).frame_rate;
+        |pacing| Measures::new(&load, &simulate(&load, &host, pacing), 3000..6000).frame_rate;
     assert!(
         rate(Pacing::On) > rate(Pacing::Off) * 0.95,
         "{}",
@@ -384,7 +384,7 @@ fn a_limit_holds_in_every_mode_and_after_a_hitch() {
     let load =
         Load::new(300, |n| Work::plain(if n == 150 { 40.0 } else { 1.0 }, 2.0)).limited(141.0);
     for pacing in [Pacing::Off, Pacing::On] {
-        let samples = simulate(&load, &Machine::default(), pacing);
+        let samples = simulate(&load, &Host::default(), pacing);
         let intervals: Vec<_> = samples
             .windows(2)
             .map(|pair| pair[1].input - pair[0].input)

@@ -4,7 +4,7 @@ mod common;
 
 use common::compare;
 use latency_sim::{
-    Effort, FRAMES, HandOver, Load, Machine, Measures, Pacing, Screen, WARM_UP, Work, ms,
+    Effort, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, WARM_UP, Work, ms,
     simulate_with_effort,
 };
 
@@ -12,17 +12,17 @@ fn plain(cpu: f64, gpu: f64) -> Load {
     Load::new(FRAMES, |_| Work::plain(cpu, gpu))
 }
 
-fn host(observer_delay: f64, timer_delay: f64) -> Machine {
-    Machine {
+fn host(observer_delay: f64, timer_delay: f64) -> Host {
+    Host {
         observer_delay: ms(observer_delay),
         timer_delay: ms(timer_delay),
-        ..Machine::default()
+        ..Host::default()
     }
 }
 
 /// The paced figures, and their share of the unpaced frame rate.
-fn paced(load: &Load, machine: &Machine) -> (Measures, f64) {
-    let [on, off] = compare(load, machine, WARM_UP);
+fn paced(load: &Load, host: &Host) -> (Measures, f64) {
+    let [on, off] = compare(load, host, WARM_UP);
     (on, on.frame_rate / off.frame_rate)
 }
 
@@ -69,10 +69,10 @@ fn polling_catches_the_end_for_about_one_percent_of_a_core() {
 #[test]
 fn coarse_timers_are_not_aimed_with() {
     for timer in [0.6, 2.0] {
-        let (load, machine) = (plain(4.0, 10.0), host(0.12, timer));
-        let (_, effort) = simulate_with_effort(&load, &machine, Pacing::On);
+        let (load, host) = (plain(4.0, 10.0), host(0.12, timer));
+        let (_, effort) = simulate_with_effort(&load, &host, Pacing::On);
         assert!(effort.naps < FRAMES / 20, "{timer} ms: {effort:?}");
-        let (run, share) = paced(&load, &machine);
+        let (run, share) = paced(&load, &host);
         assert!(run.ratio() < 1.02 && share > 0.995, "{timer} ms: {run:?}");
     }
 }
@@ -93,7 +93,7 @@ fn nothing_is_polled_for_where_it_cannot_help() {
         ("noisy", plain(4.0, 10.0).jittered(0.2, 1), Pacing::On, 30),
     ] {
         let (_, Effort { polling, naps, .. }) =
-            simulate_with_effort(&load, &Machine::default(), pacing);
+            simulate_with_effort(&load, &Host::default(), pacing);
         assert!(
             polling <= ms(0.4) * learning && naps <= 2 * learning as usize,
             "{name}: {polling:?}, {naps} naps"

@@ -5,7 +5,7 @@ mod common;
 
 use common::compare;
 use fastrand::Rng;
-use latency_sim::{Glitches, HandOver, Load, Machine, Measures, Pacing, Screen, Work, simulate};
+use latency_sim::{Glitches, HandOver, Host, Load, Measures, Pacing, Screen, Work, simulate};
 
 const SEEDS: u64 = 120;
 
@@ -62,7 +62,7 @@ fn any_steady_load_settles() {
         let mut rng = Rng::with_seed(seed);
         let work = any_work(&mut rng);
         let load = any_shape(&mut rng, Load::new(500, |_| work));
-        assert_settled(seed, &load, compare(&load, &Machine::default(), 100));
+        assert_settled(seed, &load, compare(&load, &Host::default(), 100));
     }
 }
 
@@ -74,7 +74,7 @@ fn a_cpu_bound_loop_is_never_slowed() {
         let work = Work::plain(cpu, cpu * between(&mut rng, 0.05, 0.6));
         let load = Load::new(300, |_| work).jittered(between(&mut rng, 0.0, 0.2), seed);
         let starts = |pacing| {
-            let samples = simulate(&load, &Machine::default(), pacing);
+            let samples = simulate(&load, &Host::default(), pacing);
             samples
                 .iter()
                 .map(|sample| sample.input)
@@ -101,7 +101,7 @@ fn a_restless_load_keeps_its_rate_and_never_gains_latency() {
             work
         });
         let load = any_shape(&mut rng, load).jittered(between(&mut rng, 0.0, 0.15), seed);
-        let [paced, unpaced] = compare(&load, &Machine::default(), 50);
+        let [paced, unpaced] = compare(&load, &Host::default(), 50);
         let kept =
             paced.frame_rate > unpaced.frame_rate * 0.93 && paced.latency < unpaced.latency + 0.5;
         assert!(
@@ -119,7 +119,7 @@ fn it_recovers_from_a_spell_of_chaos() {
         let calm = any_work(&mut rng);
         let load = Load::new(800, |n| if n < 200 { any_work(&mut rng) } else { calm });
         let load = any_shape(&mut rng, load);
-        assert_settled(seed, &load, compare(&load, &Machine::default(), 400));
+        assert_settled(seed, &load, compare(&load, &Host::default(), 400));
     }
 }
 
@@ -136,11 +136,11 @@ fn it_survives_and_recovers_from_late_missing_and_backward_timestamps() {
             missing: chance(),
             backward: chance(),
         };
-        let machine = Machine {
+        let host = Host {
             seed,
             glitches,
-            ..Machine::default()
+            ..Host::default()
         };
-        assert_settled(seed, &load, compare(&load, &machine, 500));
+        assert_settled(seed, &load, compare(&load, &host, 500));
     }
 }

@@ -16,7 +16,7 @@ pub struct Args {
     /// The wgpu major version, such as 30.
     #[arg(long, value_name = "MAJOR")]
     wgpu: Major,
-    /// Where to put wgpu-hal, wgpu-hal-ext and wgpu-core-shim. Earlier copies are replaced.
+    /// Where to put wgpu-hal, wgpu-hal-ext, wgpu-hal-pacing and wgpu-core-shim. Earlier copies are replaced.
     #[arg(value_name = "DIR")]
     directory: PathBuf,
 }
@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Writes the three crates under `directory`, and touches nothing else there.
+/// Writes the crates under `directory`, and touches nothing else there.
 pub fn write(major: Major, directory: &Path) -> Result<()> {
     let crates = standalone::crates(major)?.map(|(name, files)| (directory.join(name), files));
     for (path, _) in &crates {

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
+use wgpu_hal_pacing::{Clocks, Env, OutOfBand, Reason};
 
-use super::SubmitExtras;
+use super::extras::SubmitExtras;
 use super::submit::Batch;
-use crate::env::Env;
-use crate::sync::{AtomicBool, Mutex};
-use crate::vulkan::{Chain, Functions};
-use crate::{Adapter, Engine, OutOfBand, Reason};
+use crate::clocks::{Handles, PresentWait, Reflex, Timeline};
+use crate::sync::{AtomicBool, Engine, Mutex};
+use crate::vulkan::{Adapter, Chain, Functions};
 
 /// Extras that the next submit on this thread takes, if it goes to that queue.
 #[derive(Clone, Copy)]
@@ -48,6 +48,12 @@ pub struct DeviceHooks {
     has_staged: AtomicBool,
     attached: AtomicUsize,
     engine: Arc<Engine>,
+    pub(super) functions: Functions,
+    pub(super) handles: Arc<Handles>,
+    timeline: Option<Arc<Timeline>>,
+    reflex: Option<Arc<Reflex>>,
+    /// The application has chained present ids of its own, so ours stay out.
+    pub(super) user_present_ids: AtomicBool,
 }
 
 impl DeviceHooks {
@@ -81,6 +87,20 @@ impl DeviceHooks {
         let capabilities2 = khr::get_surface_capabilities2::NAME;
         let can_query =
             functions.nvidia.is_ok() && adapter.instance_extensions.contains(&capabilities2);
+        // SAFETY: the functions are this device's, and `shut_down` precedes its destruction.
+        let (handles, timeline, present_wait, reflex) = unsafe {
+            let handles = Handles::new(device.handle());
+            let timeline = (functions.timelines).map(|t| Arc::new(Timeline::new(&handles, t)));
+            let present_wait = (functions.wait_for_present).map(|w| PresentWait::new(&handles, w));
+            let reflex = (functions.nvidia)
+                .and_then(|n| Ok(Arc::new(Reflex::new(&handles, n, functions.timelines?))));
+            (handles, timeline, present_wait, reflex)
+        };
+        let clocks = Clocks {
+            gpu: timeline.clone().map(|clock| clock as _),
+            display: present_wait.map(|clock| Arc::new(clock) as _),
+            driver: reflex.clone().map(|pacer| pacer as _),
+        };
         Self {
             device: device.clone(),
             queue,
@@ -95,18 +115,42 @@ impl DeviceHooks {
             staged: Mutex::default(),
             has_staged: AtomicBool::new(false),
             attached: AtomicUsize::new(0),
-            // SAFETY: the functions are this device's, and `shut_down` precedes its destruction.
-            engine: unsafe { Engine::new(device.handle(), functions, env) },
+            engine: Engine::new(clocks, env),
+            functions,
+            handles,
+            timeline: timeline.ok(),
+            reflex: reflex.ok(),
+            user_present_ids: AtomicBool::new(false),
         }
     }
 
     /// Wakes sleepers, ends our threads and destroys our Vulkan objects.
     ///
     /// # Safety
-    /// The queue must be idle, and every swapchain retired.
+    /// Every submit must be complete, or the device lost. Hal asks that of whoever drops a queue,
+    /// whose own semaphores go then, and the queue goes before the device.
     pub unsafe fn shut_down(&self) {
-        // SAFETY: passed on to the caller.
-        unsafe { self.engine.shut_down() };
+        self.engine.shut_down();
+        let Some(device) = self.handles.revoke_device() else {
+            return;
+        };
+        // SAFETY: the device lives until we return, and the caller vouches for the submits.
+        unsafe {
+            (self.timeline.iter()).for_each(|timeline| timeline.destroy(device));
+            (self.reflex.iter()).for_each(|reflex| reflex.destroy(device));
+        }
+    }
+
+    /// Passes a driver's result through, and stands down if it says that the device is lost.
+    pub(super) fn notice<T>(&self, result: VkResult<T>) -> VkResult<T> {
+        if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
+            self.engine.stand_down(Reason::DeviceGone);
+        }
+        result
+    }
+
+    pub(crate) fn gpu_clock(&self) -> Option<&Timeline> {
+        self.timeline.as_deref()
     }
 
     /// The device's latency state. It may outlive the device.
@@ -134,7 +178,7 @@ impl DeviceHooks {
     pub fn wait_for_idle(&self) -> VkResult<()> {
         // SAFETY: the owner keeps the device alive, and the lock synchronises the queue.
         let result = self.with_queue(|queue| unsafe { self.device.queue_wait_idle(queue) });
-        self.engine.notice(result)
+        self.notice(result)
     }
 
     /// `vkDeviceWaitIdle`, which counts as a use of the queue.
@@ -262,7 +306,7 @@ impl DeviceHooks {
         ];
         // SAFETY: the caller vouches for `info` and `fence`, and each stager for its extras.
         let result = unsafe {
-            batch.submit(&self.engine, info, extras, |info| {
+            batch.submit(&self.engine, self.gpu_clock(), info, extras, |info| {
                 self.device.queue_submit(self.queue, &[info], fence)
             })
         };
@@ -274,7 +318,7 @@ impl DeviceHooks {
             delivered.set(result.is_ok());
         }
         drop(staged);
-        self.engine.notice(result)
+        self.notice(result)
     }
 
     /// Tells NVIDIA's driver to leave `queue` out of pacing, and says whether it was told.
@@ -282,12 +326,7 @@ impl DeviceHooks {
     /// # Safety
     /// `queue` must be a queue of this device.
     pub unsafe fn notify_out_of_band(&self, queue: vk::Queue, kind: OutOfBand) -> bool {
-        let nvidia = self
-            .engine
-            .functions()
-            .nvidia
-            .ok()
-            .filter(|_| queue != self.queue);
+        let nvidia = self.functions.nvidia.ok().filter(|_| queue != self.queue);
         // SAFETY: the owner keeps the device alive, and the caller vouches for the queue.
         (nvidia.map(|nvidia| unsafe { nvidia.notify_out_of_band(queue, kind) })).is_some()
     }

@@ -8,5 +8,5 @@ mod swapchain;
 
 pub use device::DeviceHooks;
 pub use extras::SubmitExtras;
-pub use surface::{NewSwapchain, SurfaceHooks, SurfaceId};
+pub use surface::{NewSwapchain, SurfaceHooks};
 pub use swapchain::{Acquiring, Presenting, SwapchainHooks};

@@ -3,8 +3,9 @@
 use ash::prelude::VkResult;
 use ash::vk;
 
-use super::SubmitExtras;
-use crate::Engine;
+use super::extras::SubmitExtras;
+use crate::clocks::Timeline;
+use crate::sync::Engine;
 use crate::vulkan::{Chain, Splice};
 
 /// The arrays of one submit. They are kept, so that a warm submit allocates nothing.
@@ -47,6 +48,7 @@ impl Batch {
     pub unsafe fn submit(
         &mut self,
         engine: &Engine,
+        clock: Option<&Timeline>,
         info: &vk::SubmitInfo<'_>,
         extras: [&SubmitExtras; 2],
         submit: impl FnOnce(vk::SubmitInfo<'_>) -> VkResult<()>,
@@ -70,8 +72,8 @@ impl Batch {
             }
         }
         let plan = engine.plan_submit(their_tag);
-        if let Some(plan) = &plan {
-            self.signals.push(plan.semaphore, Some(plan.serial.0));
+        if let Some((plan, clock)) = plan.zip(clock) {
+            self.signals.push(clock.semaphore(), Some(plan.serial.0));
         }
 
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()

@@ -1,25 +1,14 @@
 //! The hooks of a surface: swapchain creation, and its low-latency present modes.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use ash::prelude::VkResult;
 use ash::vk;
+use wgpu_hal_pacing::SurfaceId;
 
-use super::DeviceHooks;
+use super::device::DeviceHooks;
 use crate::sync::Mutex;
 use crate::vulkan::{Chain, Splice};
-
-/// Names a window across its swapchains. Unlike a Vulkan handle, it is never used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SurfaceId(u64);
-
-impl SurfaceId {
-    fn fresh() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
 
 /// What is known of a swapchain that has just been made.
 pub struct NewSwapchain {
@@ -98,7 +87,7 @@ impl SurfaceHooks {
             )
         };
         info.p_next = chain.whole().as_ptr();
-        let has_reflex = device.engine().functions().nvidia.is_ok();
+        let has_reflex = device.functions.nvidia.is_ok();
         let mut opt_in = vk::SwapchainLatencyCreateInfoNV::default().latency_mode_enable(true);
         let raw = create(&match has_reflex && their_choice.is_none() {
             true => info.push_next(&mut opt_in),

@@ -2,14 +2,16 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ash::prelude::VkResult;
 use ash::vk;
+use wgpu_hal_pacing::{PresentId, PresentPlan, Swapchain, SwapchainId, Time};
 
-use super::{DeviceHooks, NewSwapchain};
-use crate::Engine;
-use crate::engine::{PresentId, PresentPlan, Swapchain};
-use crate::pacer::Time;
+use super::device::DeviceHooks;
+use super::surface::NewSwapchain;
+use crate::clocks::Handles;
+use crate::sync::Engine;
 use crate::vulkan::{Chain, Splice};
 
 /// `VK_STRUCTURE_TYPE_PRESENT_ID_2_KHR`, which is newer than ash 0.38.
@@ -18,7 +20,8 @@ const PRESENT_ID_2: vk::StructureType = vk::StructureType::from_raw(1_000_479_00
 /// The fork's part of hal's swapchain.
 pub struct SwapchainHooks {
     engine: Arc<Engine>,
-    swapchain: Arc<Swapchain>,
+    handles: Arc<Handles>,
+    swapchain: SwapchainId,
     present_chain: Chain,
     last_id: PresentId,
 }
@@ -26,12 +29,23 @@ pub struct SwapchainHooks {
 impl SwapchainHooks {
     /// # Safety
     /// The swapchain must be `device`'s, and both must stay alive until [`Self::retire`] or drop.
-    pub unsafe fn new(device: &DeviceHooks, swapchain: NewSwapchain, images: u32) -> Self {
-        let engine = Arc::clone(device.engine());
-        Self {
+    pub unsafe fn new(device: &DeviceHooks, new: NewSwapchain, images: u32) -> Self {
+        let id = SwapchainId::fresh();
+        if new.raw != vk::SwapchainKHR::null() {
             // SAFETY: passed on to the caller.
-            swapchain: unsafe { engine.adopt(swapchain, images) },
-            engine,
+            unsafe { device.handles.add_swapchain(id, new.raw) };
+        }
+        device.engine().add_swapchain(Swapchain {
+            id,
+            surface: new.surface,
+            fifo: new.fifo,
+            opted_in: new.opted_in,
+            images,
+        });
+        Self {
+            engine: Arc::clone(device.engine()),
+            handles: Arc::clone(&device.handles),
+            swapchain: id,
             present_chain: Chain::default(),
             last_id: PresentId::default(),
         }
@@ -39,7 +53,8 @@ impl SwapchainHooks {
 
     /// Waits for our calls on the swapchain, and allows no more.
     pub fn retire(&self) {
-        self.engine.retire(&self.swapchain);
+        self.engine.remove_swapchain(self.swapchain);
+        self.handles.revoke_swapchain(self.swapchain);
     }
 
     /// Has the next present carry `chain`. Null cancels.
@@ -54,18 +69,17 @@ impl SwapchainHooks {
     /// Times an acquire, until the result is dropped.
     pub fn acquiring(&self) -> Option<Acquiring> {
         Some(Acquiring {
-            start: self.engine.before_acquire(&self.swapchain)?,
+            start: self.engine.before_acquire(self.swapchain)?,
             engine: Arc::clone(&self.engine),
-            swapchain: Arc::clone(&self.swapchain),
+            swapchain: self.swapchain,
         })
     }
 
     /// Marks and times a present, until the result is dropped.
     pub fn presenting(&self) -> Option<Presenting> {
         Some(Presenting {
-            plan: self.engine.plan_present(&self.swapchain)?,
+            plan: self.engine.plan_present(self.swapchain)?,
             engine: Arc::clone(&self.engine),
-            swapchain: Arc::clone(&self.swapchain),
             id: None,
         })
     }
@@ -85,16 +99,15 @@ impl SwapchainHooks {
         let chain = unsafe {
             let mut id_types = [vk::StructureType::PRESENT_ID_KHR, PRESENT_ID_2].into_iter();
             if id_types.any(|kind| theirs.find_type(kind).is_some()) {
-                self.engine.leave_present_ids_to_user();
+                device.user_present_ids.store(true, Ordering::Relaxed);
             }
             Splice::new(Chain::new(info.p_next), theirs)
         };
         info.p_next = chain.whole().as_ptr();
 
         let mut presenting = self.presenting();
-        let id = presenting
-            .as_ref()
-            .and_then(|p| p.plan.id_after(self.last_id));
+        let ours = device.functions.present_ids && !device.user_present_ids.load(Ordering::Relaxed);
+        let id = (presenting.as_ref().filter(|_| ours)).map(|p| p.plan.id_after(self.last_id));
         self.last_id = id.unwrap_or(self.last_id);
         let ids = [self.last_id.0];
         let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
@@ -103,7 +116,7 @@ impl SwapchainHooks {
         } else {
             info
         };
-        let result = self.engine.notice(device.with_queue(|_| present(&info)));
+        let result = device.notice(device.with_queue(|_| present(&info)));
         if let Some(presenting) = &mut presenting {
             presenting.id = id.filter(|_| result.is_ok());
         }
@@ -120,20 +133,19 @@ impl Drop for SwapchainHooks {
 /// An acquire in progress.
 pub struct Acquiring {
     engine: Arc<Engine>,
-    swapchain: Arc<Swapchain>,
+    swapchain: SwapchainId,
     start: Time,
 }
 
 impl Drop for Acquiring {
     fn drop(&mut self) {
-        self.engine.acquired(&self.swapchain, self.start);
+        self.engine.acquired(self.swapchain, self.start);
     }
 }
 
 /// A present in progress. Where the fork runs the frames itself, dropping it sleeps.
 pub struct Presenting {
     engine: Arc<Engine>,
-    swapchain: Arc<Swapchain>,
     plan: PresentPlan,
     /// The id that the driver accepted.
     id: Option<PresentId>,
@@ -141,6 +153,6 @@ pub struct Presenting {
 
 impl Drop for Presenting {
     fn drop(&mut self) {
-        self.engine.presented(&self.swapchain, &self.plan, self.id);
+        self.engine.presented(&self.plan, self.id);
     }
 }

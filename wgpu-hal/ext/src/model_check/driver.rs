@@ -8,7 +8,7 @@ use std::time::Duration;
 use ash::vk::Handle;
 use ash::{khr, nv, vk};
 
-use crate::sync::Clock;
+use crate::sync::Os;
 
 pub const EXTENSIONS: [&CStr; 3] = [
     khr::present_id::NAME,
@@ -106,7 +106,7 @@ fn wait(timeout: u64, check: impl Fn(&mut Driver), done: impl Fn(&Driver) -> boo
     match call(&check) {
         vk::Result::SUCCESS if !with(|driver| done(driver)) => {
             with(|driver| driver.timeouts.push(Duration::from_nanos(timeout)));
-            Clock::pass(Duration::from_nanos(timeout).into());
+            Os::pass(Duration::from_nanos(timeout).into());
             call(check).result().err().unwrap_or(vk::Result::TIMEOUT)
         }
         result => result,

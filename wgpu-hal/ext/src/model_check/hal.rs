@@ -6,8 +6,7 @@ use ash::vk::Handle;
 use ash::{khr, vk};
 
 use super::driver::{self, Driver, EXTENSIONS};
-use crate::env::Env;
-use crate::pacer::Stage;
+use crate::pacing::{Env, Stage};
 use crate::{Adapter, DeviceHooks, SurfaceHooks, SwapchainHooks};
 
 /// The last owner destroys it.

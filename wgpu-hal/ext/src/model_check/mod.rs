@@ -12,10 +12,8 @@ use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use shuttle::thread::{JoinHandle, spawn};
 use shuttle::{Config, Runner};
 
-use crate::env::Env;
-use crate::pacer::{Look, Seen, Span, Stage, Time};
-use crate::sync::Clock;
-use crate::{Backend, Engine, Mode, Reason, Settings};
+use crate::pacing::{Backend, Env, Mode, Reason, Settings, Span, Stage};
+use crate::sync::{Engine, Os};
 use hal::{Device, Window};
 
 /// For each scheduler and back end.
@@ -110,7 +108,7 @@ fn the_driver_ends_up_with_the_last_settings() {
         let limit = engine.status().frame_limit.unwrap().as_micros() as u32;
         let expected = match backend {
             Backend::Nvidia => (true, limit),
-            Backend::Software => (false, 0),
+            _ => (false, 0),
         };
         let modes = driver::with(|driver| Vec::from_iter(driver.swapchains.values().copied()));
         assert_eq!(modes, [expected]);
@@ -178,9 +176,9 @@ fn on_a_stuck_driver_no_frame_sleeps_longer_than_the_limit_and_250_ms() {
         set_limit(&engine, Some(Duration::from_millis(7)));
         driver::with(|driver| driver.stuck = true);
         for _ in 0..4 {
-            let before = Clock::waited();
+            let before = Os::waited();
             window.frame();
-            let slept = Clock::waited() - before;
+            let slept = Os::waited() - before;
             assert!(slept <= Span::millis(7 + 250), "{slept:?}");
         }
     });
@@ -208,12 +206,15 @@ fn the_observers_wait_in_slices_that_a_driver_can_sleep_through() {
 
 #[test]
 fn a_poll_is_prompt_only_if_it_saw_the_change_and_ends_at_its_deadline() {
-    explore(|_device, engine, _| {
-        let semaphore = driver::with(driver::Driver::fresh);
+    use crate::pacing::{Look, Platform, Seen, Serial, look_for};
+    explore(|device, engine, _| {
+        engine.begin_frame();
+        let clock = device.0.gpu_clock().unwrap();
+        let semaphore = clock.semaphore();
         driver::with(|driver| driver.semaphores.insert(semaphore, 1));
         let poll = |value, millis| {
-            let until = Time::START + Span::millis(millis);
-            engine.look_for((semaphore, value), Look::Poll(until))
+            let until = Os::now() + Span::millis(millis);
+            look_for::<Os>(clock, Serial(value), Look::Poll(until))
         };
         assert_eq!(poll(1, 1), Ok(Some(Seen::Late)));
         assert_eq!(poll(2, 1), Ok(None));
@@ -227,7 +228,6 @@ fn a_poll_is_prompt_only_if_it_saw_the_change_and_ends_at_its_deadline() {
         });
         assert_eq!(poll(2, 1000), Ok(Some(Seen::Promptly)));
         join([gpu]);
-        driver::with(|driver| driver.semaphores.remove(&semaphore));
     });
 }
 

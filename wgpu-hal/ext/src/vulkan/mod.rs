@@ -1,11 +1,16 @@
 //! Thin wrappers over Vulkan, free of policy.
 
 mod chain;
+mod error;
 mod functions;
+mod loader;
 mod nvidia;
 mod setup;
+mod timelines;
 
 pub(crate) use chain::{Chain, Splice};
+pub(crate) use error::failed;
 pub(crate) use functions::Functions;
-pub(crate) use nvidia::{Nvidia, SleepMode};
+pub(crate) use nvidia::Nvidia;
 pub use setup::{Adapter, DeviceFeatures, request_instance_extensions};
+pub(crate) use timelines::Timelines;

@@ -3,26 +3,11 @@
 use std::time::Duration;
 
 use ash::vk;
+use wgpu_hal_pacing::graphics::{Marker, SleepMode};
+use wgpu_hal_pacing::{FrameId, FrameReport, OutOfBand, Reason};
 
-use super::functions::Loader;
-use crate::{FrameId, FrameReport, Mode, OutOfBand, Reason, Settings};
-
-/// The contents of `VkLatencySleepModeInfoNV`. The default is everything off.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct SleepMode {
-    mode: Mode,
-    interval_us: u32,
-}
-
-impl From<Settings> for SleepMode {
-    fn from(settings: Settings) -> Self {
-        let nanos = settings.frame_limit.unwrap_or_default().as_nanos();
-        Self {
-            mode: settings.mode,
-            interval_us: ((nanos + 500) / 1000).try_into().unwrap_or(u32::MAX),
-        }
-    }
-}
+use super::error::failed;
+use super::loader::Loader;
 
 /// The extension's functions on one device.
 ///
@@ -61,14 +46,15 @@ impl Nvidia {
         swapchain: vk::SwapchainKHR,
         to: SleepMode,
     ) -> Result<(), Reason> {
+        let micros = (to.interval.as_nanos() + 500) / 1000;
         // Off is a zeroed struct. The specification allows null, but that has crashed a driver.
         let info = vk::LatencySleepModeInfoNV::default()
-            .low_latency_mode(to.mode != Mode::Off)
-            .low_latency_boost(to.mode == Mode::Boost)
-            .minimum_interval_us(to.interval_us);
+            .low_latency_mode(to.low_latency)
+            .low_latency_boost(to.boost)
+            .minimum_interval_us(micros.try_into().unwrap_or(u32::MAX));
         // SAFETY: the caller vouches for the swapchain.
         let result = unsafe { (self.set_mode)(self.device, swapchain, &info) }.result();
-        result.map_err(|error| Reason::failed("vkSetLatencySleepModeNV", error))
+        result.map_err(|error| failed("vkSetLatencySleepModeNV", error))
     }
 
     /// Asks the driver to signal `semaphore` when the next frame should start.
@@ -85,17 +71,27 @@ impl Nvidia {
             .value(value);
         // SAFETY: the caller vouches for the swapchain and the semaphore.
         let result = unsafe { (self.sleep)(self.device, swapchain, &info) }.result();
-        result.map_err(|error| Reason::failed("vkLatencySleepNV", error))
+        result.map_err(|error| failed("vkLatencySleepNV", error))
     }
 
     /// # Safety
     /// See [`Nvidia`].
-    pub unsafe fn mark(
-        &self,
-        swapchain: vk::SwapchainKHR,
-        id: FrameId,
-        marker: vk::LatencyMarkerNV,
-    ) {
+    pub unsafe fn mark(&self, swapchain: vk::SwapchainKHR, id: FrameId, marker: Marker) {
+        use vk::LatencyMarkerNV as Raw;
+        let marker = match marker {
+            Marker::SimulationStart => Raw::SIMULATION_START,
+            Marker::InputSample => Raw::INPUT_SAMPLE,
+            Marker::TriggerFlash => Raw::TRIGGER_FLASH,
+            Marker::SimulationEnd => Raw::SIMULATION_END,
+            Marker::RenderSubmitStart => Raw::RENDERSUBMIT_START,
+            Marker::RenderSubmitEnd => Raw::RENDERSUBMIT_END,
+            Marker::PresentStart => Raw::PRESENT_START,
+            Marker::PresentEnd => Raw::PRESENT_END,
+            Marker::OutOfBandRenderSubmitStart => Raw::OUT_OF_BAND_RENDERSUBMIT_START,
+            Marker::OutOfBandRenderSubmitEnd => Raw::OUT_OF_BAND_RENDERSUBMIT_END,
+            Marker::OutOfBandPresentStart => Raw::OUT_OF_BAND_PRESENT_START,
+            Marker::OutOfBandPresentEnd => Raw::OUT_OF_BAND_PRESENT_END,
+        };
         let info = vk::SetLatencyMarkerInfoNV::default()
             .present_id(id.get())
             .marker(marker);
@@ -131,8 +127,8 @@ impl Nvidia {
     /// `queue` must be a queue of this device, which must be alive.
     pub unsafe fn notify_out_of_band(&self, queue: vk::Queue, kind: OutOfBand) {
         let info = vk::OutOfBandQueueTypeInfoNV::default().queue_type(match kind {
-            OutOfBand::Render => vk::OutOfBandQueueTypeNV::RENDER,
             OutOfBand::Present => vk::OutOfBandQueueTypeNV::PRESENT,
+            _ => vk::OutOfBandQueueTypeNV::RENDER,
         });
         // SAFETY: passed on to the caller.
         unsafe { (self.out_of_band)(queue, &info) };
@@ -148,15 +144,14 @@ fn report((t, before): (&Timing<'_>, Option<&Timing<'_>>)) -> FrameReport {
         micros.map(Duration::from_micros)
     };
     let before = before.filter(|before| before.present_id + 1 == t.present_id);
-    FrameReport {
-        id: FrameId(t.present_id),
-        interval: before.and_then(|before| between(before.sim_start_time_us, t.sim_start_time_us)),
-        simulation: between(t.sim_start_time_us, t.sim_end_time_us),
-        render_submit: between(t.render_submit_start_time_us, t.render_submit_end_time_us),
-        present: between(t.present_start_time_us, t.present_end_time_us),
-        queue_wait: between(t.os_render_queue_start_time_us, t.gpu_render_start_time_us),
-        gpu: between(t.gpu_render_start_time_us, t.gpu_render_end_time_us),
-        latency: between(t.sim_start_time_us, t.gpu_render_end_time_us),
-        ..FrameReport::default()
-    }
+    let mut report = FrameReport::default();
+    report.id = t.present_id.into();
+    report.interval = before.and_then(|b| between(b.sim_start_time_us, t.sim_start_time_us));
+    report.simulation = between(t.sim_start_time_us, t.sim_end_time_us);
+    report.render_submit = between(t.render_submit_start_time_us, t.render_submit_end_time_us);
+    report.present = between(t.present_start_time_us, t.present_end_time_us);
+    report.queue_wait = between(t.os_render_queue_start_time_us, t.gpu_render_start_time_us);
+    report.gpu = between(t.gpu_render_start_time_us, t.gpu_render_end_time_us);
+    report.latency = between(t.sim_start_time_us, t.gpu_render_end_time_us);
+    report
 }

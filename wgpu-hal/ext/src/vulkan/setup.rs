@@ -4,9 +4,9 @@
 use std::ffi::CStr;
 
 use ash::{khr, nv, vk};
+use wgpu_hal_pacing::Env;
 
-use super::Chain;
-use crate::env::Env;
+use super::chain::Chain;
 
 /// A physical device, as hal sees it.
 pub struct Adapter<'a> {

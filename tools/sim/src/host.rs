@@ -1,0 +1,131 @@
+//! What a simulated game runs on, and beside.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::load::ms;
+
+/// The computer, its driver and its display.
+#[derive(Clone, Debug)]
+pub struct Host {
+    /// Seeds the late wake-ups, the observers' noise and the glitches.
+    pub seed: u64,
+    /// From a submit to the idle GPU starting on it.
+    pub submit_delay: Duration,
+    /// From this frame on, it is this instead.
+    pub submit_delay_change: Option<(usize, Duration)>,
+    /// The mean time from an event to a thread that it wakes. It varies by a quarter either way.
+    pub observer_delay: Duration,
+    /// The mean time by which an observer's timer is late. It varies by half either way.
+    pub timer_delay: Duration,
+    /// Wake-ups that a busy CPU delays further, on any thread.
+    pub late: LateWakeUps,
+    /// Where the driver makes the game wait.
+    pub blocking: Blocking,
+    /// Swapchain images. The game also allows this many frames on the GPU.
+    pub images: usize,
+    /// How long before a flip the compositor stops taking frames for it.
+    pub latch: Duration,
+    /// From this frame on, the display has this refresh rate.
+    pub display_change: Option<(usize, f64)>,
+    /// Another program's use of the GPU.
+    pub other_work: Option<OtherWork>,
+    /// Another window of the same device.
+    pub second_window: Option<SecondWindow>,
+    /// Each frame's GPU work first waits for the next frame to start, as on a semaphore.
+    pub gpu_waits_for_next_frame: bool,
+    /// Timestamps that go wrong.
+    pub glitches: Glitches,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            submit_delay: ms(0.04),
+            submit_delay_change: None,
+            observer_delay: ms(0.12),
+            timer_delay: ms(0.12),
+            late: LateWakeUps::default(),
+            blocking: Blocking::Acquire,
+            images: 3,
+            latch: Duration::ZERO,
+            display_change: None,
+            other_work: None,
+            second_window: None,
+            gpu_waits_for_next_frame: false,
+            glitches: Glitches::default(),
+        }
+    }
+}
+
+impl Host {
+    /// How late a frame's wake-up at `place` is. Runs that are compared get the same luck.
+    pub(crate) fn lateness(&self, frame: usize, place: u8) -> Duration {
+        if self.late.share == 0.0 {
+            return Duration::ZERO;
+        }
+        let mut rng =
+            fastrand::Rng::with_seed(self.seed << 32 ^ (frame as u64) << 8 ^ u64::from(place));
+        let Range { start, end } = self.late.by;
+        match rng.fork().f64() < self.late.share {
+            true => start + (end - start).mul_f64(rng.f64()),
+            false => Duration::ZERO,
+        }
+    }
+}
+
+/// Wake-ups that wait for a core.
+#[derive(Clone, Debug, Default)]
+pub struct LateWakeUps {
+    /// The share of all wake-ups.
+    pub share: f64,
+    /// How late those are, evenly spread.
+    pub by: Range<Duration>,
+}
+
+/// Which calls block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocking {
+    /// Acquire, until an image is free.
+    Acquire,
+    /// Present, until an image is free for the next frame.
+    Present,
+    /// Acquire, and each submit until the GPU has finished the one before.
+    Submit,
+    /// As `Submit`, and present until its frame is drawn, like lavapipe.
+    Everything,
+}
+
+/// Another program takes the GPU at regular times.
+#[derive(Clone, Copy, Debug)]
+pub struct OtherWork {
+    /// For this long.
+    pub takes: Duration,
+    /// This often.
+    pub every: Duration,
+}
+
+/// A FIFO window that a thread of its own draws, without beginning frames.
+#[derive(Clone, Copy, Debug)]
+pub struct SecondWindow {
+    /// Its display's refresh rate.
+    pub hz: f64,
+    /// The CPU time of each of its frames.
+    pub cpu: Duration,
+    /// Their GPU time.
+    pub gpu: Duration,
+}
+
+/// The chance of each fault, for each timestamp of the frames in `during`.
+#[derive(Clone, Debug, Default)]
+pub struct Glitches {
+    /// The frames affected.
+    pub during: Range<usize>,
+    /// It is taken up to 100 ms late.
+    pub late: f64,
+    /// It never comes.
+    pub missing: f64,
+    /// It is up to 100 ms in the past.
+    pub backward: f64,
+}

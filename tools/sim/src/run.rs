@@ -1,0 +1,358 @@
+//! Takes a modelled game's threads through their steps, and tells the machine of each.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use wgpu_hal_pacing::{
+    FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentPlan, Reason, Serial, Settings, Stage,
+    SubmitPlan, Support, SurfaceId, SwapchainId, Ticket, Time, Wake,
+};
+
+use crate::hardware::{Gpu, Swapchain};
+use crate::host::{Blocking, Host};
+use crate::load::{Load, Screen};
+use crate::measure::Sample;
+use crate::observers::{Effort, Observers, off_clock, on_clock};
+use crate::script::{self, Pacing, Role, Step};
+
+/// A call that a thread is inside of.
+#[derive(Clone, Copy)]
+enum Call {
+    Sleep(Ticket),
+    Submit(SubmitPlan),
+    Present(PresentPlan),
+    Other,
+}
+
+struct Thread {
+    role: Role,
+    /// The frames that it has taken up. The script is for the last of them.
+    frames: usize,
+    script: VecDeque<Step>,
+    /// Set once the script's first step has begun.
+    call: Option<Call>,
+    since: Duration,
+    /// When it goes on. `None` while it waits for another thread, or has ended.
+    resumes: Option<Duration>,
+}
+
+struct Window {
+    id: SwapchainId,
+    swapchain: Swapchain,
+    /// When the GPU finishes what was last submitted for it.
+    drawn: Duration,
+}
+
+struct Game<'a> {
+    load: &'a Load,
+    host: &'a Host,
+    pacing: Pacing,
+    machine: Machine,
+    observers: Observers<'a>,
+    gpu: Gpu,
+    windows: Vec<Window>,
+    now: Duration,
+    samples: Vec<Sample>,
+    /// When the GPU finishes each frame that has been submitted to it.
+    drawn: Vec<Duration>,
+    /// GPU work that waits for the next frame's start.
+    held_back: Vec<(usize, Serial, Duration)>,
+    given: usize,
+    taken: usize,
+}
+
+/// Runs `load` to its end and returns each frame's timestamps.
+///
+/// # Panics
+/// If the pacer sleeps for longer than it promises, or the loop stalls.
+pub fn simulate(load: &Load, host: &Host, pacing: Pacing) -> Vec<Sample> {
+    simulate_with_effort(load, host, pacing).0
+}
+
+/// As [`simulate`], and also returns what watching the GPU cost.
+pub fn simulate_with_effort(load: &Load, host: &Host, pacing: Pacing) -> (Vec<Sample>, Effort) {
+    let mut game = Game::new(load, host, pacing);
+    let mut threads = [Role::Main, Role::Renderer, Role::SecondWindow].map(|role| Thread {
+        role,
+        frames: 0,
+        script: VecDeque::new(),
+        call: None,
+        since: Duration::ZERO,
+        resumes: Some(Duration::ZERO),
+    });
+    loop {
+        game.observers.step(&mut game.machine, game.now);
+        game.settle(&mut threads[0]);
+        // A hand-over lets the other thread go on, so look round until nobody has made one.
+        let mut hand_overs = None;
+        while hand_overs.replace((game.given, game.taken)) != Some((game.given, game.taken)) {
+            threads.iter_mut().for_each(|thread| game.run(thread));
+        }
+        game.observers.step(&mut game.machine, game.now);
+        game.settle(&mut threads[0]);
+        if threads[..2].iter().all(|thread| thread.script.is_empty()) {
+            break;
+        }
+        let next = threads.iter().map(|thread| thread.resumes);
+        let next = next.chain([game.observers.next_step()]).flatten().min();
+        game.now = next.expect("the loop has stalled");
+    }
+    game.release_gpu_work();
+    let delivered = match load.screen {
+        Screen::Offscreen => &game.drawn,
+        _ => &game.windows[0].swapchain.flips,
+    };
+    for (sample, &delivered) in game.samples.iter_mut().zip(delivered) {
+        sample.delivered = delivered;
+    }
+    (game.samples, game.observers.effort)
+}
+
+impl<'a> Game<'a> {
+    fn new(load: &'a Load, host: &'a Host, pacing: Pacing) -> Self {
+        let support = Support {
+            gpu_clock: Ok(()),
+            display_clock: load.screen.has_present_wait(),
+            driver_pacer: Err(Reason::NoExtension),
+        };
+        let mut settings = Settings::default();
+        settings.frame_limit = load.limit;
+        if pacing != Pacing::Off {
+            settings.mode = Mode::On;
+        }
+        let mut machine = Machine::new(support, settings, false, Time::START);
+        let second = host.second_window.map(|window| Screen::Fixed {
+            hz: window.hz,
+            present_wait: load.screen.has_present_wait(),
+        });
+        let open = |screen| {
+            let id = SwapchainId::fresh();
+            machine.add_swapchain(wgpu_hal_pacing::Swapchain {
+                id,
+                surface: SurfaceId::fresh(),
+                fifo: screen != Screen::Offscreen,
+                opted_in: false,
+                images: host.images as u32,
+            });
+            let swapchain = Swapchain {
+                screen,
+                images: host.images,
+                flips: Vec::new(),
+            };
+            Window {
+                id,
+                swapchain,
+                drawn: Duration::ZERO,
+            }
+        };
+        let windows = [load.screen].into_iter().chain(second).map(open).collect();
+        Self {
+            load,
+            host,
+            pacing,
+            machine,
+            observers: Observers::new(host),
+            gpu: Gpu {
+                free: Duration::ZERO,
+                other_work: host.other_work,
+            },
+            windows,
+            now: Duration::ZERO,
+            samples: Vec::with_capacity(load.frames.len()),
+            drawn: Vec::with_capacity(load.frames.len()),
+            held_back: Vec::new(),
+            given: 0,
+            taken: 0,
+        }
+    }
+
+    /// What the engine does after an event.
+    fn settle(&mut self, main: &mut Thread) {
+        while self.machine.take_report().is_some() {}
+        let woken = self.now + self.host.observer_delay;
+        if matches!(main.call, Some(Call::Sleep(_)))
+            && main.resumes > Some(woken)
+            && self.machine.should_wake_sleepers(on_clock(self.now))
+        {
+            main.resumes = main.resumes.min(Some(woken + self.lateness(main)));
+        }
+    }
+
+    fn lateness(&self, thread: &Thread) -> Duration {
+        let place = thread.role as u8 * 32 + thread.script.len() as u8;
+        self.host.lateness(thread.frames, place)
+    }
+
+    /// Takes all the steps that `thread` can take now.
+    fn run(&mut self, thread: &mut Thread) {
+        while thread.resumes.is_none_or(|time| time <= self.now) {
+            let Some(step) = self.next_step(thread) else {
+                return thread.resumes = None;
+            };
+            if thread.call.is_none() {
+                thread.since = self.now;
+                thread.resumes = self.begin(thread, step);
+                if thread.resumes.is_none() {
+                    return;
+                }
+            } else if self.end(thread, step) {
+                thread.script.pop_front();
+                thread.call = None;
+            }
+        }
+    }
+
+    fn next_step(&self, thread: &mut Thread) -> Option<Step> {
+        if thread.script.is_empty() {
+            match thread.role {
+                Role::SecondWindow => {
+                    (thread.script).extend(script::second_window(self.host.second_window?));
+                }
+                role => {
+                    let (work, hand_over) =
+                        (*self.load.frames.get(thread.frames)?, self.load.hand_over);
+                    script::frame(role, work, hand_over, self.pacing, &mut thread.script);
+                }
+            }
+            thread.frames += 1;
+        }
+        thread.script.front().copied()
+    }
+
+    /// Enters a step, and returns when it will be over. `None` if another thread must go first.
+    fn begin(&mut self, thread: &mut Thread, step: Step) -> Option<Duration> {
+        let (frame, now) = (thread.frames - 1, on_clock(self.now));
+        let index = usize::from(thread.role == Role::SecondWindow);
+        let (blocking, mut call) = (self.host.blocking, Call::Other);
+        let blocked_until = match step {
+            Step::Give if self.taken < frame => return None,
+            Step::Given if self.taken <= frame => return None,
+            Step::Take if self.given <= frame => return None,
+            Step::Work(time) => {
+                thread.call = Some(call);
+                return Some(self.now + time);
+            }
+            Step::Throttle => (frame.checked_sub(self.host.images)).map(|frame| self.drawn[frame]),
+            Step::Acquire => Some(self.windows[index].swapchain.image_free()),
+            Step::Sleep => {
+                call = Call::Sleep(self.machine.request(now));
+                None
+            }
+            Step::Submit(work) => {
+                let (plan, earlier) = (self.machine.plan_submit(None, now), self.gpu.free);
+                call = Call::Submit(plan);
+                self.submit(thread, plan.serial, work);
+                matches!(blocking, Blocking::Submit | Blocking::Everything).then_some(earlier)
+            }
+            Step::Present => {
+                call = Call::Present(self.machine.plan_present(self.windows[index].id, now));
+                self.present(index, frame);
+                match blocking {
+                    Blocking::Present => Some(self.windows[index].swapchain.image_free()),
+                    Blocking::Everything => Some(self.windows[index].drawn),
+                    Blocking::Acquire | Blocking::Submit => None,
+                }
+            }
+            _ => None,
+        };
+        thread.call = Some(call);
+        let blocked_until = blocked_until.filter(|&time| time > self.now);
+        Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)))
+    }
+
+    /// Leaves a step, unless it is a sleep that goes on.
+    fn end(&mut self, thread: &mut Thread, step: Step) -> bool {
+        let (id, now) = (FrameId::from(thread.frames as u64), on_clock(self.now));
+        match (step, thread.call) {
+            (_, Some(Call::Sleep(ticket))) => return self.wake(thread, ticket),
+            (_, Some(Call::Submit(plan))) => self.machine.submitted(&plan, now),
+            (_, Some(Call::Present(plan))) => {
+                self.machine
+                    .presented(&plan, Some(PresentId(id.get())), now);
+            }
+            (Step::Acquire, _) => {
+                let window = &self.windows[usize::from(thread.role == Role::SecondWindow)];
+                (self.machine).acquired(window.id, on_clock(thread.since), now);
+            }
+            (Step::Advance(stage), _) => drop(self.machine.advance(id, stage, now)),
+            (Step::EndPrevious, _) => {
+                (self.machine).advance((id.get() - 1).into(), Stage::Ended, now);
+            }
+            (Step::Give, _) => self.given += 1,
+            (Step::Take, _) => self.taken += 1,
+            _ => {}
+        }
+        true
+    }
+
+    fn wake(&mut self, thread: &mut Thread, ticket: Ticket) -> bool {
+        match self.machine.wake(ticket, on_clock(self.now)) {
+            Wake::At(time) => {
+                let bound = LONGEST_SLEEP.max(self.load.limit.unwrap_or_default().into());
+                let frame = thread.frames;
+                assert!(
+                    time - ticket.called <= bound,
+                    "frame {frame} sleeps past its bound"
+                );
+                thread.resumes = Some(off_clock(time) + self.lateness(thread));
+                false
+            }
+            Wake::Now(id, _) => {
+                assert_eq!(id.get(), thread.frames as u64);
+                self.samples.push(Sample {
+                    input: self.now,
+                    ..Sample::default()
+                });
+                self.release_gpu_work();
+                true
+            }
+        }
+    }
+
+    fn submit(&mut self, thread: &Thread, serial: Serial, work: Duration) {
+        if thread.role == Role::SecondWindow {
+            self.windows[1].drawn = self.draw(self.samples.len(), serial, work);
+            return;
+        }
+        self.held_back.push((thread.frames - 1, serial, work));
+        if !self.host.gpu_waits_for_next_frame {
+            self.release_gpu_work();
+        }
+    }
+
+    fn release_gpu_work(&mut self) {
+        for index in 0..self.held_back.len() {
+            let (frame, serial, work) = self.held_back[index];
+            self.windows[0].drawn = self.draw(frame, serial, work);
+            self.drawn.truncate(frame);
+            self.drawn.push(self.windows[0].drawn);
+        }
+        self.held_back.clear();
+    }
+
+    fn draw(&mut self, frame: usize, serial: Serial, work: Duration) -> Duration {
+        let delay = match self.host.submit_delay_change {
+            Some((from, delay)) if frame >= from => delay,
+            _ => self.host.submit_delay,
+        };
+        let ran = self.gpu.run(self.now + delay, work);
+        self.observers.expect_end(frame, serial, ran.clone());
+        ran.end
+    }
+
+    fn present(&mut self, index: usize, frame: usize) {
+        let Window {
+            swapchain, drawn, ..
+        } = &mut self.windows[index];
+        if index > 0 {
+            swapchain.present(*drawn);
+            return;
+        }
+        if let Some((_, hz)) = self.host.display_change.filter(|change| change.0 == frame) {
+            swapchain.screen = swapchain.screen.at(hz);
+        }
+        if let Some(flip) = swapchain.present(*drawn + self.host.latch) {
+            self.observers.expect_flip(frame, flip);
+        }
+    }
+}

@@ -1,0 +1,311 @@
+//! Drives one device's machine with real threads, a real clock and a graphics API.
+//!
+//! Locks are taken in this order: wgpu-core's, hal's `Surface.swapchain`, the queue's, `threads`,
+//! the driver's `order`, the graphics API's own, the machine's, the log's. Nothing blocks, logs or
+//! calls the driver under the machine's.
+
+mod driver;
+mod observers;
+mod shared;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use observers::look_for;
+
+use crate::csv_log::CsvLog;
+use crate::env::{Env, tell};
+use crate::graphics::{DisplayClock, DriverPacer, GpuClock, Marker};
+use crate::ids::{FrameId, PresentId, SurfaceId, SwapchainId};
+use crate::machine::{Machine, PresentPlan, SubmitPlan, Support, Swapchain, Wake};
+use crate::pacer::Stage;
+use crate::platform::Platform;
+use crate::report::{FrameReport, Summary};
+use crate::settings::{OutOfBand, Settings};
+use crate::status::{Reason, Status};
+use crate::time::Time;
+use driver::Driver;
+use shared::Shared;
+
+/// What the graphics API supplies for one device, or why it does not.
+pub struct Clocks {
+    /// Times submits.
+    pub gpu: Result<Arc<dyn GpuClock>, Reason>,
+    /// Times flips.
+    pub display: Option<Arc<dyn DisplayClock>>,
+    /// Paces frames in the driver.
+    pub driver: Result<Arc<dyn DriverPacer>, Reason>,
+}
+
+/// One device's latency state. Every method is safe at any time, also after the device is gone.
+pub struct Engine<P: Platform> {
+    shared: Shared<P>,
+    gpu: Result<Arc<dyn GpuClock>, Reason>,
+    display: Option<Arc<dyn DisplayClock>>,
+    driver: Driver<P>,
+    env: &'static Env,
+    /// Whether the hooks have anything to do. Until then each costs this one load.
+    active: AtomicBool,
+    announced: AtomicBool,
+    /// The observers. `None` until the first frame.
+    threads: P::Mutex<Option<Vec<P::Thread>>>,
+}
+
+/// What the application calls.
+impl<P: Platform> Engine<P> {
+    /// Changes the settings. A frame that is asleep takes notice.
+    pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        self.shared.update(|machine, _| machine.configure(change));
+        self.driver.apply_modes(&self.shared);
+    }
+
+    /// Chooses the window that paces. With `None`, the one that keeps presenting does.
+    pub fn pace_window(&self, surface: Option<SurfaceId>) {
+        self.shared.update(|machine, _| machine.pin_window(surface));
+        self.driver.apply_modes(&self.shared);
+    }
+
+    /// Which back end runs, or why none does.
+    pub fn status(&self) -> Status {
+        self.shared.lock().status()
+    }
+
+    /// The newest finished frames, oldest first.
+    pub fn reports(&self) -> Vec<FrameReport> {
+        self.shared.lock().reports()
+    }
+
+    /// Their means.
+    pub fn summary(&self) -> Summary {
+        self.shared.lock().summary()
+    }
+
+    /// The reports that the driver's pacer keeps, oldest first. None while it is not running.
+    pub fn driver_reports(&self) -> Vec<FrameReport> {
+        self.driver.reports(&self.shared)
+    }
+
+    /// Sleeps until the next frame should read its input, and returns that frame.
+    pub fn begin_frame(self: &Arc<Self>) -> FrameId {
+        let forks_own = self.shared.lock().stop_automatic();
+        match forks_own {
+            // The fork has just slept for it, and there is to be one sleep between two presents.
+            Some((frame, Stage::Simulating)) => return frame,
+            Some((frame, _)) => self.advance(frame, Stage::Ended),
+            None => {}
+        }
+        self.sleep()
+    }
+
+    fn sleep(self: &Arc<Self>) -> FrameId {
+        self.start();
+        let ticket = self.shared.update(Machine::request);
+        self.driver.sleep(&self.shared, ticket);
+        let mut machine = self.shared.lock();
+        loop {
+            let now = P::now();
+            match machine.wake(ticket, now) {
+                Wake::At(time) => machine = P::sleep(&self.shared.changed, machine, time),
+                Wake::Now(frame, markers) => {
+                    self.shared.settle(machine, now);
+                    self.driver.send(markers);
+                    return frame;
+                }
+            }
+        }
+    }
+
+    /// Moves a frame on to `stage`. A frame that has come that far, or was overtaken, stays put.
+    pub fn advance(&self, frame: FrameId, stage: Stage) {
+        let markers = (self.shared).update(|machine, now| machine.advance(frame, stage, now));
+        self.driver.send(markers);
+    }
+
+    /// Sends the flash marker, if the frame is still simulating.
+    pub fn trigger_flash(&self, frame: FrameId) {
+        let markers = self.shared.lock().trigger_flash(frame);
+        self.driver.send(markers);
+    }
+
+    /// Runs `work` between the out-of-band markers of its kind.
+    pub fn out_of_band<R>(&self, frame: FrameId, kind: OutOfBand, work: impl FnOnce() -> R) -> R {
+        let lists: [&[_]; 2] = match kind {
+            OutOfBand::Render => [
+                &[Marker::OutOfBandRenderSubmitStart],
+                &[Marker::OutOfBandRenderSubmitEnd],
+            ],
+            OutOfBand::Present => [
+                &[Marker::OutOfBandPresentStart],
+                &[Marker::OutOfBandPresentEnd],
+            ],
+        };
+        let machine = self.shared.lock();
+        let [start, end] = lists.map(|list| machine.markers(frame, list));
+        drop(machine);
+        self.driver.send(start);
+        let result = work();
+        self.driver.send(end);
+        result
+    }
+}
+
+/// What the graphics API's hooks call.
+impl<P: Platform> Engine<P> {
+    /// The engine of a new device. Nothing runs until its first frame.
+    pub fn new(clocks: Clocks, env: &'static Env) -> Arc<Self> {
+        let support = Support {
+            gpu_clock: clocks.gpu.clone().map(drop),
+            display_clock: clocks.display.is_some(),
+            driver_pacer: clocks.driver.clone().map(drop),
+        };
+        Arc::new(Self {
+            shared: Shared::new(Machine::new(support, env.settings, env.automatic, P::now())),
+            gpu: clocks.gpu,
+            display: clocks.display,
+            driver: Driver::new(clocks.driver.ok()),
+            env,
+            active: AtomicBool::new(false),
+            announced: AtomicBool::new(false),
+            threads: P::mutex(None),
+        })
+    }
+
+    /// Whether submits and presents are to be timed.
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.active.load(Ordering::Acquire)
+    }
+
+    /// A swapchain has been made.
+    pub fn add_swapchain(self: &Arc<Self>, swapchain: Swapchain) {
+        let automatic = self.shared.update(|machine, _| {
+            machine.add_swapchain(swapchain);
+            machine.is_automatic()
+        });
+        if automatic {
+            self.start();
+            // The variables count as the user's first settings.
+            self.configure(|_| {});
+            if !self.announced.swap(true, Ordering::Relaxed) {
+                tell(log::Level::Info, format_args!("{}", self.status()));
+            }
+        }
+        self.driver.apply_modes(&self.shared);
+    }
+
+    /// A swapchain is about to go.
+    pub fn remove_swapchain(&self, id: SwapchainId) {
+        self.shared
+            .update(|machine, _| machine.remove_swapchain(id));
+    }
+
+    /// Called under the queue's lock. `their_tag` is one that the application has chained itself.
+    pub fn plan_submit(&self, their_tag: Option<u64>) -> Option<SubmitPlan> {
+        self.is_active().then(|| {
+            let plan = (self.shared).update(|machine, now| machine.plan_submit(their_tag, now));
+            self.driver.send(plan.markers);
+            plan
+        })
+    }
+
+    /// The driver has accepted that submit.
+    pub fn submitted(&self, plan: &SubmitPlan) {
+        (self.shared).update(|machine, now| machine.submitted(plan, now));
+        P::notify(&self.shared.submitted);
+    }
+
+    /// The time at which an acquire starts, if it is to be timed.
+    pub fn before_acquire(self: &Arc<Self>, swapchain: SwapchainId) -> Option<Time> {
+        self.is_active().then(|| {
+            self.sleep_if_owed(Some(swapchain));
+            P::now()
+        })
+    }
+
+    /// That acquire has returned.
+    pub fn acquired(&self, swapchain: SwapchainId, start: Time) {
+        (self.shared).update(|machine, now| machine.acquired(swapchain, start, now));
+    }
+
+    /// A present is about to be made.
+    pub fn plan_present(&self, swapchain: SwapchainId) -> Option<PresentPlan> {
+        self.is_active().then(|| {
+            let plan = (self.shared).update(|machine, now| machine.plan_present(swapchain, now));
+            self.driver.send(plan.markers);
+            plan
+        })
+    }
+
+    /// That present is over, and the driver accepted `id`. Where the fork runs the frames itself,
+    /// this sleeps.
+    pub fn presented(self: &Arc<Self>, plan: &PresentPlan, id: Option<PresentId>) {
+        let markers = (self.shared).update(|machine, now| machine.presented(plan, id, now));
+        if id.is_some() {
+            P::notify(&self.shared.presented);
+        }
+        self.driver.send(markers);
+        self.sleep_if_owed(None);
+    }
+
+    fn sleep_if_owed(self: &Arc<Self>, acquiring: Option<SwapchainId>) {
+        let swap = |frame| {
+            let over = self.shared.lock().swap_automatic_frame(frame);
+            over.inspect(|&frame| self.advance(frame, Stage::Ended));
+        };
+        if self.env.automatic && self.shared.lock().take_owed_sleep(acquiring) {
+            swap(None);
+            swap(Some(self.sleep()));
+        }
+    }
+
+    /// Starts the clocks and the observers, unless that has been tried before.
+    fn start(self: &Arc<Self>) {
+        if self.is_active() {
+            return;
+        }
+        let mut threads = P::lock(&self.threads);
+        if threads.is_some() || self.shared.lock().is_inert() {
+            return;
+        }
+        if let Err(reason) = self.try_start(threads.insert(Vec::new())) {
+            // Still under the lock, or another thread's frame would go on without the clocks.
+            self.stand_down(reason);
+            drop(threads);
+            log::warn!("low latency cannot start: {reason}");
+        }
+    }
+
+    fn try_start(self: &Arc<Self>, threads: &mut Vec<P::Thread>) -> Result<(), Reason> {
+        let (engine, gpu) = (Arc::clone(self), self.gpu.clone()?);
+        gpu.start()?;
+        self.driver.start()?;
+        let observe = move || {
+            observers::observe_gpu(&engine.shared, &*gpu);
+            // A machine that has stood down turns the driver's mode off.
+            engine.driver.apply_modes(&engine.shared);
+        };
+        threads.push(P::spawn("wgpu-ll-gpu", observe).ok_or(Reason::NoThread)?);
+        if let Some(display) = self.display.clone() {
+            let engine = Arc::clone(self);
+            let observe = move || observers::observe_flips(&engine.shared, &*display);
+            threads.push(P::spawn("wgpu-ll-flip", observe).ok_or(Reason::NoThread)?);
+        }
+        (self.shared).replace_log(self.env.log.as_deref().and_then(CsvLog::open));
+        let running = !self.shared.lock().is_inert();
+        self.active.store(running, Ordering::Release);
+        Ok(())
+    }
+
+    /// Becomes inert for good: sleepers return, and the observers end.
+    pub fn stand_down(&self, reason: Reason) {
+        self.shared.stand_down(reason);
+    }
+
+    /// Stands down with the device, and waits for the observers and the log.
+    pub fn shut_down(&self) {
+        self.stand_down(Reason::DeviceGone);
+        let threads = P::lock(&self.threads).replace(Vec::new());
+        threads.into_iter().flatten().for_each(P::join);
+        self.shared.replace_log(None);
+    }
+}

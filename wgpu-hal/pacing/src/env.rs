@@ -1,0 +1,191 @@
+//! The `WGPU_LOW_LATENCY*` variables, read once for the process.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::io::Write as _;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::settings::{Backend, Mode, Settings};
+
+/// What the variables say.
+#[derive(Debug, Default, PartialEq)]
+pub struct Env {
+    /// Make no Vulkan call differ from stock wgpu's.
+    pub disabled: bool,
+    /// Run the frames without the application's help.
+    pub automatic: bool,
+    /// Each device's first settings.
+    pub settings: Settings,
+    /// Where the timings go.
+    pub log: Option<PathBuf>,
+}
+
+impl Env {
+    /// This process's.
+    pub fn get() -> &'static Self {
+        static ENV: OnceLock<Env> = OnceLock::new();
+        ENV.get_or_init(|| {
+            let warn = |warning: String| tell(log::Level::Warn, format_args!("{warning}"));
+            Self::read(|name| std::env::var_os(name), warn)
+        })
+    }
+
+    fn read(get: impl Fn(&str) -> Option<OsString>, warn: impl FnMut(String)) -> Self {
+        let mut reader = Reader { get, warn };
+        let mode = reader.parse("WGPU_LOW_LATENCY", "on, boost, off or disabled", mode);
+        if mode == Some(None) {
+            return Self {
+                disabled: true,
+                ..Self::default()
+            };
+        }
+        let accepted = "frames a second from 1 up, such as 141 or 59.94, or 0 for no limit";
+        let frame_limit = reader.parse("WGPU_LOW_LATENCY_FPS", accepted, frame_limit);
+        let accepted = "auto, nvidia or software";
+        let backend = reader.parse("WGPU_LOW_LATENCY_BACKEND", accepted, backend);
+        let log = (reader.get)("WGPU_LOW_LATENCY_LOG")
+            .map(|path| {
+                path.to_str()
+                    .map_or_else(|| path.clone(), |text| bare(text).into())
+            })
+            .filter(|path| !path.is_empty());
+        Self {
+            disabled: false,
+            automatic: mode.is_some() || frame_limit.flatten().is_some() || log.is_some(),
+            settings: Settings {
+                mode: mode.flatten().unwrap_or_default(),
+                frame_limit: frame_limit.flatten(),
+                backend: backend.flatten(),
+                explicit_attribution: false,
+            },
+            log: log.map(PathBuf::from),
+        }
+    }
+}
+
+/// Logs something that the person who set a variable has to see. An unmodified application may
+/// have no logger, so what the logger does not take goes to standard error.
+pub(crate) fn tell(level: log::Level, message: fmt::Arguments<'_>) {
+    if log::log_enabled!(level) {
+        log::log!(level, "{message}");
+    } else {
+        // With standard error closed there is nobody left to tell.
+        let _ = writeln!(std::io::stderr(), "wgpu-hal: {message}");
+    }
+}
+
+struct Reader<Get, Warn> {
+    get: Get,
+    warn: Warn,
+}
+
+impl<Get: Fn(&str) -> Option<OsString>, Warn: FnMut(String)> Reader<Get, Warn> {
+    fn parse<T>(&mut self, name: &str, accepted: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+        let raw = (self.get)(name)?;
+        let text = bare(&raw.to_string_lossy()).to_lowercase();
+        let value = parse(&text);
+        if value.is_none() && !text.is_empty() {
+            (self.warn)(format!("ignoring {name}={raw:?}: it accepts {accepted}"));
+        }
+        value
+    }
+}
+
+/// Windows' `set` keeps both the quotes and the spaces around a value.
+fn bare(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
+}
+
+/// The inner `None` is `disabled`.
+fn mode(text: &str) -> Option<Option<Mode>> {
+    match text {
+        "on" | "1" | "true" | "yes" | "enabled" => Some(Some(Mode::On)),
+        "boost" => Some(Some(Mode::Boost)),
+        "off" | "0" | "false" | "no" => Some(Some(Mode::Off)),
+        "disabled" | "disable" => Some(None),
+        _ => None,
+    }
+}
+
+fn frame_limit(text: &str) -> Option<Option<Duration>> {
+    if matches!(text, "off" | "none" | "false") {
+        return Some(None);
+    }
+    let number = text.trim_end_matches("fps").trim_end_matches("hz").trim();
+    match number.parse::<f64>().ok()? {
+        0.0 => Some(None),
+        rate @ 1.0..=1e6 => Some(Some(Duration::from_secs_f64(1.0 / rate))),
+        _ => None,
+    }
+}
+
+fn backend(text: &str) -> Option<Option<Backend>> {
+    match text {
+        "auto" => Some(None),
+        "nvidia" | "reflex" => Some(Some(Backend::Nvidia)),
+        "software" => Some(Some(Backend::Software)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Env, Vec<String>) {
+        let mut warnings = Vec::new();
+        let get = |name: &str| {
+            let suffix = name.strip_prefix("WGPU_LOW_LATENCY")?;
+            Some(variables.iter().find(|pair| pair.0 == suffix)?.1.into())
+        };
+        (Env::read(get, |warning| warnings.push(warning)), warnings)
+    }
+
+    #[test]
+    fn values_work_as_people_type_them() {
+        for text in ["on", "ON", " On ", "1", "true", "\"on\"", "Yes\r"] {
+            let (env, warnings) = read(&[("", text)]);
+            assert_eq!((env.settings.mode, warnings), (Mode::On, vec![]), "{text}");
+            assert!(env.automatic);
+        }
+        for text in ["125", "125.0", " 125 FPS", "125Hz"] {
+            let (env, _) = read(&[("_FPS", text)]);
+            assert_eq!(env.settings.frame_limit, Some(Duration::from_millis(8)));
+            assert!(env.automatic, "a limit works alone");
+        }
+        let (env, _) = read(&[("_BACKEND", "Software "), ("_LOG", "\"My Logs/A.csv\"")]);
+        assert_eq!(env.settings.backend, Some(Backend::Software));
+        assert_eq!(env.log, Some("My Logs/A.csv".into()));
+    }
+
+    #[test]
+    fn empty_values_and_no_limit_change_nothing() {
+        let variables = [("", ""), ("_FPS", "0"), ("_BACKEND", " "), ("_LOG", "")];
+        assert_eq!(read(&variables), (Env::default(), vec![]));
+    }
+
+    #[test]
+    fn disabled_overrides_the_rest() {
+        let (env, _) = read(&[("", "Disabled"), ("_FPS", "60"), ("_LOG", "a.csv")]);
+        assert!(env.disabled && !env.automatic && env.log.is_none());
+    }
+
+    #[test]
+    fn a_bad_value_gets_one_warning_with_the_name_and_the_choices() {
+        for (suffix, text, hint) in [
+            ("", "fast", "on, boost, off or disabled"),
+            ("_BACKEND", "amd", "auto, nvidia or software"),
+            ("_FPS", "59,94", "59.94"),
+            ("_FPS", "-3", "from 1 up"),
+            ("_FPS", "nan", "from 1 up"),
+            ("_FPS", "1e-30", "from 1 up"),
+        ] {
+            let (env, warnings) = read(&[(suffix, text)]);
+            assert_eq!((env, warnings.len()), (Env::default(), 1));
+            assert!(warnings[0].contains(&format!("WGPU_LOW_LATENCY{suffix}=")));
+            assert!(warnings[0].contains(hint), "{}", warnings[0]);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Frame pacing that knows no graphics API.
+//!
+//! [`Machine`] takes timed events and answers when the next frame should wake. It has no clock,
+//! thread or I/O. [`Engine`] drives it in a game, through the traits in [`graphics`], and the
+//! simulator drives it on a virtual clock.
+//!
+//! This crate is private ground between the `wgpu-hal` fork and `wgpu-core-shim`, and changes
+//! freely. Applications use the shim, which re-exports the types that are meant for them.
+
+#![forbid(unsafe_code)]
+
+mod csv_log;
+mod engine;
+mod env;
+pub mod graphics;
+mod ids;
+mod machine;
+mod pacer;
+mod platform;
+mod report;
+mod settings;
+mod status;
+mod system;
+mod time;
+
+pub use engine::{Clocks, Engine, look_for};
+pub use env::Env;
+pub use ids::{FrameId, PresentId, Serial, SurfaceId, SwapchainId};
+pub use machine::{
+    Awaited, Machine, Markers, PresentPlan, SubmitPlan, Support, Swapchain, Ticket, Wake,
+};
+pub use pacer::{LONGEST_SLEEP, Look, Seen, Slice, Stage};
+pub use platform::Platform;
+pub use report::{FrameReport, Summary};
+pub use settings::{Backend, Mode, OutOfBand, Settings};
+pub use status::{Reason, Status, driver_error};
+pub use system::System;
+pub use time::{Span, Time};

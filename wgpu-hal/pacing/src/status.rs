@@ -1,0 +1,119 @@
+//! What is running, and why.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::settings::{Backend, Mode};
+
+/// Which back end runs, or why none does. It prints as one line for a log or a settings screen.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Status {
+    /// The back end that paces the next frame. `None` where low latency is inert.
+    pub backend: Option<Backend>,
+    /// Why that is not NVIDIA Reflex, or why there is none.
+    pub reason: Option<Reason>,
+    /// The mode that was asked for.
+    pub mode: Mode,
+    /// The frame limit that was asked for.
+    pub frame_limit: Option<Duration>,
+    /// How many frames a back end has paced. A mode that is on does nothing while this stays zero.
+    pub frames: u64,
+    /// How long those frames have slept in all.
+    pub slept: Duration,
+}
+
+/// Why a back end does not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The queue belongs to another wgpu back end: DX12, Metal, GL, WebGPU or noop.
+    NotVulkan,
+    /// `WGPU_LOW_LATENCY=disabled` is set.
+    Disabled,
+    /// The device has no timeline semaphores, or wgpu does not trust them on this driver.
+    NoTimelineSemaphores,
+    /// The device was lost or has been dropped.
+    DeviceGone,
+    /// The system refused a thread.
+    NoThread,
+    /// The software pacer was asked for.
+    SoftwareChosen,
+    /// The driver has no `VK_NV_low_latency2`, or the device was made without it.
+    NoExtension,
+    /// The driver has only revision 1 of `VK_NV_low_latency2`.
+    OldExtension,
+    /// The device has no `VK_KHR_present_id`, which Reflex needs.
+    NoPresentId,
+    /// No window has a Vulkan swapchain that takes part in Reflex.
+    NoSwapchain,
+    /// The driver's sleep kept running into its time limit.
+    SleepTimedOut,
+    /// The driver does not export a function that it should.
+    MissingFunction(&'static str),
+    /// A Vulkan call failed.
+    #[non_exhaustive]
+    DriverError {
+        /// The function's name.
+        call: &'static str,
+        /// Its `VkResult`.
+        code: i32,
+        /// That code's name, if it has a known one.
+        name: Option<&'static str>,
+    },
+}
+
+/// The reason for a driver's `call` that returned `code`.
+pub fn driver_error(call: &'static str, code: i32, name: Option<&'static str>) -> Reason {
+    Reason::DriverError { call, code, name }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self {
+            Self::NotVulkan => "the device does not use wgpu's Vulkan back end",
+            Self::Disabled => "WGPU_LOW_LATENCY=disabled is set",
+            Self::NoTimelineSemaphores => "the device has no timeline semaphores",
+            Self::DeviceGone => "the device was lost or dropped",
+            Self::NoThread => "a thread could not be started",
+            Self::SoftwareChosen => "the software pacer was chosen",
+            Self::NoExtension => "the device has no VK_NV_low_latency2",
+            Self::OldExtension => "the driver has only revision 1 of VK_NV_low_latency2",
+            Self::NoPresentId => "the device has no VK_KHR_present_id",
+            Self::NoSwapchain => "there is no Vulkan swapchain for Reflex to pace",
+            Self::SleepTimedOut => "the driver's sleep kept timing out",
+            Self::MissingFunction(name) => return write!(f, "the driver has no {name}"),
+            Self::DriverError { call, code, name } => {
+                return match name {
+                    Some(name) => write!(f, "{call} failed with {name}"),
+                    None => write!(f, "{call} failed with {code}"),
+                };
+            }
+        })
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.backend {
+            Some(backend) => write!(f, "low latency {}: {backend}", self.mode)?,
+            None => write!(f, "low latency is inert")?,
+        }
+        if let Some(reason) = self.reason {
+            write!(f, " ({reason})")?;
+        }
+        if self.backend.is_none() {
+            return Ok(());
+        }
+        if let Some(limit) = self.frame_limit {
+            write!(f, ", limited to {:.1} fps", 1.0 / limit.as_secs_f64())?;
+        }
+        match self.frames {
+            0 => write!(f, "; no frame has slept yet"),
+            frames => {
+                let mean = self.slept.as_secs_f64() * 1e3 / frames as f64;
+                write!(f, "; slept {mean:.2} ms a frame up to frame {frames}")
+            }
+        }
+    }
+}
