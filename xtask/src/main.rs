@@ -13,8 +13,7 @@ mod workspace;
 use clap::Parser;
 
 use commands::{
-    bump, check_cross, check_generated, check_install, diff, launch, package, plot, test_upstream,
-    vendor,
+    bump, check_cross, check_generated, check_install, diff, launch, package, test_upstream, vendor,
 };
 
 /// Commands for working on the wgpu-hal fork and its shim.
@@ -27,9 +26,8 @@ enum Command {
     Test(commands::test::Args),
     /// Measure latency and frame rate on the device at hand.
     Bench(launch::Args),
-    Plot(plot::Args),
-    #[cfg(target_os = "linux")]
-    Verify(commands::verify::Args),
+    #[command(flatten)]
+    Tool(wgpu_latency::Command),
     /// Run 100,000 frames, and fail unless memory, threads and Vulkan objects stay flat.
     Soak(launch::Args),
     Diff(diff::Args),
@@ -48,9 +46,7 @@ fn main() -> anyhow::Result<()> {
         #[cfg(target_os = "linux")]
         Command::Test(args) => commands::test::run(args),
         Command::Bench(args) => launch::bench(args),
-        Command::Plot(args) => plot::run(args),
-        #[cfg(target_os = "linux")]
-        Command::Verify(args) => commands::verify::run(args),
+        Command::Tool(command) => command.run(),
         Command::Soak(args) => launch::soak(args),
         Command::Diff(args) => diff::run(args),
         Command::Vendor(args) => vendor::run(args),

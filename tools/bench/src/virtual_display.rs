@@ -20,7 +20,7 @@ fn config(screen: Screen, modelled_gpu: bool) -> Config {
         display: match screen {
             Screen::Offscreen => Display::fixed(60.0),
             Screen::Fixed { hz, .. } => Display::fixed(hz),
-            Screen::Variable(hz) => Display::variable(hz),
+            Screen::Variable { hz, .. } => Display::variable(hz),
         },
         modelled_gpu: modelled_gpu.then_some(Duration::ZERO),
         log: false,

@@ -1,8 +1,11 @@
-//! Draws and compares the frame logs that `WGPU_LOW_LATENCY_LOG` writes.
+//! Reads the frame logs that `WGPU_LOW_LATENCY_LOG` and PresentMon write, and draws them.
 
+mod capture;
 mod chart;
-mod log;
+mod columns;
+mod lines;
 mod number;
+mod run;
 mod sheet;
 mod table;
 
@@ -10,7 +13,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use log::Log;
+pub use capture::Capture;
+pub use run::{Frame, Run};
 
 /// Draws `logs` into one SVG file at `out`, and returns a table of their figures for printing.
 ///
@@ -24,12 +28,13 @@ pub fn plot(logs: &[impl AsRef<Path>], out: &Path) -> Result<String> {
         "the plot is an SVG file, so {} must end in .svg",
         out.display(),
     );
-    let logs = logs.iter().map(|path| {
-        let path = path.as_ref();
-        Log::read(path).with_context(|| format!("cannot read {}", path.display()))
-    });
-    let logs = logs.collect::<Result<Vec<_>>>()?;
-    std::fs::write(out, chart::draw(&logs)?)
+    let (mut runs, mut warnings) = (Vec::new(), String::new());
+    for path in logs {
+        let capture = Capture::read(path.as_ref())?;
+        runs.extend(capture.runs);
+        warnings.extend(capture.warning.map(|warning| warning + "\n"));
+    }
+    std::fs::write(out, chart::draw(&runs)?)
         .with_context(|| format!("cannot write {}", out.display()))?;
-    Ok(table::format(&logs))
+    Ok(table::format(&runs) + &warnings)
 }

@@ -1,9 +1,24 @@
-//! Finds the log's table in a CSV file, however that was last saved.
+//! Streams the rows of a CSV file's table, however that was last saved.
+
+use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, ensure};
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ByteRecord, ReaderBuilder, StringRecord, Trim};
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::lines::Lines;
 
 const DELIMITERS: [u8; 3] = *b",;\t";
+/// The header must come within this many bytes.
+const HEAD: u64 = 64 << 10;
+
+/// The start of `text` in quotes, for a message.
+pub fn quoted(text: &str) -> String {
+    match text.char_indices().nth(40) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
 
 /// One line that is not blank.
 pub struct Row {
@@ -28,102 +43,111 @@ impl Row {
         let letters = |column| self.cell(column).replace([' ', '_', '-'], "");
         (0..self.cells.len()).filter(move |&column| letters(column).eq_ignore_ascii_case(name))
     }
-}
 
-pub struct Sheet {
-    header: Row,
-    pub rows: Vec<Row>,
-}
-
-impl Sheet {
-    /// The header is the first line with a cell that says `key`. What is above it is ignored.
-    pub fn parse(text: &str, key: &str) -> Result<Self> {
-        let is_header = |row: &Row| row.find(key).next().is_some();
-        let (header, rest) = (DELIMITERS.into_iter())
-            .find_map(|delimiter| {
-                let mut rows = rows(text, delimiter);
-                Some((rows.find(is_header)?, rows))
-            })
-            .with_context(|| match text.lines().next() {
-                Some(first) => format!(
-                    "no line names a {key} column, so this is not a log from \
-                     WGPU_LOW_LATENCY_LOG; line 1 starts {:?}",
-                    String::from_iter(first.chars().take(60)),
-                ),
-                None => "the file is empty".into(),
-            })?;
-        // Logs that were joined repeat their header.
-        let rows = Vec::from_iter(rest.filter(|row| row.cells != header.cells));
-        for row in &rows {
-            ensure!(
-                row.width() <= header.cells.len(),
-                "line {}: {:?} is in cell {}, but the header has only {} columns",
-                row.line,
-                row.cell(row.width() - 1),
-                row.width(),
-                header.cells.len(),
-            );
+    /// In a header, the column with the first of `names` that it has.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>> {
+        for name in names {
+            let mut columns = self.find(name);
+            if let Some(column) = columns.next() {
+                let (line, is_alone) = (self.line, columns.next().is_none());
+                ensure!(is_alone, "line {line}: two columns are named {name}");
+                return Ok(Some(column));
+            }
         }
-        Ok(Self { header, rows })
-    }
-
-    pub fn column(&self, name: &str) -> Result<Option<usize>> {
-        let (line, mut columns) = (self.header.line, self.header.find(name));
-        let column = columns.next();
-        let is_alone = columns.next().is_none();
-        ensure!(is_alone, "line {line}: two columns are named {name}");
-        Ok(column)
-    }
-
-    pub fn required_column(&self, name: &str) -> Result<usize> {
-        let line = self.header.line;
-        (self.column(name)?).with_context(|| format!("line {line}: there is no {name} column"))
-    }
-
-    /// Removes the last row if it fills fewer of `columns` than every other, and returns its line.
-    /// A game that is killed stops in mid-line, and a spreadsheet then pads that with empty cells.
-    pub fn drop_cut_row(&mut self, columns: &[usize]) -> Option<usize> {
-        let filled = |row: &Row| columns.iter().filter(|&&c| !row.cell(c).is_empty()).count();
-        let (last, others) = self.rows.split_last()?;
-        let is_cut = filled(last) < others.iter().map(filled).min().unwrap_or(columns.len());
-        self.rows.pop_if(|_| is_cut).map(|row| row.line)
+        Ok(None)
     }
 
     /// Refuses a row that stops before `column`: its last value may be only part of one.
-    pub fn ensure_rows_reach(&self, column: usize) -> Result<()> {
-        for row in &self.rows {
-            ensure!(
-                column < row.cells.len(),
-                "line {}: it ends at {:?}, before the {} column",
-                row.line,
-                row.cell(row.cells.len() - 1),
-                self.header.cell(column),
-            );
-        }
+    pub fn ensure_reaches(&self, column: usize, header: &Row) -> Result<()> {
+        ensure!(
+            column < self.cells.len(),
+            "line {}: it ends at {}, before the {} column",
+            self.line,
+            quoted(self.cell(self.cells.len() - 1)),
+            header.cell(column),
+        );
         Ok(())
     }
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let reader = ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .from_reader(text.as_bytes());
-    // The reader's own line numbers go wrong after blank lines and with CRLF.
-    let (mut counted, mut line) = (0, 1);
-    let rows = reader.into_records().map(move |cells| {
-        let cells = cells.expect("flexible reading of a string cannot fail");
-        let after_previous = cells.position().map_or(0, |at| at.byte() as usize);
-        let start = text.len()
-            - text[after_previous..]
-                .trim_start_matches(['\r', '\n'])
-                .len();
-        let passed = &text[counted..start];
-        line += passed.matches(['\r', '\n']).count() - passed.matches("\r\n").count();
-        counted = start;
-        Row { line, cells }
-    });
-    rows.filter(|row| row.width() > 0)
+pub struct Sheet {
+    pub header: Row,
+    rows: Rows<Box<dyn Read>>,
+}
+
+impl Sheet {
+    /// The header is the first line with a cell that says one of `keys`. What is above is ignored.
+    pub fn open(source: impl Read + 'static, keys: &[&str], wanted: &str) -> Result<Self> {
+        let (mut text, mut head) = (DecodeReaderBytes::new(source), Vec::new());
+        (&mut text).take(HEAD).read_to_end(&mut head)?;
+        let is_header = |row: &Row| keys.iter().any(|key| row.find(key).next().is_some());
+        let has_header = |&delimiter: &u8| {
+            Rows::new(&head[..], delimiter)
+                .flatten()
+                .any(|r| is_header(&r))
+        };
+        let delimiter =
+            DELIMITERS.into_iter().find(has_header).with_context(
+                || match String::from_utf8_lossy(&head).lines().next() {
+                    Some(first) => {
+                        format!("no line names {wanted}; line 1 starts {}", quoted(first))
+                    }
+                    None => "the file is empty".into(),
+                },
+            )?;
+        let source: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
+        let mut rows = Rows::new(source, delimiter);
+        let header = (rows.by_ref().flatten().find(is_header)).context("its header is damaged")?;
+        Ok(Self { header, rows })
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Row>> {
+        let header = &self.header.cells;
+        // Logs that were joined repeat their header.
+        let row = (self.rows).find(|row| !row.as_ref().is_ok_and(|row| row.cells == *header));
+        let Some(row) = row.transpose()? else {
+            return Ok(None);
+        };
+        ensure!(
+            row.width() <= header.len(),
+            "line {}: {} is in cell {}, but the header has only {} columns",
+            row.line,
+            quoted(row.cell(row.width() - 1)),
+            row.width(),
+            header.len(),
+        );
+        Ok(Some(row))
+    }
+}
+
+struct Rows<R>(csv::Reader<Lines<R>>, ByteRecord);
+
+impl<R: Read> Rows<R> {
+    fn new(text: R, delimiter: u8) -> Self {
+        let mut reader = ReaderBuilder::new();
+        (reader.delimiter(delimiter).has_headers(false))
+            .flexible(true)
+            .trim(Trim::All);
+        Self(reader.from_reader(Lines::new(text)), ByteRecord::new())
+    }
+}
+
+impl<R: Read> Iterator for Rows<R> {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Result<Row>> {
+        loop {
+            match self.0.read_byte_record(&mut self.1) {
+                Ok(true) if self.1.iter().all(<[u8]>::is_empty) => continue,
+                Ok(true) => break,
+                Ok(false) => return None,
+                Err(error) => return Some(Err(error.into())),
+            }
+        }
+        let offset = self.1.position().map_or(0, csv::Position::byte);
+        Some(Ok(Row {
+            line: self.0.get_mut().at(offset),
+            cells: StringRecord::from_byte_record_lossy(self.1.clone()),
+        }))
+    }
 }

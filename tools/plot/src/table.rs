@@ -1,23 +1,18 @@
 //! The figures as text.
 
-use crate::log::Log;
+use crate::run::Run;
 
-pub fn format(logs: &[Log]) -> String {
+pub fn format(runs: &[Run]) -> String {
     let mut text = String::from("  frames       fps  mean latency   p99 latency  log\n");
-    for log in logs {
+    for run in runs {
         text += &format!(
             "{:>8}  {:>8}  {:>12}  {:>12}  {}\n",
-            log.frames.len(),
-            (log.frame_rate()).map_or("-".into(), |rate| format!("{rate:.1}")),
-            milliseconds(log.mean(|frame| frame.latency)),
-            milliseconds(log.latency_percentile(99)),
-            log.name,
+            run.frames.len(),
+            (run.frame_rate()).map_or("-".into(), |rate| format!("{rate:.1}")),
+            milliseconds(run.mean(|frame| frame.latency)),
+            milliseconds(run.latency_percentile(99)),
+            run.name,
         );
-    }
-    for log in logs {
-        if let Some(line) = log.cut_line {
-            text += &format!("{}: line {line} is cut short, and left out\n", log.name);
-        }
     }
     text
 }

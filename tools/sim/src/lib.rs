@@ -11,6 +11,7 @@ mod observers;
 mod run;
 mod script;
 mod table;
+mod trace;
 
 pub use host::{Blocking, Glitches, Host, LateWakeUps, OtherWork, SecondWindow};
 pub use load::{HandOver, Load, Screen, Work, ms};
@@ -19,3 +20,4 @@ pub use observers::Effort;
 pub use run::{simulate, simulate_with_effort};
 pub use script::Pacing;
 pub use table::{FRAMES, WARM_UP, table};
+pub use trace::Trace;

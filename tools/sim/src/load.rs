@@ -68,20 +68,34 @@ pub enum Screen {
         /// Whether flips can be seen.
         present_wait: bool,
     },
-    /// To a FIFO swapchain that refreshes on demand, up to this many times a second.
-    Variable(f64),
+    /// To a FIFO swapchain that refreshes on demand.
+    Variable {
+        /// The most refreshes a second.
+        hz: f64,
+        /// Whether flips can be seen.
+        present_wait: bool,
+    },
 }
 
 impl Screen {
+    /// A fixed refresh rate, with present wait.
+    pub fn fixed(hz: f64) -> Self {
+        let present_wait = true;
+        Self::Fixed { hz, present_wait }
+    }
+
+    /// A variable one, with present wait.
+    pub fn variable(hz: f64) -> Self {
+        let present_wait = true;
+        Self::Variable { hz, present_wait }
+    }
+
     /// Whether its flips can be timed.
     pub fn has_present_wait(self) -> bool {
-        !matches!(
-            self,
-            Self::Fixed {
-                present_wait: false,
-                ..
-            }
-        )
+        match self {
+            Self::Offscreen => true,
+            Self::Fixed { present_wait, .. } | Self::Variable { present_wait, .. } => present_wait,
+        }
     }
 
     /// The same kind of display at another refresh rate.
@@ -89,7 +103,7 @@ impl Screen {
         match self {
             Self::Offscreen => self,
             Self::Fixed { present_wait, .. } => Self::Fixed { hz, present_wait },
-            Self::Variable(_) => Self::Variable(hz),
+            Self::Variable { present_wait, .. } => Self::Variable { hz, present_wait },
         }
     }
 
@@ -97,7 +111,7 @@ impl Screen {
     pub fn period(self) -> Option<Duration> {
         match self {
             Self::Offscreen => None,
-            Self::Fixed { hz, .. } | Self::Variable(hz) => Some(ms(1e3 / hz)),
+            Self::Fixed { hz, .. } | Self::Variable { hz, .. } => Some(ms(1e3 / hz)),
         }
     }
 }

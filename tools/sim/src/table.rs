@@ -37,7 +37,7 @@ pub fn table() -> Vec<(&'static str, Load, Target)> {
         latency: (24.0 + refresh) / 24.0,
         rate: 0.99,
     };
-    let variable = plain(2.0, 4.0).on(Screen::Variable(144.0)).limited(141.0);
+    let variable = plain(2.0, 4.0).on(Screen::variable(144.0)).limited(141.0);
     vec![
         ("gpu-bound", plain(4.0, 10.0), ratio(1.02, 0.995)),
         ("heavy", plain(2.0, 14.0), ratio(1.02, 0.995)),

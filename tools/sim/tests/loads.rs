@@ -175,7 +175,7 @@ fn displays_beyond_the_table_are_met_just_in_time() {
     };
     let deep = steady(Work::new(9.0, 9.0, 12.0)).pipelined(HandOver::Marked);
     let recovering = Load::new(2000, |n| Work::plain(2.0, if n < 90 { 33.0 } else { 4.0 }));
-    let slow_variable = steady(Work::plain(4.0, 12.0)).on(Screen::Variable(144.0));
+    let slow_variable = steady(Work::plain(4.0, 12.0)).on(Screen::variable(144.0));
     let cases = [
         (
             "two images",
@@ -233,7 +233,7 @@ fn displays_beyond_the_table_are_met_just_in_time() {
         ),
         (
             "variable, no limit",
-            light().on(Screen::Variable(144.0)),
+            light().on(Screen::variable(144.0)),
             images(3),
             ratio(1.25, 0.995),
         ),

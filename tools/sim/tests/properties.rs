@@ -38,7 +38,7 @@ fn any_shape(rng: &mut Rng, load: Load) -> Load {
             hz,
             present_wait: false,
         },
-        2 => Screen::Variable(hz),
+        2 => Screen::variable(hz),
         _ => Screen::Offscreen,
     };
     load.pipelined(hand_overs[rng.usize(..4)]).on(screen)

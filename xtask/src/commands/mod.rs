@@ -7,10 +7,7 @@ pub mod check_install;
 pub mod diff;
 pub mod launch;
 pub mod package;
-pub mod plot;
 #[cfg(target_os = "linux")]
 pub mod test;
 pub mod test_upstream;
 pub mod vendor;
-#[cfg(target_os = "linux")]
-pub mod verify;

@@ -1,4 +1,4 @@
-//! `cargo xtask verify`
+//! `wgpu-latency verify`
 
 use std::{ffi::OsString, process::Command, time::Duration};
 

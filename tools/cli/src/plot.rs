@@ -1,10 +1,10 @@
-//! `cargo xtask plot`
+//! `wgpu-latency plot`
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-/// Draw and compare the logs that WGPU_LOW_LATENCY_LOG writes.
+/// Draw and compare the logs that WGPU_LOW_LATENCY_LOG or PresentMon writes.
 #[derive(clap::Args)]
 pub struct Args {
     /// One log or more

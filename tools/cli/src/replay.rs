@@ -1,0 +1,121 @@
+//! `wgpu-latency replay`
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use latency_sim::{Host, Load, Measures, Pacing, Screen, Trace, simulate};
+use serde_json::json;
+
+const WARM_UP: usize = 300;
+/// A fifth of the run is then still one frame.
+const FEWEST_FRAMES: u32 = 5;
+
+/// Run recorded frame times through the pacer, off and on, in a model.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A CSV file from PresentMon or from WGPU_LOW_LATENCY_LOG
+    #[arg(value_name = "CAPTURE.csv")]
+    capture: PathBuf,
+    /// Use vsync (FIFO) at this refresh rate [default: no vsync]
+    #[arg(long, value_name = "HZ", allow_negative_numbers = true, value_parser = |text: &str| rate(text, 1.0..=2000.0))]
+    refresh: Option<f64>,
+    /// The refresh rate is variable, up to --refresh
+    #[arg(long, requires = "refresh")]
+    vrr: bool,
+    /// The driver cannot say when a frame is shown
+    #[arg(long)]
+    no_present_wait: bool,
+    /// Swapchain images, which is also the most frames in flight
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(2..=8))]
+    images: u8,
+    /// A frame limit, for both runs
+    #[arg(long, value_name = "FPS", allow_negative_numbers = true, value_parser = |text: &str| rate(text, 1.0..=100_000.0))]
+    limit: Option<f64>,
+    /// Frames to run; the capture repeats to fill them [default: as many as it has]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_FRAMES)..=10_000_000))]
+    frames: Option<u32>,
+    /// Print only the figures, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn rate(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches("hz").trim_end_matches("fps").trim();
+    let (least, most) = (range.start(), range.end());
+    (number.parse().ok().filter(|rate| range.contains(rate)))
+        .ok_or_else(|| format!("expected a number from {least} to {most}, such as 60 or 59.94"))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let trace = Trace::read(&args.capture)?;
+    let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);
+    let present_wait = !args.no_present_wait;
+    let mut load = trace.load(count).on(match args.refresh {
+        None => Screen::Offscreen,
+        Some(hz) if args.vrr => Screen::Variable { hz, present_wait },
+        Some(hz) => Screen::Fixed { hz, present_wait },
+    });
+    if let Some(fps) = args.limit {
+        load = load.limited(fps);
+    }
+    let host = Host {
+        images: args.images.into(),
+        ..Host::default()
+    };
+    let warm_up = WARM_UP.min(count / 5);
+    let runs = [Pacing::Off, Pacing::On]
+        .map(|pacing| Measures::new(&load, &simulate(&load, &host, pacing), warm_up..count));
+
+    let heading = format!(
+        "Modelled, not measured: {count} frames of {}, the first {warm_up} not counted.",
+        trace.name,
+    );
+    let heading = [vec![heading], trace.notes].concat().join("\n");
+    match args.json {
+        true => {
+            eprintln!("{heading}");
+            println!("{}", as_json(&load, &runs));
+        }
+        false => println!("{heading}\n\n{}", as_table(&load, &runs)),
+    }
+    Ok(())
+}
+
+fn has_fixed_refresh(load: &Load) -> bool {
+    matches!(load.screen, Screen::Fixed { .. })
+}
+
+fn as_json(load: &Load, runs: &[Measures; 2]) -> serde_json::Value {
+    let [off, on] = runs.map(|run| {
+        json!({
+            "fps": run.frame_rate,
+            "latency_ms": run.latency,
+            "p99_ms": run.latency_p99,
+            "low_fps": run.low_rate,
+            "missed": has_fixed_refresh(load).then_some(run.missed),
+            "uneven": has_fixed_refresh(load).then_some(run.uneven),
+        })
+    });
+    json!({ "floor_ms": runs[0].floor, "off": off, "on": on })
+}
+
+fn as_table(load: &Load, [off, on]: &[Measures; 2]) -> String {
+    let mut text = format!("{:32}{:>9}{:>9}\n", "", "off", "on");
+    let mut row = |name, figure: fn(&Measures) -> f64| {
+        text += &format!("{name:32}{:9.2}{:9.2}\n", figure(off), figure(on));
+    };
+    row("latency, mean (ms)", |run| run.latency);
+    row("latency, 99th percentile (ms)", |run| run.latency_p99);
+    row("frame rate (fps)", |run| run.frame_rate);
+    row("1% low (fps)", |run| run.low_rate);
+    if has_fixed_refresh(load) {
+        row("refreshes missed (%)", |run| run.missed * 100.0);
+        row("frames shown unevenly (%)", |run| run.uneven * 100.0);
+    }
+    text + &format!(
+        "\nWith no waiting at all, a frame would take {:.2} ms.",
+        off.floor
+    )
+}

@@ -1,0 +1,101 @@
+//! `replay`, as a user runs it.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+const STEADY: &str = "MsCPUBusy,MsGPUBusy\n4,10\n";
+
+/// Standard output, or standard error if the command fails.
+fn replay(capture: &str, flags: &str) -> Result<String, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.csv"), capture).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-latency"));
+    command.current_dir(&folder).args(["replay", "a.csv"]);
+    let output = command.args(flags.split_whitespace()).output().unwrap();
+    match output.status.success() {
+        true => Ok(String::from_utf8(output.stdout).unwrap()),
+        false => Err(String::from_utf8(output.stderr).unwrap()),
+    }
+}
+
+fn figures(capture: &str, flags: &str) -> Value {
+    let text = replay(capture, &format!("--json --frames 1500 {flags}")).unwrap();
+    serde_json::from_str(&text).unwrap()
+}
+
+#[track_caller]
+fn assert_near(value: &Value, expected: f64, within: f64) {
+    let off = (value.as_f64().unwrap() - expected).abs();
+    assert!(off <= within, "{value} is not {expected}");
+}
+
+#[test]
+fn a_gpu_bound_game_loses_its_queue_and_keeps_its_rate() {
+    let json = figures(STEADY, "");
+    assert_near(&json["floor_ms"], 14.0, 1e-6);
+    assert_near(&json["off"]["latency_ms"], 30.0, 0.1);
+    assert_near(&json["on"]["latency_ms"], 14.0, 0.2);
+    assert_near(&json["on"]["fps"], 100.0, 0.1);
+    let keys = Vec::from_iter(json["on"].as_object().unwrap().keys());
+    assert_eq!(
+        keys,
+        ["fps", "latency_ms", "low_fps", "missed", "p99_ms", "uneven"]
+    );
+    assert!(json["on"]["missed"].is_null() && json["on"]["uneven"].is_null());
+    assert!(replay(STEADY, "").unwrap().starts_with("Modelled"));
+}
+
+#[test]
+fn the_display_flags_change_the_model() {
+    let fixed = figures(STEADY, "--refresh 60Hz --limit 40");
+    assert_near(&fixed["off"]["missed"], 1.0 / 3.0, 0.01);
+    assert_near(&fixed["off"]["uneven"], 0.5, 0.01);
+    assert_near(&fixed["off"]["low_fps"], 30.0, 0.01);
+    let variable = figures(STEADY, "--refresh 60 --limit 40 --vrr");
+    assert!(variable["off"]["missed"].is_null());
+    assert_near(&variable["off"]["low_fps"], 40.0, 0.01);
+    assert_near(
+        &figures(STEADY, "--images 2")["off"]["latency_ms"],
+        20.0,
+        0.1,
+    );
+    let watched = figures(STEADY, "--refresh 60");
+    assert_ne!(
+        watched["on"],
+        figures(STEADY, "--refresh 60 --no-present-wait")["on"]
+    );
+}
+
+#[test]
+fn every_kind_of_capture_gives_the_same_load() {
+    let expected = figures(STEADY, "");
+    for capture in [
+        "Application,ProcessID,FrameTime,CPUBusy,GPUBusy\ng.exe,1,10,4,10\ng.exe,1,0,0,0\n",
+        "Application,ProcessID,MsCPUBusy,MsGPUBusy\ndwm.exe,1,1,1\ndwm.exe,1,1,1\ng.exe,2,4,10\n",
+        "msInPresentAPI,msBetweenPresents,msGPUActive\n6,4,10\n6,10,10\n",
+        "ms cpu busy;MS_GPU_BUSY\r\n4,0;10,0\r\nNA;3,5\r\n",
+        "FrameId,CPUStartTime,MsBetweenSimulationStart,MsLatency,MsSimulation,MsRenderSubmit,MsGPUTime\n\
+         1,0,10,30,2,2,10\n",
+    ] {
+        assert_eq!(figures(capture, ""), expected, "{capture}");
+    }
+}
+
+#[test]
+fn what_cannot_be_replayed_gets_its_cause_named() {
+    for (capture, flags, cause) in [
+        ("MsCPUBusy,Other\n4,1\n", "", "no MsGPUBusy column"),
+        ("MsGPUBusy,Other\n4,1\n", "", "no MsCPUBusy column"),
+        ("a,b\n1,2\n", "", "MsCPUBusy and MsGPUBusy"),
+        ("MsCPUBusy,MsGPUBusy\n", "", "no frames"),
+        ("MsCPUBusy,MsGPUBusy\nNA,3\n0,0\n", "", "no usable row"),
+        ("MsCPUBusy,MsGPUBusy\n4,slow\n", "", "line 2: MsGPUBusy"),
+        (STEADY, "--vrr", "--refresh"),
+        (STEADY, "--refresh 0", "from 1 to 2000"),
+        (STEADY, "--limit nan", "from 1 to"),
+    ] {
+        let message = replay(capture, flags).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}

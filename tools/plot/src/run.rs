@@ -1,0 +1,136 @@
+//! One device's or swapchain's frames, and their statistics. All times are in milliseconds.
+
+/// A timing in four bytes, since a capture can have millions.
+#[derive(Clone, Copy)]
+pub struct Timing(f32);
+
+impl Timing {
+    /// `None` if it was not measured.
+    pub fn get(self) -> Option<f64> {
+        (!self.0.is_nan()).then_some(self.0.into())
+    }
+}
+
+impl From<Option<f64>> for Timing {
+    fn from(time: Option<f64>) -> Self {
+        Self(time.map_or(f32::NAN, |time| time as f32))
+    }
+}
+
+/// The parts of a frame's latency, in order.
+pub(crate) const STAGES: [&str; 5] = [
+    "simulation",
+    "render submit",
+    "queue wait",
+    "GPU",
+    "wait for flip",
+];
+
+/// One frame.
+pub struct Frame {
+    pub(crate) id: u32,
+    pub(crate) start: f64,
+    pub(crate) interval: Timing,
+    pub(crate) latency: Timing,
+    pub(crate) sleep: Timing,
+    pub(crate) stages: [Timing; STAGES.len()],
+}
+
+impl Frame {
+    /// Its CPU time before rendering, if that is known apart.
+    pub fn simulation(&self) -> Option<f64> {
+        self.stages[0].get()
+    }
+
+    /// The rest of its CPU time.
+    pub fn render(&self) -> Option<f64> {
+        self.stages[1].get()
+    }
+
+    /// Its GPU time.
+    pub fn gpu(&self) -> Option<f64> {
+        self.stages[3].get()
+    }
+}
+
+/// The frames of one device or swapchain.
+pub struct Run {
+    /// The file's path and, if that holds several runs, which one this is. It is fit to print.
+    pub name: String,
+    /// At least one, in order, and the first starts at zero.
+    pub frames: Vec<Frame>,
+}
+
+impl Run {
+    pub(crate) fn new(name: &str, mut frames: Vec<Frame>) -> Self {
+        put_in_order(&mut frames);
+        let name = name.replace(char::is_control, "?");
+        Self { name, frames }
+    }
+
+    /// The mean over the frames that have this timing.
+    pub(crate) fn mean(&self, timing: impl Fn(&Frame) -> Timing) -> Option<f64> {
+        let known = self.frames.iter().filter_map(|frame| timing(frame).get());
+        let (sum, count) = known.fold((0.0, 0), |(sum, count), time| (sum + time, count + 1));
+        (count > 0).then(|| sum / f64::from(count))
+    }
+
+    /// The lowest latency that `percent` of the frames do not exceed.
+    pub(crate) fn latency_percentile(&self, percent: usize) -> Option<f64> {
+        let mut known = Vec::from_iter(self.frames.iter().filter_map(|f| f.latency.get()));
+        let rank = (known.len() * percent).div_ceil(100).checked_sub(1)?;
+        Some(*known.select_nth_unstable_by(rank, f64::total_cmp).1)
+    }
+
+    /// Frames a second.
+    pub fn frame_rate(&self) -> Option<f64> {
+        let interval = self.mean(|frame| frame.interval)?;
+        (interval > 0.0).then(|| 1e3 / interval)
+    }
+}
+
+/// Undoes a spreadsheet's sorting, and puts a device that replaced a lost one after that one. Its
+/// ids and its clock both start again, so it begins where the lowest id comes a second time.
+fn put_in_order(frames: &mut [Frame]) {
+    let (mut lowest_id, mut offset, mut end) = (u32::MAX, 0.0, 0.0);
+    for frame in &mut *frames {
+        if frame.id == lowest_id {
+            offset = end;
+        }
+        lowest_id = lowest_id.min(frame.id);
+        frame.start += offset;
+        end = frame.start.max(end);
+    }
+    frames.sort_unstable_by(|a, b| a.start.total_cmp(&b.start).then(a.id.cmp(&b.id)));
+    let first = frames.first().map_or(0.0, |frame| frame.start);
+    frames.iter_mut().for_each(|frame| frame.start -= first);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn starts(rows: &[(u8, u8)]) -> Vec<f64> {
+        let mut frames = Vec::from_iter(rows.iter().map(|&(id, start)| Frame {
+            id: id.into(),
+            start: start.into(),
+            interval: None.into(),
+            latency: None.into(),
+            sleep: None.into(),
+            stages: [None.into(); STAGES.len()],
+        }));
+        put_in_order(&mut frames);
+        frames.iter().map(|frame| frame.start).collect()
+    }
+
+    #[test]
+    fn a_second_device_follows_the_first() {
+        let rows = [(1, 10), (2, 20), (1, 5), (2, 15), (3, 25)];
+        assert_eq!(starts(&rows), [0.0, 10.0, 15.0, 25.0, 35.0]);
+    }
+
+    #[test]
+    fn sorted_rows_are_not_taken_for_a_second_device() {
+        assert_eq!(starts(&[(3, 30), (1, 10), (2, 20)]), [0.0, 10.0, 20.0]);
+    }
+}
