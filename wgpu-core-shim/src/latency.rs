@@ -7,6 +7,7 @@ use std::time::Duration;
 use wgpu_hal_ext::pacing::Settings;
 use wgpu_hal_ext::{Engine, SurfaceHooks};
 
+use crate::sealed::Key;
 use crate::{
     Backend, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason, Status, Summary,
     SurfaceExt,
@@ -30,7 +31,7 @@ impl LowLatency {
     /// Low latency on `queue`'s device. It starts with the settings in the `WGPU_LOW_LATENCY*`
     /// variables, and otherwise off. Nothing runs until the first frame.
     pub fn new(queue: &impl QueueExt) -> Self {
-        let engine = queue.with_hooks(|hooks| Arc::clone(hooks.engine()));
+        let engine = queue.with_hooks(Key, |hooks| Arc::clone(hooks.engine()));
         Self(engine.map_or_else(|| Inner::Inert(Arc::default()), Inner::Vulkan))
     }
 
@@ -63,7 +64,7 @@ impl LowLatency {
     /// Otherwise that is the first window, until it stops presenting while another goes on.
     pub fn set_pacing_surface(&self, surface: &impl SurfaceExt) {
         if let Some(engine) = self.engine() {
-            engine.pace_window(surface.with_hooks(SurfaceHooks::id));
+            engine.pace_window(surface.with_hooks(Key, SurfaceHooks::id));
         }
     }
 

@@ -31,6 +31,7 @@ mod frame;
 mod latency;
 mod majors;
 mod queue;
+mod sealed;
 mod surface;
 
 pub use frame::{Frame, Render};

@@ -6,23 +6,9 @@ use std::ffi::c_void;
 use wgpu_hal_ext::ash::vk;
 use wgpu_hal_ext::{DeviceHooks, SurfaceHooks};
 
-use crate::{QueueExt, SurfaceExt};
-
-/// Public in a private module, so that only this crate can implement [`QueueExt`].
-pub trait HookedQueue {
-    /// Runs `work` with the hooks, if this is a Vulkan queue.
-    fn with_hooks<R>(&self, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R>;
-}
-
-/// As [`HookedQueue`], for [`SurfaceExt`].
-pub trait HookedSurface {
-    /// Runs `work` with the hooks, if this is a Vulkan surface.
-    fn with_hooks<R>(&self, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R>;
-
-    /// # Safety
-    /// As for [`SurfaceExt::set_next_present_chain`].
-    unsafe fn stage_present_chain(&self, chain: *mut c_void) -> Option<()>;
-}
+use crate::queue::QueueExt;
+use crate::sealed::{HookedQueue, HookedSurface, Key};
+use crate::surface::SurfaceExt;
 
 /// Evaluates `$body`, an `Option`, with the hal object behind a wgpu one.
 #[cfg(vulkan)]
@@ -45,7 +31,7 @@ macro_rules! with_hal {
 macro_rules! major {
     ($wgpu:ident, $index:ty) => {
         impl HookedQueue for $wgpu::Queue {
-            fn with_hooks<R>(&self, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R> {
+            fn with_hooks<R>(&self, _: Key, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R> {
                 with_hal!($wgpu, self, |hal, work| Some(work(hal.hooks())))
             }
         }
@@ -60,11 +46,11 @@ macro_rules! major {
         }
 
         impl HookedSurface for $wgpu::Surface<'_> {
-            fn with_hooks<R>(&self, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R> {
+            fn with_hooks<R>(&self, _: Key, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R> {
                 with_hal!($wgpu, self, |hal, work| hal.hooks().map(work))
             }
 
-            unsafe fn stage_present_chain(&self, chain: *mut c_void) -> Option<()> {
+            unsafe fn stage_present_chain(&self, _: Key, chain: *mut c_void) -> Option<()> {
                 with_hal!($wgpu, self, |hal, chain| {
                     // SAFETY: passed on to the caller.
                     (hal.hooks()).map(|_| unsafe { hal.set_next_present_chain(chain) })

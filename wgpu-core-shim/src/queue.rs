@@ -6,7 +6,7 @@ use std::fmt;
 use wgpu_hal_ext::DeviceHooks;
 use wgpu_hal_ext::ash::{self, vk};
 
-use crate::majors::HookedQueue;
+use crate::sealed::{HookedQueue, Key};
 use crate::{OutOfBand, SubmitExtras};
 
 /// Why a hook did nothing.
@@ -61,12 +61,12 @@ pub trait QueueExt: HookedQueue {
 
     /// The `VkQueue`. Use it only inside [`Self::with_raw_queue`].
     fn as_raw(&self) -> Option<vk::Queue> {
-        self.with_hooks(DeviceHooks::raw_queue)
+        self.with_hooks(Key, DeviceHooks::raw_queue)
     }
 
     /// The queue's device. It is valid for as long as the queue lives.
     fn raw_device(&self) -> Option<ash::Device> {
-        self.with_hooks(|hooks| hooks.raw_device().clone())
+        self.with_hooks(Key, |hooks| hooks.raw_device().clone())
     }
 
     /// Runs `work` under the lock that wgpu's submits, presents and waits for idle take.
@@ -75,13 +75,13 @@ pub trait QueueExt: HookedQueue {
     ///
     /// `work` must not call wgpu or this crate for the same device: that can deadlock.
     unsafe fn with_raw_queue<R>(&self, work: impl FnOnce(vk::Queue) -> R) -> Result<R, HookError> {
-        (self.with_hooks(|hooks| hooks.with_queue(work))).ok_or(HookError::NotVulkan)
+        (self.with_hooks(Key, |hooks| hooks.with_queue(work))).ok_or(HookError::NotVulkan)
     }
 
     /// Returns when all earlier submits and presents are through. Other threads' submits wait
     /// meanwhile. It runs none of wgpu's callbacks; `Device::poll` does that.
     fn wait_for_idle(&self) -> Result<(), HookError> {
-        let result = self.with_hooks(DeviceHooks::wait_for_idle);
+        let result = self.with_hooks(Key, DeviceHooks::wait_for_idle);
         result
             .ok_or(HookError::NotVulkan)?
             .map_err(HookError::Driver)
@@ -89,8 +89,8 @@ pub trait QueueExt: HookedQueue {
 
     /// Submits `buffers` with `extras` on the same `VkSubmitInfo`. No other thread's submit can
     /// take them, and nothing stays staged afterwards, also if the submit is rejected or panics.
-    /// If wgpu rejects it, and its error handler or a deferred buffer map submits before this call
-    /// returns, that submit takes them.
+    /// Nor can a submit from wgpu's error handler or from a deferred buffer map. The first call on
+    /// a queue is preceded by an empty submit, which flushes pending writes.
     ///
     /// # Safety
     ///
@@ -103,11 +103,9 @@ pub trait QueueExt: HookedQueue {
         extras: &SubmitExtras,
     ) -> Submission<Self::SubmissionIndex> {
         // The iterator is the caller's code, and may itself submit.
-        let mut buffers = Vec::from_iter(buffers);
-        let mut submit = || self.plain_submit(std::mem::take(&mut buffers));
+        let buffers = Vec::from_iter(buffers);
         // SAFETY: passed on to the caller.
-        let attached = self.with_hooks(|hooks| unsafe { hooks.attach(extras, &mut submit) });
-        let (index, consumed) = attached.unwrap_or_else(|| (submit(), false));
+        let (index, consumed) = unsafe { submit_attached(self, buffers, extras) };
         Submission { index, consumed }
     }
 
@@ -123,7 +121,7 @@ pub trait QueueExt: HookedQueue {
         value: Option<u64>,
     ) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        let staged = self.with_hooks(|hooks| unsafe { hooks.add_signal(semaphore, value) });
+        let staged = self.with_hooks(Key, |hooks| unsafe { hooks.add_signal(semaphore, value) });
         staged.ok_or(HookError::NotVulkan)
     }
 
@@ -141,7 +139,9 @@ pub trait QueueExt: HookedQueue {
         stage: vk::PipelineStageFlags,
     ) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        let staged = self.with_hooks(|hooks| unsafe { hooks.add_wait(semaphore, value, stage) });
+        let staged = self.with_hooks(Key, |hooks| unsafe {
+            hooks.add_wait(semaphore, value, stage)
+        });
         staged.ok_or(HookError::NotVulkan)
     }
 
@@ -151,7 +151,7 @@ pub trait QueueExt: HookedQueue {
     ///
     /// Nothing may count on the signal, such as a wait that is staged or submitted.
     unsafe fn remove_signal_semaphore(&self, semaphore: vk::Semaphore) -> bool {
-        self.with_hooks(|hooks| hooks.remove_signal(semaphore)) == Some(true)
+        self.with_hooks(Key, |hooks| hooks.remove_signal(semaphore)) == Some(true)
     }
 
     /// Unstages a wait. `false` once a submit has taken it.
@@ -160,7 +160,7 @@ pub trait QueueExt: HookedQueue {
     ///
     /// The next submit must be valid without the wait.
     unsafe fn remove_wait_semaphore(&self, semaphore: vk::Semaphore) -> bool {
-        self.with_hooks(|hooks| hooks.remove_wait(semaphore)) == Some(true)
+        self.with_hooks(Key, |hooks| hooks.remove_wait(semaphore)) == Some(true)
     }
 
     /// Has the next submit carry `chain` on its `VkSubmitInfo`. A later call replaces it, and null
@@ -173,7 +173,7 @@ pub trait QueueExt: HookedQueue {
     /// A submit that wgpu rejects does not use it.
     unsafe fn set_next_submit_chain(&self, chain: *mut c_void) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        let staged = self.with_hooks(|hooks| unsafe { hooks.set_submit_chain(chain) });
+        let staged = self.with_hooks(Key, |hooks| unsafe { hooks.set_submit_chain(chain) });
         staged.ok_or(HookError::NotVulkan)
     }
 
@@ -185,6 +185,33 @@ pub trait QueueExt: HookedQueue {
     /// `other` must be a queue of this queue's device.
     unsafe fn notify_out_of_band(&self, other: vk::Queue, kind: OutOfBand) -> bool {
         // SAFETY: passed on to the caller.
-        self.with_hooks(|hooks| unsafe { hooks.notify_out_of_band(other, kind) }) == Some(true)
+        self.with_hooks(Key, |hooks| unsafe {
+            hooks.notify_out_of_band(other, kind)
+        }) == Some(true)
     }
+}
+
+/// One function for each major, so that every call reaches hal at the same depth of the stack.
+///
+/// # Safety
+/// As for [`QueueExt::submit_with`].
+#[inline(never)]
+unsafe fn submit_attached<Q: QueueExt + ?Sized>(
+    queue: &Q,
+    mut buffers: Vec<Q::CommandBuffer>,
+    extras: &SubmitExtras,
+) -> (Q::SubmissionIndex, bool) {
+    let mut index = None;
+    let mut submit = |empty: bool| {
+        let buffers = if empty {
+            Vec::new()
+        } else {
+            std::mem::take(&mut buffers)
+        };
+        index = Some(queue.plain_submit(buffers));
+    };
+    // SAFETY: passed on to the caller.
+    let consumed = queue.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, &mut submit) });
+    let index = index.unwrap_or_else(|| queue.plain_submit(buffers));
+    (index, consumed == Some(true))
 }

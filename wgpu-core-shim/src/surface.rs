@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use wgpu_hal_ext::ash::vk;
 
-use crate::majors::HookedSurface;
-use crate::{HookError, QueueExt};
+use crate::queue::{HookError, QueueExt};
+use crate::sealed::{HookedSurface, Key};
 
 /// Vulkan interop on `wgpu::Surface`.
 pub trait SurfaceExt: HookedSurface {
@@ -18,8 +18,8 @@ pub trait SurfaceExt: HookedSurface {
     /// The present modes that NVIDIA's driver has optimised for low latency on this surface, with
     /// `queue`'s device. Others work too. Empty on other drivers.
     fn optimized_present_modes(&self, queue: &impl QueueExt) -> Vec<Self::PresentMode> {
-        let modes = self.with_hooks(|surface| {
-            queue.with_hooks(|device| surface.optimized_present_modes(device))
+        let modes = self.with_hooks(Key, |surface| {
+            queue.with_hooks(Key, |device| surface.optimized_present_modes(device))
         });
         let modes = modes.flatten().unwrap_or_default();
         modes.into_iter().filter_map(Self::present_mode).collect()
@@ -37,7 +37,7 @@ pub trait SurfaceExt: HookedSurface {
     /// until it is used, replaced or cancelled.
     unsafe fn set_next_present_chain(&self, chain: *mut c_void) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        unsafe { self.stage_present_chain(chain) }.ok_or(HookError::NotVulkan)
+        unsafe { self.stage_present_chain(Key, chain) }.ok_or(HookError::NotVulkan)
     }
 
     /// Has the next `configure` carry `chain` on its `VkSwapchainCreateInfoKHR`. A later call
@@ -49,7 +49,7 @@ pub trait SurfaceExt: HookedSurface {
     /// untouched until it is used or replaced. A `configure` that wgpu rejects does not use it.
     unsafe fn set_next_swapchain_create_chain(&self, chain: *mut c_void) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        let staged = self.with_hooks(|hooks| unsafe { hooks.set_create_chain(chain) });
+        let staged = self.with_hooks(Key, |hooks| unsafe { hooks.set_create_chain(chain) });
         staged.ok_or(HookError::NotVulkan)
     }
 }

@@ -13,7 +13,8 @@ mod workspace;
 use clap::Parser;
 
 use commands::{
-    bump, check_cross, check_generated, check_install, diff, launch, package, test_upstream, vendor,
+    bump, check_api, check_cross, check_generated, check_install, diff, launch, package,
+    test_upstream, vendor,
 };
 
 /// Commands for working on the wgpu-hal fork and its shim.
@@ -34,6 +35,7 @@ enum Command {
     Vendor(vendor::Args),
     Package(package::Args),
     Bump(bump::Args),
+    CheckApi(check_api::Args),
     CheckGenerated(check_generated::Args),
     CheckInstall(check_install::Args),
     CheckCross(check_cross::Args),
@@ -52,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Command::Vendor(args) => vendor::run(args),
         Command::Package(args) => package::run(args),
         Command::Bump(args) => bump::run(args),
+        Command::CheckApi(args) => check_api::run(args),
         Command::CheckGenerated(args) => check_generated::run(args),
         Command::CheckInstall(args) => check_install::run(args),
         Command::CheckCross(args) => check_cross::run(args),

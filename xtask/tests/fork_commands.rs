@@ -202,3 +202,46 @@ fn an_archive_holds_what_vendor_writes_with_upstreams_licences() {
         assert_says(&checkout.read("vendored/wgpu-hal/LICENSE.MIT"), "gfx-rs");
     }
 }
+
+#[test]
+fn check_cross_fails_when_it_cannot_get_a_toolchain() {
+    let target = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
+    command.arg("check-cross").env("PATH", "");
+    let output = command
+        .env("CARGO_TARGET_DIR", target.path())
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success(), "{message}");
+    assert!(message.contains("needs micromamba"), "{message}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn only_test_and_demo_install_packages_and_they_say_so_first() {
+    use std::os::unix::fs::PermissionsExt;
+    // On this PATH Xvfb is missing, and the package manager only says that it was called.
+    let path = tempfile::tempdir().unwrap();
+    for name in ["apt-get", "sudo", "env"] {
+        let program = path.path().join(name);
+        std::fs::write(&program, "#!/bin/sh\necho > \"$PATH/called\"\n").unwrap();
+        std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let run = |arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
+        let output = command
+            .args(arguments)
+            .env("PATH", path.path())
+            .output()
+            .unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains("sudo apt-get install"), "{message}");
+        (
+            path.path().join("called").exists(),
+            message.starts_with("Installing"),
+        )
+    };
+    assert_eq!(run(&["verify", "true"]), (false, false));
+    assert_eq!(run(&["test"]), (true, true));
+}

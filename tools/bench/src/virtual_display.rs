@@ -32,7 +32,7 @@ impl VirtualDisplay {
     /// Starts this program again under the layer, unless it is there already.
     pub fn enter() -> Result<Option<Self>> {
         if !Layer::is_active() {
-            system::prepare_demo()?;
+            system::Task::Demo.check()?;
         }
         let launch = Launch {
             config: config(Screen::Offscreen, false),

@@ -221,9 +221,23 @@ fn run_here<T: Serialize>(folder: &Path, case: impl FnOnce() -> T) -> ! {
     std::process::exit(0)
 }
 
+/// Fails if the tests lack a package, and says what they cannot validate.
+fn check_system() -> Result<()> {
+    system::Task::Tests.check()?;
+    let validation = crate::validation::Validation::find()?;
+    if !validation.knows_low_latency() {
+        system::say(&format!(
+            "Khronos validation {} does not know VK_NV_low_latency2, so only the test layer checks that \
+             extension's calls and structures. With micromamba on PATH, `cargo xtask test` installs a newer one.",
+            validation.version(),
+        ));
+    }
+    Ok(())
+}
+
 fn run_in_child(options: &Options) -> Result<Value> {
     static PREPARED: LazyLock<Result<(), String>> =
-        LazyLock::new(|| system::prepare_tests().map_err(|error| format!("{error:#}")));
+        LazyLock::new(|| check_system().map_err(|error| format!("{error:#}")));
     PREPARED.clone().map_err(anyhow::Error::msg)?;
 
     let thread = std::thread::current();

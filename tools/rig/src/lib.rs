@@ -5,7 +5,7 @@
 //! - [`Layer`] controls the layer from inside such a process, and [`VirtualWindow`] gives that
 //!   process something to present to.
 //! - [`verify`] judges any program's Reflex integration.
-//! - [`system`] installs what all this needs.
+//! - [`system`] finds what all this needs.
 
 #![cfg(target_os = "linux")]
 

@@ -1,10 +1,10 @@
-//! Finds the system packages that the demo and the tests need, and installs those that are missing.
+//! Finds the system packages that the demo and the tests need, and installs them when told to.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::files;
 
@@ -49,34 +49,64 @@ const TEST_TOOLS: [Need; 5] = [
     ("libgl1-mesa-dri", Sign::Library("dri/swrast_dri.so")),
 ];
 
-/// Makes sure of a Vulkan loader and a driver, and of winit's libraries if there is an X display.
-pub fn prepare_demo() -> Result<()> {
-    let window: &[Need] = if has_display() { &WINDOW } else { &[] };
-    install(&[&[LOADER, ("mesa-vulkan-drivers", Sign::AnyDriver)], window].concat())
+/// What is about to be run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task {
+    /// A Vulkan program on the device at hand, with a window if there is an X display.
+    Demo,
+    /// `verify`: lavapipe, Xvfb and winit's libraries.
+    Verify,
+    /// The tests.
+    Tests,
 }
 
-/// Makes sure of what `verify` needs: the loader, lavapipe, Xvfb and winit's libraries.
-pub fn prepare_verify() -> Result<()> {
-    install(&[&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat())
-}
+impl Task {
+    fn missing(self) -> Vec<&'static str> {
+        let window: &[Need] = if has_display() { &WINDOW } else { &[] };
+        let needs = match self {
+            Self::Demo => [&[LOADER, ("mesa-vulkan-drivers", Sign::AnyDriver)], window].concat(),
+            Self::Verify => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat(),
+            Self::Tests => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW, &TEST_TOOLS].concat(),
+        };
+        let missing = needs.into_iter().filter(|need| !need.1.is_present());
+        missing.map(|need| need.0).collect()
+    }
 
-/// Makes sure of everything that the tests need, and says what they cannot validate.
-pub fn prepare_tests() -> Result<()> {
-    install(&[&[LOADER, LAVAPIPE, XVFB][..], &WINDOW, &TEST_TOOLS].concat())?;
-    if let Err(error) = install_conda_pair() {
-        say(&format!(
-            "Going on with the system's lavapipe and validation layer: {error:#}"
-        ));
+    /// Fails, with the command that installs them, if packages are missing. It installs nothing.
+    pub fn check(self) -> Result<()> {
+        let packages = self.missing().join(" ");
+        ensure!(
+            packages.is_empty(),
+            "some system packages are missing. On Debian or Ubuntu, run:\n\n    \
+             sudo apt-get update && sudo apt-get install -y --no-install-recommends {packages}\n"
+        );
+        Ok(())
     }
-    let validation = crate::validation::Validation::find()?;
-    if !validation.knows_low_latency() {
-        say(&format!(
-            "Khronos validation {} does not know VK_NV_low_latency2, so only the test layer checks that \
-             extension's calls and structures. With micromamba on PATH and {SYSTEM_VULKAN_VARIABLE} unset, a newer one is used.",
-            validation.version(),
-        ));
+
+    /// Says what is missing, and then installs it if that takes no password.
+    pub fn install(self) -> Result<()> {
+        let _lock = installation_lock()?;
+        let packages = self.missing();
+        if !packages.is_empty() {
+            say(&format!(
+                "Installing with apt, as root: {}",
+                packages.join(" ")
+            ));
+            if let Err(error) = apt_install(&packages) {
+                say(&format!("{error:#}"));
+            }
+        }
+        self.check()?;
+        if self == Self::Tests
+            && let Err(error) = install_conda_pair()
+        {
+            say(&format!(
+                "Going on with the system's lavapipe and validation layer: {error:#}"
+            ));
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// Whether `DISPLAY` names an X server.
@@ -175,42 +205,14 @@ fn installation_lock() -> Result<std::fs::File> {
     Ok(file)
 }
 
-fn install(needs: &[Need]) -> Result<()> {
-    let missing = || {
-        needs
-            .iter()
-            .filter(|need| !need.1.is_present())
-            .map(|need| need.0)
-            .collect::<Vec<_>>()
-    };
-    if missing().is_empty() {
-        return Ok(());
-    }
-    let _lock = installation_lock()?;
-    let packages = missing();
-    if packages.is_empty() {
-        return Ok(());
-    }
-    let list = packages.join(" ");
-    let advice =
-        format!("sudo apt-get update && sudo apt-get install -y --no-install-recommends {list}");
-    let Some(apt) = apt_command() else {
-        bail!("some system packages are missing. On Debian or Ubuntu, run:\n\n    {advice}\n");
-    };
-    say(&format!("Installing with apt: {list}"));
+fn apt_install(packages: &[&str]) -> Result<()> {
+    let apt = apt_command().context("apt cannot be run here without a password")?;
     let apt = |arguments: &[&str]| run(Command::new(apt[0]).args(&apt[1..]).args(arguments));
     // One unreachable source fails the update, and need not fail the installation.
     if let Err(error) = apt(&["update"]) {
         say(&format!("{error:#}"));
     }
-    apt(&[&["install", "-y", "--no-install-recommends"], &packages[..]].concat())
-        .with_context(|| format!("apt failed. To try by hand, run:\n\n    {advice}\n"))?;
-    ensure!(
-        missing().is_empty(),
-        "still missing after installation: {}",
-        missing().join(" ")
-    );
-    Ok(())
+    apt(&[&["install", "-y", "--no-install-recommends"], packages].concat())
 }
 
 /// How to run apt without being asked for a password, if that can be done.
@@ -248,7 +250,6 @@ fn install_conda_pair() -> Result<()> {
     let Some(folder) = conda_folder().filter(|_| has_program("micromamba")) else {
         return Ok(());
     };
-    let _lock = installation_lock()?;
     if folder.join(CONDA_STAMP).exists() {
         return Ok(());
     }

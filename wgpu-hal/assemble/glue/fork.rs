@@ -10,12 +10,18 @@ use super::{Adapter, Device, Queue, Surface};
 
 impl Queue {
     /// Has the next submit signal `semaphore`. `Some` is a timeline value, `None` is binary.
+    ///
+    /// It must be this device's, and stay valid until it is removed or that submit has finished.
     pub fn add_signal_semaphore(&self, semaphore: vk::Semaphore, value: Option<u64>) {
-        // SAFETY: staging touches no handle. Hal's `submit` is unsafe, and its caller vouches.
+        // SAFETY: the signature is upstream's and must stay safe, though the submit that uses the
+        // semaphore may be a safe one of wgpu's. But a hal queue is had only through an unsafe call,
+        // `open` or `as_hal`, whose caller answers for what is done with it, this included.
         unsafe { self.hooks().add_signal(semaphore, value) }
     }
 
     /// Has the next submit wait for `semaphore` at `stage`.
+    ///
+    /// It must be this device's, and stay valid until it is removed or that submit has finished.
     pub fn add_wait_semaphore(
         &self,
         semaphore: vk::Semaphore,

@@ -1,7 +1,7 @@
 //! `cargo xtask check-cross`
 
 use std::{
-    env, io,
+    env,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -29,7 +29,7 @@ const LINUX: &[&str] = &["x86_64-unknown-linux-gnu"];
 
 /// Type-check the fork and the shim for Windows, macOS and the web, and with the oldest Rust.
 ///
-/// Needs micromamba. Without it, this says that nothing was checked, and succeeds.
+/// It gets the toolchains with micromamba, and fails without that.
 #[derive(clap::Args)]
 pub struct Args {
     /// Check every major, not only the newest. This takes more than twice as long.
@@ -54,13 +54,9 @@ pub fn run(args: Args) -> Result<()> {
         let programs = install(rust, targets)?;
         for target in targets {
             let case = format!("{target} with Rust {rust}");
-            match programs
-                .as_ref()
-                .map(|programs| check(programs, target, majors))
-            {
-                None => println!("NOT CHECKED: {case}. It needs micromamba, which is not on PATH."),
-                Some(Ok(())) => println!("{case}: wgpu {} compiled", names.join(", ")),
-                Some(Err(error)) => {
+            match check(&programs, target, majors) {
+                Ok(()) => println!("{case}: wgpu {} compiled", names.join(", ")),
+                Err(error) => {
                     eprintln!("{error:#}");
                     failed.push(case);
                 }
@@ -75,20 +71,18 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// The directory of the toolchain's programs, or `None` if there is no micromamba to install it.
-fn install(rust: &str, targets: &[&str]) -> Result<Option<PathBuf>> {
+/// The directory of the toolchain's programs.
+fn install(rust: &str, targets: &[&str]) -> Result<PathBuf> {
     let prefix = workspace::target().join(format!("cross/rust-{rust}"));
     if !targets
         .iter()
         .all(|target| prefix.join("lib/rustlib").join(target).exists())
     {
-        if Command::new("micromamba")
-            .arg("--version")
-            .output()
-            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
-        {
-            return Ok(None);
-        }
+        ensure!(
+            Command::new("micromamba").arg("--version").output().is_ok(),
+            "Rust {rust} for {} is missing, and installing it needs micromamba on PATH",
+            targets.join(", "),
+        );
         eprintln!(
             "Installing Rust {rust} from conda-forge into {}",
             prefix.display()
@@ -112,7 +106,7 @@ fn install(rust: &str, targets: &[&str]) -> Result<Option<PathBuf>> {
             )
             .shown()?;
     }
-    Ok(Some(prefix.join("bin")))
+    Ok(prefix.join("bin"))
 }
 
 fn check(toolchain: &Path, target: &str, majors: &[Major]) -> Result<()> {

@@ -15,6 +15,8 @@ pub struct Args {
 }
 
 pub fn demo(args: Args) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    latency_rig::system::Task::Demo.install()?;
     run(&["--package", "latency-demo"], args)
 }
 
@@ -29,8 +31,6 @@ pub fn soak(args: Args) -> Result<()> {
 }
 
 fn run(program: &[&str], args: Args) -> Result<()> {
-    #[cfg(target_os = "linux")]
-    latency_rig::system::prepare_demo()?;
     let status = cargo()
         .args(["run", "--release", "--manifest-path"])
         .arg(workspace::root().join("Cargo.toml"))

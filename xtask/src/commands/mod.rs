@@ -1,6 +1,7 @@
 //! One module per command, each with its `Args` and its `run`.
 
 pub mod bump;
+pub mod check_api;
 pub mod check_cross;
 pub mod check_generated;
 pub mod check_install;

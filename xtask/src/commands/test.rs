@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    latency_rig::system::prepare_tests()?;
+    latency_rig::system::Task::Tests.install()?;
     let folder = if args.bevy {
         "wgpu-core-shim/bevy"
     } else {

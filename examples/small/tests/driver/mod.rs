@@ -38,7 +38,7 @@ pub fn launch() -> Launch {
 
 impl Program {
     pub fn start(mut command: Command, mut launch: Launch) -> Self {
-        system::prepare_tests().unwrap();
+        system::Task::Tests.check().unwrap();
         let (folder, xvfb) = (TempDir::new().unwrap(), Xvfb::start().unwrap());
         let logs = launch.log_folder.insert(folder.path().join("layer"));
         fs::create_dir(logs).unwrap();

@@ -61,7 +61,7 @@ fn instructions(profile: &str, program: &Path) -> Result<[u32; 2]> {
 }
 
 fn main() -> Result<()> {
-    latency_rig::system::prepare_demo()?;
+    latency_rig::system::Task::Demo.check()?;
     println!("Building wgpu twice, optimised. The first time takes some minutes.");
     let (stock, fork) = (build(Hal::Stock, true)?, build(Hal::Fork, true)?);
     println!("Fewest instructions in a submit, on the submitting thread:");

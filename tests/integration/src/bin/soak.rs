@@ -128,7 +128,7 @@ fn scale() -> Result<usize> {
 fn soak() -> Result<()> {
     let frames = FRAMES_PER_RESIZE * scale()?;
     if !Layer::is_active() {
-        latency_rig::system::prepare_demo()?;
+        latency_rig::system::Task::Demo.check()?;
     }
     let config = Config {
         // Fast, so that the FIFO frames do not take all the time.

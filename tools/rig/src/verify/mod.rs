@@ -25,7 +25,7 @@ const PIPELINE_DEPTH: usize = 3;
 /// It gets an Xvfb if there is no `DISPLAY`. A program that is still running at `time_limit` is
 /// stopped, which is not held against it.
 pub fn run(mut program: Command, time_limit: Option<Duration>) -> Result<Report> {
-    system::prepare_verify()?;
+    system::Task::Verify.check()?;
     let logs = tempfile::tempdir()?;
     let config = Config {
         display: Display::PassThrough,

@@ -90,7 +90,7 @@ fn each_case_has_its_own_process_and_variables() {
 
 #[test]
 fn xvfb_takes_a_display_of_its_own() {
-    system::prepare_tests().unwrap();
+    system::Task::Tests.check().unwrap();
     let (first, second) = (Xvfb::start().unwrap(), Xvfb::start().unwrap());
     assert_ne!(first.display(), second.display());
 }

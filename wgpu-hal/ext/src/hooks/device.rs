@@ -1,31 +1,19 @@
 //! The hooks of a device and its one queue.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_void};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
 use wgpu_hal_pacing::{Clocks, Env, OutOfBand, Reason};
 
+use super::attachment::Attachment;
 use super::extras::SubmitExtras;
 use super::submit::Batch;
 use crate::clocks::{Handles, PresentWait, Reflex, Timeline};
 use crate::sync::{AtomicBool, Engine, Mutex};
 use crate::vulkan::{Adapter, Chain, Functions};
-
-/// Extras that the next submit on this thread takes, if it goes to that queue.
-#[derive(Clone, Copy)]
-struct Attached {
-    queue: vk::Queue,
-    extras: *const SubmitExtras,
-    delivered: *const Cell<bool>,
-}
-
-thread_local! {
-    static ATTACHED: Cell<Option<Attached>> = const { Cell::new(None) };
-}
 
 /// The fork's part of hal's `DeviceShared`.
 ///
@@ -47,6 +35,8 @@ pub struct DeviceHooks {
     /// These two let a plain submit skip `staged` and the thread-local.
     has_staged: AtomicBool,
     attached: AtomicUsize,
+    /// How deep in the stack an attachment's own submit arrives.
+    own_depth: OnceLock<usize>,
     engine: Arc<Engine>,
     pub(super) functions: Functions,
     pub(super) handles: Arc<Handles>,
@@ -115,6 +105,7 @@ impl DeviceHooks {
             staged: Mutex::default(),
             has_staged: AtomicBool::new(false),
             attached: AtomicUsize::new(0),
+            own_depth: OnceLock::new(),
             engine: Engine::new(clocks, env),
             functions,
             handles,
@@ -236,28 +227,31 @@ impl DeviceHooks {
         change(&mut staged)
     }
 
-    /// Runs `submit`, giving `extras` to the first submit that it makes on this thread and queue.
-    /// Also says whether the driver accepted them. Afterwards nothing is staged, panic or not.
+    /// Runs `submit(false)`, gives `extras` to the submit that it makes on this queue, and says
+    /// whether the driver accepted them. Afterwards nothing is staged, panic or not.
+    ///
+    /// The first call is preceded by `submit(true)`, which must take the same path with no commands.
     ///
     /// # Safety
     /// The extras must be valid for that submit, and their chain writable.
-    pub unsafe fn attach<R>(&self, extras: &SubmitExtras, submit: impl FnOnce() -> R) -> (R, bool) {
-        struct Detach<'a>(&'a AtomicUsize, Option<Attached>);
-        impl Drop for Detach<'_> {
+    pub unsafe fn attach(&self, extras: &SubmitExtras, submit: &mut dyn FnMut(bool)) -> bool {
+        struct Counted<'a>(&'a AtomicUsize);
+        impl Drop for Counted<'_> {
             fn drop(&mut self) {
-                ATTACHED.set(self.1);
                 self.0.fetch_sub(1, Ordering::Relaxed);
             }
         }
-        let delivered = Cell::new(false);
         self.attached.fetch_add(1, Ordering::Relaxed);
-        let outer = ATTACHED.replace(Some(Attached {
-            queue: self.queue,
-            extras,
-            delivered: &delivered,
-        }));
-        let _detach = Detach(&self.attached, outer);
-        (submit(), delivered.get())
+        let _counted = Counted(&self.attached);
+        let mut run = |extras, depth: Option<usize>| {
+            Attachment::run(self.queue, extras, depth, &mut || submit(depth.is_none()))
+        };
+        let nothing = SubmitExtras::new();
+        let known = self.own_depth.get().copied();
+        // Only a lost device rejects an empty submit, and then no submit can take the extras.
+        let depth = known.or_else(|| run(&nothing, None).taken_at.get());
+        let depth = depth.map_or(0, |depth| *self.own_depth.get_or_init(|| depth));
+        run(extras, Some(depth)).delivered.get()
     }
 
     /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds.
@@ -275,7 +269,9 @@ impl DeviceHooks {
         unsafe {
             match plain {
                 true => (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence),
-                false => self.submit_with_extras(&mut batch, info, fence),
+                false => Attachment::take(self.queue, |attached| {
+                    self.submit_with_extras(&mut batch, attached, info, fence)
+                }),
             }
         }
     }
@@ -285,23 +281,18 @@ impl DeviceHooks {
     unsafe fn submit_with_extras(
         &self,
         batch: &mut Batch,
+        attached: Option<&Attachment<'_>>,
         info: &vk::SubmitInfo<'_>,
         fence: vk::Fence,
     ) -> VkResult<()> {
-        let attached = ATTACHED
-            .get()
-            .filter(|attached| attached.queue == self.queue);
-        let attached = attached.map(|attached| {
-            ATTACHED.set(None);
-            // SAFETY: both point into a call of `attach` further up this thread's stack.
-            unsafe { (&*attached.extras, &*attached.delivered) }
-        });
         // Staging stays locked through the call, so whoever cancels a chain or removes a semaphore
         // may free it straight away.
-        let mut staged = (self.has_staged.load(Ordering::Acquire)).then(|| self.staged.lock());
+        let takes_staged = !attached.is_some_and(Attachment::is_measuring);
+        let mut staged =
+            (takes_staged && self.has_staged.load(Ordering::Acquire)).then(|| self.staged.lock());
         let nothing = SubmitExtras::new();
         let extras = [
-            attached.map_or(&nothing, |attached| attached.0),
+            attached.map_or(&nothing, Attachment::extras),
             staged.as_deref().unwrap_or(&nothing),
         ];
         // SAFETY: the caller vouches for `info` and `fence`, and each stager for its extras.
@@ -314,8 +305,8 @@ impl DeviceHooks {
             staged.clear();
             self.has_staged.store(false, Ordering::Release);
         }
-        if let Some((_, delivered)) = attached {
-            delivered.set(result.is_ok());
+        if let Some(attached) = attached {
+            attached.delivered.set(result.is_ok());
         }
         drop(staged);
         self.notice(result)

@@ -1,5 +1,6 @@
 //! What hal's device, queue, surface and swapchain hold, and call at the edited places.
 
+mod attachment;
 mod device;
 mod extras;
 mod submit;

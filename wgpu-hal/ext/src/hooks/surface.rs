@@ -113,7 +113,8 @@ impl SurfaceHooks {
             return Vec::new();
         };
         let adapter = device.physical_device;
-        // SAFETY: both handles are alive and of one instance, and every device has a family 0.
+        // SAFETY: our owners keep both handles alive, they are of one instance, and every device
+        // has a family 0.
         if unsafe { surface.get_physical_device_surface_support(adapter, 0, self.raw) } != Ok(true)
         {
             return Vec::new();

@@ -25,10 +25,18 @@ fn beside(others: &[&(dyn Fn() + Sync)], work: impl FnOnce()) {
     });
 }
 
+/// A device that is past the empty submit with which a queue's first `submit_with` begins.
+fn warm_gpu() -> Gpu {
+    let gpu = Gpu::open();
+    // SAFETY: there are no extras.
+    unsafe { gpu.queue.submit_with([gpu.work()], &SubmitExtras::new()) };
+    gpu
+}
+
 #[test]
 fn submit_with_keeps_its_extras_from_other_threads() {
     on_nvidia(|| {
-        let gpu = Gpu::open();
+        let gpu = warm_gpu();
         let done = Semaphore::timeline(&gpu);
         // A slow submit makes the others queue up for the next.
         Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
@@ -56,7 +64,7 @@ fn submit_with_keeps_its_extras_from_other_threads() {
 #[test]
 fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
     on_nvidia(|| {
-        let gpu = Gpu::open();
+        let gpu = warm_gpu();
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
         let extras = SubmitExtras::new().chain((&raw mut tag).cast());
         let buffers = std::iter::once_with(|| {
@@ -76,7 +84,7 @@ fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
 #[test]
 fn attached_and_staged_extras_share_a_submit() {
     on_nvidia(|| {
-        let gpu = Gpu::open();
+        let gpu = warm_gpu();
         let (first, second) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
         let mut staged = vk::ProtectedSubmitInfo::default();
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
@@ -130,6 +138,40 @@ fn nothing_stays_staged_after_a_rejection_or_a_panic() {
         let errors = gpu.count_errors();
         assert_eq!((rejected(), errors()), (false, 1));
         assert_unstaged();
+    });
+}
+
+#[test]
+fn a_rejected_submits_extras_reach_no_submit_of_its_error_handler_or_deferred_maps() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let done = Semaphore::timeline(&gpu);
+        let extras = SubmitExtras::new().signal(done.raw, Some(1));
+        let (queue, device) = (gpu.queue.clone(), gpu.device.clone());
+        gpu.device
+            .on_uncaptured_error(std::sync::Arc::new(move |_| {
+                queue.submit([device.create_command_encoder(&Default::default()).finish()]);
+            }));
+        let invalid = || {
+            let (doomed, mapped) = (gpu.buffer(), gpu.buffer());
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&doomed, 0, None);
+            encoder.map_buffer_on_submit(&mapped, wgpu::MapMode::Read, .., drop);
+            let commands = encoder.finish();
+            doomed.destroy();
+            commands
+        };
+        // SAFETY: the semaphore outlives any submit in this test, and is signalled once.
+        let submit = |commands| unsafe { gpu.queue.submit_with([commands], &extras) }.consumed;
+        for _ in 0..2 {
+            let calls = Calls::during(|| assert!(!submit(invalid())));
+            assert!(!calls.submits().is_empty(), "the handler has submitted");
+            assert_eq!(done.signals(&calls), [0_u64; 0]);
+        }
+        gpu.queue.submit([invalid()]);
+        let calls = Calls::during(|| assert!(submit(gpu.work())));
+        assert_eq!(done.signals(&calls), [1]);
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
     });
 }
 

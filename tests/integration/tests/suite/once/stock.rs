@@ -34,7 +34,7 @@ fn draw(program: &Path, mode: &str) -> (String, Vec<Event>) {
 
 #[test]
 fn the_fork_draws_stocks_pixels_and_when_disabled_makes_stocks_calls() {
-    latency_rig::system::prepare_tests().unwrap();
+    latency_rig::system::Task::Tests.check().unwrap();
     let (pixels, calls) = draw(&build(Hal::Stock, false).unwrap(), "");
     let frames = std::collections::HashSet::<_>::from_iter(pixels.lines());
     assert_eq!(frames.len(), 6, "every frame has a picture of its own");

@@ -1,0 +1,39 @@
+//! The way from wgpu's types to the fork's hooks, which only this crate can take.
+//!
+//! A bound such as `impl QueueExt` brings a supertrait's methods into scope even where the trait
+//! cannot be named. So each method takes a [`Key`], which no other crate can make:
+//!
+//! ```compile_fail,E0061
+//! fn reach(queue: &impl wgpu_core_shim::QueueExt) {
+//!     queue.with_hooks(|_| ());
+//! }
+//! ```
+//!
+//! ```compile_fail,E0277
+//! fn reach(surface: &impl wgpu_core_shim::SurfaceExt) {
+//!     surface.with_hooks(Default::default(), |_| ());
+//! }
+//! ```
+
+use std::ffi::c_void;
+
+use wgpu_hal_ext::{DeviceHooks, SurfaceHooks};
+
+/// Proof that the caller is this crate.
+pub struct Key;
+
+/// Public in a private module, so that only this crate can implement `QueueExt`.
+pub trait HookedQueue {
+    /// Runs `work` with the hooks, if this is a Vulkan queue.
+    fn with_hooks<R>(&self, key: Key, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R>;
+}
+
+/// As [`HookedQueue`], for `SurfaceExt`.
+pub trait HookedSurface {
+    /// Runs `work` with the hooks, if this is a Vulkan surface.
+    fn with_hooks<R>(&self, key: Key, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R>;
+
+    /// # Safety
+    /// As for `SurfaceExt::set_next_present_chain`.
+    unsafe fn stage_present_chain(&self, key: Key, chain: *mut c_void) -> Option<()>;
+}
