@@ -47,6 +47,17 @@ impl Frame {
         }
     }
 
+    /// Says that the program has only waited for input since it got this frame, and starts work
+    /// now. The wait then counts neither in the reports nor in the pacer's forecasts.
+    ///
+    /// A program that draws only when something happens calls this when its event loop wakes. It
+    /// never sleeps, and does nothing once the simulation has ended.
+    pub fn resume(&mut self) {
+        if let Some(engine) = &self.engine {
+            engine.resume(self.id);
+        }
+    }
+
     /// Ends the simulation. A pipelined engine calls this before it hands the frame to its render
     /// thread, so that waiting for that thread is not taken for work. Others need not.
     pub fn end_simulation(&mut self) {

@@ -4,13 +4,12 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use wgpu_hal_ext::pacing::Settings;
 use wgpu_hal_ext::{Engine, SurfaceHooks};
 
 use crate::sealed::Key;
 use crate::{
-    Backend, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason, Status, Summary,
-    SurfaceExt,
+    Backend, Budget, Capabilities, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason,
+    Settings, Status, Summary, SurfaceExt,
 };
 
 /// Low latency on one device. All handles for a device share its settings and its frames.
@@ -45,8 +44,39 @@ impl LowLatency {
         self.configure(|settings| settings.frame_limit = interval.filter(|i| !i.is_zero()));
     }
 
-    /// Prefers a back end. With `None`, the default, that is NVIDIA Reflex. Where Reflex cannot
-    /// run, the software pacer does. It is the better choice under fixed-refresh vsync.
+    /// Sets the share of the frame rate that pacing may cost. A small budget is for smoothness,
+    /// and a large one for the least latency.
+    ///
+    /// ```no_run
+    /// # fn set(latency: wgpu_core_shim::LowLatency) -> Result<(), wgpu_core_shim::BudgetError> {
+    /// latency.set_budget(wgpu_core_shim::Budget::from_percent(0.5)?);
+    /// # Ok(()) }
+    /// ```
+    pub fn set_budget(&self, budget: Budget) {
+        self.configure(|settings| settings.budget = budget);
+    }
+
+    /// Replaces all the settings at once, such as with those that the player has saved.
+    pub fn set_settings(&self, mut new: Settings) {
+        new.frame_limit = new.frame_limit.filter(|interval| !interval.is_zero());
+        self.configure(|settings| *settings = new);
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> Settings {
+        match &self.0 {
+            Inner::Vulkan(engine) => engine.settings(),
+            Inner::Inert(state) => state.lock().unwrap_or_else(PoisonError::into_inner).0,
+        }
+    }
+
+    /// What the device offers, whatever the settings are. It is known before the first frame.
+    pub fn capabilities(&self) -> Capabilities {
+        (self.engine()).map_or(Capabilities::none(Reason::NotVulkan), Engine::capabilities)
+    }
+
+    /// Chooses a back end, which then runs wherever it can. With `None`, the default, NVIDIA Reflex
+    /// runs while it keeps frames out of queues within the budget, and otherwise the software pacer.
     pub fn set_backend(&self, backend: Option<Backend>) {
         self.configure(|settings| settings.backend = backend);
     }
@@ -115,10 +145,16 @@ impl LowLatency {
 
     /// The last 120 finished frames, oldest first, timed the same way on both back ends.
     pub fn reports(&self) -> Vec<FrameReport> {
-        self.engine().map(Engine::reports).unwrap_or_default()
+        self.reports_after(FrameId::default())
     }
 
-    /// Those frames' means. It does not allocate.
+    /// Those of [`Self::reports`] that come after the frame `seen`. Pass the id of the last report
+    /// that you took, and you get each report once.
+    pub fn reports_after(&self, seen: FrameId) -> Vec<FrameReport> {
+        (self.engine()).map_or_else(Vec::new, |engine| engine.reports_after(seen))
+    }
+
+    /// The last 120 frames' means. It does not allocate.
     pub fn summary(&self) -> Summary {
         self.engine().map(Engine::summary).unwrap_or_default()
     }

@@ -38,7 +38,8 @@ pub use frame::{Frame, Render};
 pub use latency::{LowLatency, frame_limit_below};
 pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
-pub use wgpu_hal_ext::pacing::{
-    Backend, FrameId, FrameReport, Mode, OutOfBand, Reason, Status, Summary,
-};
 pub use wgpu_hal_ext::{SubmitExtras, ash};
+pub use wgpu_hal_pacing::{
+    Backend, Budget, BudgetError, Capabilities, FrameId, FrameReport, Mode, OutOfBand, Reason,
+    Settings, Status, Summary,
+};

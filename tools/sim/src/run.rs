@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use wgpu_hal_pacing::{
-    FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentPlan, Reason, Serial, Settings, Stage,
-    SubmitPlan, Support, SurfaceId, SwapchainId, Ticket, Time, Wake,
+    Capabilities, FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentMode, PresentPlan,
+    Reason, Serial, Settings, Stage, SubmitPlan, SurfaceId, SwapchainId, Ticket, Time, Wake,
 };
 
 use crate::hardware::{Gpu, Swapchain};
@@ -110,11 +110,9 @@ pub fn simulate_with_effort(load: &Load, host: &Host, pacing: Pacing) -> (Vec<Sa
 
 impl<'a> Game<'a> {
     fn new(load: &'a Load, host: &'a Host, pacing: Pacing) -> Self {
-        let support = Support {
-            gpu_clock: Ok(()),
-            display_clock: load.screen.has_present_wait(),
-            driver_pacer: Err(Reason::NoExtension),
-        };
+        let mut support = Capabilities::none(Reason::NoExtension);
+        support.software_pacer = Ok(());
+        support.flip_timing = load.screen.has_present_wait();
         let mut settings = Settings::default();
         settings.frame_limit = load.limit;
         if pacing != Pacing::Off {
@@ -130,7 +128,11 @@ impl<'a> Game<'a> {
             machine.add_swapchain(wgpu_hal_pacing::Swapchain {
                 id,
                 surface: SurfaceId::fresh(),
-                fifo: screen != Screen::Offscreen,
+                mode: if screen == Screen::Offscreen {
+                    PresentMode::Immediate
+                } else {
+                    PresentMode::Fifo
+                },
                 opted_in: false,
                 images: host.images as u32,
             });

@@ -3,6 +3,7 @@
 use core::ffi::c_void;
 
 use ash::vk;
+use wgpu_hal_ext::pacing::PresentMode;
 use wgpu_hal_ext::{DeviceHooks, NewSwapchain, SurfaceHooks, SwapchainHooks};
 
 use super::swapchain::{NativeSurface, NativeSwapchain};
@@ -138,8 +139,13 @@ impl Device {
         mode: wgt::PresentMode,
         images: u32,
     ) -> SwapchainHooks {
-        let fifo = matches!(mode, wgt::PresentMode::Fifo | wgt::PresentMode::FifoRelaxed);
+        let mode = match mode {
+            wgt::PresentMode::Fifo => PresentMode::Fifo,
+            wgt::PresentMode::FifoRelaxed => PresentMode::FifoRelaxed,
+            wgt::PresentMode::Immediate => PresentMode::Immediate,
+            _ => PresentMode::Mailbox,
+        };
         // SAFETY: a foreign swapchain has no handle that we could use too late.
-        unsafe { SwapchainHooks::new(&self.shared.hooks, NewSwapchain::foreign(fifo), images) }
+        unsafe { SwapchainHooks::new(&self.shared.hooks, NewSwapchain::foreign(mode), images) }
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crate::budget::BudgetError;
 use crate::settings::{Backend, Mode, Settings};
 
 /// What the variables say.
@@ -45,12 +46,15 @@ impl Env {
         let frame_limit = reader.parse("WGPU_LOW_LATENCY_FPS", accepted, frame_limit);
         let accepted = "auto, nvidia or software";
         let backend = reader.parse("WGPU_LOW_LATENCY_BACKEND", accepted, backend);
+        let accepted = BudgetError::ACCEPTED;
+        let budget = reader.parse("WGPU_LOW_LATENCY_BUDGET", accepted, |t| t.parse().ok());
+        let tags = reader.parse("WGPU_LOW_LATENCY_TAGS", "on or off", switch);
         let log = (reader.get)("WGPU_LOW_LATENCY_LOG")
             .map(|path| {
                 path.to_str()
                     .map_or_else(|| path.clone(), |text| bare(text).into())
             })
-            .filter(|path| !path.is_empty());
+            .filter(|path| !means_no_log(&path.to_string_lossy().to_lowercase()));
         Self {
             disabled: false,
             automatic: mode.is_some() || frame_limit.flatten().is_some() || log.is_some(),
@@ -58,7 +62,8 @@ impl Env {
                 mode: mode.flatten().unwrap_or_default(),
                 frame_limit: frame_limit.flatten(),
                 backend: backend.flatten(),
-                explicit_attribution: false,
+                budget: budget.unwrap_or_default(),
+                explicit_attribution: tags.unwrap_or_default(),
             },
             log: log.map(PathBuf::from),
         }
@@ -98,15 +103,25 @@ fn bare(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
 }
 
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "on" | "1" | "true" | "yes" | "enabled" => Some(true),
+        "off" | "0" | "false" | "no" => Some(false),
+        _ => None,
+    }
+}
+
 /// The inner `None` is `disabled`.
 fn mode(text: &str) -> Option<Option<Mode>> {
     match text {
-        "on" | "1" | "true" | "yes" | "enabled" => Some(Some(Mode::On)),
         "boost" => Some(Some(Mode::Boost)),
-        "off" | "0" | "false" | "no" => Some(Some(Mode::Off)),
         "disabled" | "disable" => Some(None),
-        _ => None,
+        _ => switch(text).map(|on| Some(if on { Mode::On } else { Mode::Off })),
     }
+}
+
+fn means_no_log(text: &str) -> bool {
+    matches!(text, "" | "none" | "disabled" | "disable") || switch(text) == Some(false)
 }
 
 fn frame_limit(text: &str) -> Option<Option<Duration>> {
@@ -161,6 +176,20 @@ mod tests {
     }
 
     #[test]
+    fn the_budget_and_the_tags_have_variables() {
+        let (env, _) = read(&[("_BUDGET", " 0.5% "), ("_TAGS", "On")]);
+        assert_eq!(env.settings.budget.percent(), 0.5);
+        assert!(env.settings.explicit_attribution);
+    }
+
+    #[test]
+    fn the_words_for_off_mean_no_log() {
+        for text in ["0", "off", "OFF", "false", "No", "none", "disabled"] {
+            assert_eq!(read(&[("_LOG", text)]), (Env::default(), vec![]), "{text}");
+        }
+    }
+
+    #[test]
     fn empty_values_and_no_limit_change_nothing() {
         let variables = [("", ""), ("_FPS", "0"), ("_BACKEND", " "), ("_LOG", "")];
         assert_eq!(read(&variables), (Env::default(), vec![]));
@@ -177,6 +206,8 @@ mod tests {
         for (suffix, text, hint) in [
             ("", "fast", "on, boost, off or disabled"),
             ("_BACKEND", "amd", "auto, nvidia or software"),
+            ("_BUDGET", "51", "from 0 to 50"),
+            ("_TAGS", "maybe", "on or off"),
             ("_FPS", "59,94", "59.94"),
             ("_FPS", "-3", "from 1 up"),
             ("_FPS", "nan", "from 1 up"),

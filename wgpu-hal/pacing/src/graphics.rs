@@ -8,14 +8,35 @@ use std::time::Duration;
 use crate::ids::{FrameId, PresentId, Serial, SwapchainId};
 use crate::report::FrameReport;
 use crate::status::Reason;
+use crate::time::Time;
+
+/// How a submit was found to have ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    /// It has ended by now.
+    Seen,
+    /// The GPU stamped it. Both times are on the platform's clock.
+    Stamped {
+        /// When the GPU began on it. That may be before a wait for a semaphore ended.
+        start: Time,
+        /// When its work was done.
+        end: Time,
+    },
+}
 
 /// Answers when a submit ended.
 pub trait GpuClock: Send + Sync {
     /// Prepares for the first timed submit.
     fn start(&self) -> Result<(), Reason>;
 
-    /// Whether the GPU finished the submit within `timeout`.
-    fn wait(&self, submit: Serial, timeout: Duration) -> Result<bool, Reason>;
+    /// Whether it can answer with [`Finish::Stamped`].
+    fn has_timestamps(&self) -> bool;
+
+    /// How the submit ended, if it did within `timeout`.
+    ///
+    /// One thread waits for each submit in turn. Others may ask at the same time with no time-out,
+    /// so a submit can be asked for twice, and after a later one.
+    fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason>;
 }
 
 /// Answers when a present was shown.
@@ -31,6 +52,9 @@ pub trait DisplayClock: Send + Sync {
 
 /// A pacer in the driver, such as NVIDIA Reflex. Calls for a swapchain that is gone do nothing.
 pub trait DriverPacer: Send + Sync {
+    /// The revision of its interface.
+    fn revision(&self) -> u32;
+
     /// Prepares for the first sleep.
     fn start(&self) -> Result<(), Reason>;
 

@@ -48,9 +48,20 @@ pub struct SurfaceId(u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SwapchainId(u64);
 
+/// Names a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Caller(pub u64);
+
 fn fresh() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Caller {
+    /// A name that no other thread has.
+    pub fn fresh() -> Self {
+        Self(fresh())
+    }
 }
 
 impl SurfaceId {

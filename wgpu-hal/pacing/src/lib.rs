@@ -9,6 +9,8 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
+mod capabilities;
 mod csv_log;
 mod engine;
 mod env;
@@ -23,16 +25,18 @@ mod status;
 mod system;
 mod time;
 
-pub use engine::{Clocks, Engine, look_for};
+pub use budget::{Budget, BudgetError};
+pub use capabilities::Capabilities;
+pub use engine::{Clocks, Engine};
 pub use env::Env;
-pub use ids::{FrameId, PresentId, Serial, SurfaceId, SwapchainId};
+pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{
-    Awaited, Machine, Markers, PresentPlan, SubmitPlan, Support, Swapchain, Ticket, Wake,
+    Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket, Wake,
 };
 pub use pacer::{LONGEST_SLEEP, Look, Seen, Slice, Stage};
 pub use platform::Platform;
 pub use report::{FrameReport, Summary};
-pub use settings::{Backend, Mode, OutOfBand, Settings};
+pub use settings::*;
 pub use status::{Reason, Status, driver_error};
 pub use system::System;
 pub use time::{Span, Time};

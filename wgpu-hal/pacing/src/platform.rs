@@ -2,7 +2,8 @@
 
 use std::ops::DerefMut;
 
-use crate::time::{Span, Time};
+use crate::ids::Caller;
+use crate::time::Time;
 
 /// The operating system or, in tests, a model checker that explores the real code's interleavings.
 pub trait Platform: 'static {
@@ -41,11 +42,8 @@ pub trait Platform: 'static {
         deadline: Time,
     ) -> Self::Guard<'a, T>;
 
-    /// Sleeps for about that long.
-    fn nap(span: Span);
-
-    /// Lets other threads run.
-    fn give_way();
+    /// The calling thread.
+    fn caller() -> Caller;
 
     /// Starts a thread, unless the system refuses.
     fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Option<Self::Thread>;

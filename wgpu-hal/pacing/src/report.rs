@@ -31,6 +31,8 @@ pub struct FrameReport {
     pub queue_wait: Option<Duration>,
     /// The GPU's time on its submits.
     pub gpu: Option<Duration>,
+    /// From the GPU's start on its first submit to the end of its last, gaps included.
+    pub gpu_span: Option<Duration>,
     /// From the end of the GPU's work to the flip. It needs a FIFO mode and `VK_KHR_present_wait`.
     pub flip: Option<Duration>,
     /// From waking to the flip or, where that is unknown, to the end of the GPU's work.
@@ -49,6 +51,13 @@ pub struct Summary {
     pub mean: FrameReport,
     /// The highest latency among them.
     pub worst_latency: Option<Duration>,
+    /// The latency that 99% of them stay within.
+    pub p99_latency: Option<Duration>,
+    /// The 1% low: the rate over the slowest hundredth of them, in frames a second.
+    pub low_frame_rate: Option<f64>,
+    /// The share of the frame rate that sleeping has lately cost, by the pacer's own estimate:
+    /// 0.01 is one percent. `None` while the mode is off.
+    pub cost: Option<f64>,
 }
 
 impl fmt::Display for Summary {
@@ -57,9 +66,13 @@ impl fmt::Display for Summary {
             Some(rate) => write!(f, "{rate:.1} fps")?,
             None => write!(f, "no frames yet")?,
         }
+        if let Some(low) = self.low_frame_rate {
+            write!(f, " (1% low {low:.1})")?;
+        }
         let mean = &self.mean;
         for (name, time) in [
             ("latency", mean.latency),
+            ("p99", self.p99_latency),
             ("queued", mean.queue_wait),
             ("GPU", mean.gpu),
             ("sleep", mean.sleep),
@@ -68,7 +81,10 @@ impl fmt::Display for Summary {
                 write!(f, ", {name} {:.1} ms", time.as_secs_f64() * 1e3)?;
             }
         }
-        Ok(())
+        match self.cost {
+            Some(cost) => write!(f, ", cost {:.1}%", cost * 100.0),
+            None => Ok(()),
+        }
     }
 }
 
@@ -88,11 +104,19 @@ impl History {
         self.0.push_back(report);
     }
 
-    pub fn to_vec(&self) -> Vec<FrameReport> {
-        self.0.iter().copied().collect()
+    pub fn after(&self, seen: FrameId) -> Vec<FrameReport> {
+        self.0.iter().filter(|r| r.id > seen).copied().collect()
     }
 
-    pub fn summary(&self) -> Summary {
+    /// The highest two values of a timing, highest first.
+    fn highest(&self, timing: fn(&FrameReport) -> Option<Duration>) -> [Option<Duration>; 2] {
+        let times = self.0.iter().map(timing);
+        times.fold([None; 2], |[first, second], time| {
+            [first.max(time), second.max(first.min(time))]
+        })
+    }
+
+    pub fn summary(&self, cost: Option<f64>) -> Summary {
         let mean = |timing: fn(&FrameReport) -> Option<Duration>| {
             let known = self.0.iter().filter_map(timing);
             let (sum, count) = known.fold((Duration::ZERO, 0), |(sum, n), t| (sum + t, n + 1));
@@ -106,16 +130,25 @@ impl History {
             present: mean(|r| r.present),
             queue_wait: mean(|r| r.queue_wait),
             gpu: mean(|r| r.gpu),
+            gpu_span: mean(|r| r.gpu_span),
             flip: mean(|r| r.flip),
             latency: mean(|r| r.latency),
             ..self.0.back().copied().unwrap_or_default()
         };
-        let interval = mean.interval.filter(|interval| !interval.is_zero());
+        let rate = |interval: Option<Duration>| {
+            let interval = interval.filter(|interval| !interval.is_zero())?;
+            Some(1.0 / interval.as_secs_f64())
+        };
+        // A hundredth of so few frames is one frame at most.
+        let latencies = self.highest(|r| r.latency);
         Summary {
             frames: self.0.len(),
-            frame_rate: interval.map(|interval| 1.0 / interval.as_secs_f64()),
+            frame_rate: rate(mean.interval),
             mean,
-            worst_latency: self.0.iter().filter_map(|report| report.latency).max(),
+            worst_latency: latencies[0],
+            p99_latency: latencies[self.0.len() / 100].or(latencies[0]),
+            low_frame_rate: rate(self.highest(|r| r.interval)[0]),
+            cost,
         }
     }
 }
@@ -127,18 +160,27 @@ mod tests {
     #[test]
     fn the_summary_rolls_and_leaves_unknowns_out() {
         let mut history = History::default();
-        assert_eq!(history.summary(), Summary::default());
+        assert_eq!(history.summary(None), Summary::default());
         for id in 1..=200 {
             history.push(FrameReport {
                 id: FrameId(id),
-                interval: Some(Duration::from_millis(if id <= 80 { 50 } else { 10 })),
+                interval: Some(Duration::from_millis(match id {
+                    ..=80 => 50,
+                    100 => 20,
+                    101..=110 => 9,
+                    _ => 10,
+                })),
                 latency: (id % 2 == 0).then(|| Duration::from_millis(id)),
                 ..FrameReport::default()
             });
         }
-        let summary = history.summary();
+        let summary = history.summary(Some(0.012));
         assert_eq!((summary.frames, summary.mean.id), (120, FrameId(200)));
         assert_eq!(summary.worst_latency, Some(Duration::from_millis(200)));
-        assert_eq!(summary.to_string(), "100.0 fps, latency 141.0 ms");
+        assert_eq!(
+            summary.to_string(),
+            "100.0 fps (1% low 50.0), latency 141.0 ms, p99 198.0 ms, cost 1.2%"
+        );
+        assert_eq!(history.after(FrameId(197)).len(), 3);
     }
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::budget::Budget;
+
 /// How hard to work for low latency. A frame limit and the timing reports work in every mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -23,7 +25,7 @@ pub enum Mode {
 pub enum Backend {
     /// NVIDIA Reflex, through `VK_NV_low_latency2`.
     Nvidia,
-    /// This project's pacer, for any Vulkan device with timeline semaphores.
+    /// This project's pacer, for any GPU.
     Software,
 }
 
@@ -39,11 +41,14 @@ pub enum OutOfBand {
 
 /// One device's settings. They outlive its swapchains.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Settings {
     /// How hard to work for low latency.
     pub mode: Mode,
     /// The shortest interval between frames.
     pub frame_limit: Option<Duration>,
+    /// The share of the frame rate that pacing may cost.
+    pub budget: Budget,
     /// The back end to prefer.
     pub backend: Option<Backend>,
     /// Whether every submit is tagged with its frame.

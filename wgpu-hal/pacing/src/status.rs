@@ -9,7 +9,8 @@ use crate::settings::{Backend, Mode};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Status {
-    /// The back end that paces the next frame. `None` where low latency is inert.
+    /// The back end that paces the next frame. `None` where none can. A frame limit still holds
+    /// then, unless the device is gone or low latency is disabled.
     pub backend: Option<Backend>,
     /// Why that is not NVIDIA Reflex, or why there is none.
     pub reason: Option<Reason>,
@@ -49,6 +50,16 @@ pub enum Reason {
     NoSwapchain,
     /// The driver's sleep kept running into its time limit.
     SleepTimedOut,
+    /// Frames still waited in queues under the driver's sleep.
+    StillQueued,
+    /// The driver's sleep cost more of the frame rate than the budget allows.
+    OverBudget,
+    /// The driver listed an extension and then refused it, so the fork did without its additions.
+    Refused,
+    /// Reflex is not used in a 32-bit process.
+    ThirtyTwoBit,
+    /// The program was built on stock `wgpu-hal`, without the fork.
+    NoPatch,
     /// The driver does not export a function that it should.
     MissingFunction(&'static str),
     /// A Vulkan call failed.
@@ -82,6 +93,11 @@ impl fmt::Display for Reason {
             Self::NoPresentId => "the device has no VK_KHR_present_id",
             Self::NoSwapchain => "there is no Vulkan swapchain for Reflex to pace",
             Self::SleepTimedOut => "the driver's sleep kept timing out",
+            Self::StillQueued => "frames still queued under the driver's sleep",
+            Self::OverBudget => "the driver's sleep cost more frame rate than the budget",
+            Self::Refused => "the driver refused an extension that it lists",
+            Self::ThirtyTwoBit => "Reflex is not used in a 32-bit process",
+            Self::NoPatch => "the wgpu-hal patch is missing from Cargo.toml",
             Self::MissingFunction(name) => return write!(f, "the driver has no {name}"),
             Self::DriverError { call, code, name } => {
                 return match name {
@@ -93,16 +109,25 @@ impl fmt::Display for Reason {
     }
 }
 
+impl Status {
+    fn is_over(&self) -> bool {
+        matches!(self.reason, Some(Reason::DeviceGone))
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.backend {
             Some(backend) => write!(f, "low latency {}: {backend}", self.mode)?,
+            None if self.frames > 0 && !self.is_over() => {
+                write!(f, "frame limit and timings only")?
+            }
             None => write!(f, "low latency is inert")?,
         }
         if let Some(reason) = self.reason {
             write!(f, " ({reason})")?;
         }
-        if self.backend.is_none() {
+        if self.backend.is_none() && (self.frames == 0 || self.is_over()) {
             return Ok(());
         }
         if let Some(limit) = self.frame_limit {

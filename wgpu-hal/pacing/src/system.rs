@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::ids::Caller;
 use crate::platform::Platform;
 use crate::time::{Span, Time};
 
@@ -71,12 +72,9 @@ impl Platform for System {
         guard
     }
 
-    fn nap(span: Span) {
-        std::thread::sleep(span.duration().unwrap_or_default());
-    }
-
-    fn give_way() {
-        std::thread::yield_now();
+    fn caller() -> Caller {
+        thread_local!(static CALLER: Caller = Caller::fresh());
+        CALLER.with(|caller| *caller)
     }
 
     fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Option<JoinHandle<()>> {

@@ -40,6 +40,10 @@ impl Reflex {
 }
 
 impl DriverPacer for Reflex {
+    fn revision(&self) -> u32 {
+        self.nvidia.revision
+    }
+
     fn start(&self) -> Result<(), Reason> {
         self.semaphore.create()
     }

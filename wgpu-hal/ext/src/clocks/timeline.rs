@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use wgpu_hal_pacing::graphics::GpuClock;
+use wgpu_hal_pacing::graphics::{Finish, GpuClock};
 use wgpu_hal_pacing::{Reason, Serial};
 
 use super::handles::Handles;
@@ -39,7 +39,11 @@ impl GpuClock for Timeline {
         self.0.create()
     }
 
-    fn wait(&self, submit: Serial, timeout: Duration) -> Result<bool, Reason> {
-        self.0.wait(submit.0, timeout)
+    fn has_timestamps(&self) -> bool {
+        false
+    }
+
+    fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason> {
+        Ok(self.0.wait(submit.0, timeout)?.then_some(Finish::Seen))
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use ash::prelude::VkResult;
 use ash::vk;
+use wgpu_hal_pacing::PresentMode;
 use wgpu_hal_pacing::SurfaceId;
 
 use super::device::DeviceHooks;
@@ -15,18 +16,18 @@ pub struct NewSwapchain {
     /// Null if it is no Vulkan swapchain.
     pub(crate) raw: vk::SwapchainKHR,
     pub(crate) surface: SurfaceId,
-    pub(crate) fifo: bool,
+    pub(crate) mode: PresentMode,
     /// Whether it takes part in Reflex.
     pub(crate) opted_in: bool,
 }
 
 impl NewSwapchain {
     /// One that presents through another API, such as DXGI.
-    pub fn foreign(fifo: bool) -> Self {
+    pub fn foreign(mode: PresentMode) -> Self {
         Self {
             raw: vk::SwapchainKHR::null(),
             surface: SurfaceId::fresh(),
-            fifo,
+            mode,
             opted_in: false,
         }
     }
@@ -96,10 +97,12 @@ impl SurfaceHooks {
         let swapchain = NewSwapchain {
             raw,
             surface: self.id,
-            fifo: matches!(
-                info.present_mode,
-                vk::PresentModeKHR::FIFO | vk::PresentModeKHR::FIFO_RELAXED
-            ),
+            mode: match info.present_mode {
+                vk::PresentModeKHR::FIFO => PresentMode::Fifo,
+                vk::PresentModeKHR::FIFO_RELAXED => PresentMode::FifoRelaxed,
+                vk::PresentModeKHR::IMMEDIATE => PresentMode::Immediate,
+                _ => PresentMode::Mailbox,
+            },
             opted_in: has_reflex && their_choice.unwrap_or(true),
         };
         Ok((raw, swapchain))

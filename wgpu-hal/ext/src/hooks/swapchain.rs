@@ -38,7 +38,7 @@ impl SwapchainHooks {
         device.engine().add_swapchain(Swapchain {
             id,
             surface: new.surface,
-            fifo: new.fifo,
+            mode: new.mode,
             opted_in: new.opted_in,
             images,
         });

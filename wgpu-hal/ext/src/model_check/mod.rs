@@ -30,9 +30,10 @@ fn explore_with(automatic: bool, schedules: usize, model: fn(Arc<Device>, Arc<En
     static ENVS: LazyLock<[Env; 2]> = LazyLock::new(|| {
         [false, true].map(|automatic| Env {
             automatic,
-            settings: Settings {
-                mode: Mode::On,
-                ..Settings::default()
+            settings: {
+                let mut settings = Settings::default();
+                settings.mode = Mode::On;
+                settings
             },
             ..Env::default()
         })
@@ -201,33 +202,6 @@ fn the_observers_wait_in_slices_that_a_driver_can_sleep_through() {
                 "{timeout:?}"
             );
         }
-    });
-}
-
-#[test]
-fn a_poll_is_prompt_only_if_it_saw_the_change_and_ends_at_its_deadline() {
-    use crate::pacing::{Look, Platform, Seen, Serial, look_for};
-    explore(|device, engine, _| {
-        engine.begin_frame();
-        let clock = device.0.gpu_clock().unwrap();
-        let semaphore = clock.semaphore();
-        driver::with(|driver| driver.semaphores.insert(semaphore, 1));
-        let poll = |value, millis| {
-            let until = Os::now() + Span::millis(millis);
-            look_for::<Os>(clock, Serial(value), Look::Poll(until))
-        };
-        assert_eq!(poll(1, 1), Ok(Some(Seen::Late)));
-        assert_eq!(poll(2, 1), Ok(None));
-
-        let asked = driver::with(|driver| driver.timeouts.len());
-        let gpu = spawn(move || {
-            while driver::with(|driver| driver.timeouts.len()) == asked {
-                shuttle::thread::yield_now();
-            }
-            driver::with(|driver| driver.semaphores.insert(semaphore, 2));
-        });
-        assert_eq!(poll(2, 1000), Ok(Some(Seen::Promptly)));
-        join([gpu]);
     });
 }
 

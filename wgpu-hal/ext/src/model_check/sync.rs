@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use shuttle::sync;
 pub(crate) use shuttle::sync::atomic::AtomicBool;
 
-use wgpu_hal_pacing::{Platform, Span, Time};
+use wgpu_hal_pacing::{Caller, Platform, Span, Time};
 
 /// One device's latency state.
 pub type Engine = wgpu_hal_pacing::Engine<Os>;
@@ -70,13 +70,8 @@ impl Platform for Os {
         mutex.lock()
     }
 
-    fn nap(span: Span) {
-        Self::pass(span);
-    }
-
-    /// Takes time, or a loop that polls until a deadline would never get there.
-    fn give_way() {
-        Self::pass(Span::micros(100));
+    fn caller() -> Caller {
+        Caller(usize::from(shuttle::thread::current().id()) as u64)
     }
 
     fn spawn(_name: &str, body: impl FnOnce() + Send + 'static) -> Option<Self::Thread> {

@@ -60,7 +60,7 @@ impl Functions {
                         Err(Reason::NoExtension)
                     }
                     _ if !present_ids => Err(Reason::NoPresentId),
-                    _ => Nvidia::load(&loader),
+                    revision => Nvidia::load(&loader, revision),
                 },
                 present_ids,
                 wait_for_present: (present_ids && present_wait)

@@ -14,6 +14,7 @@ use super::loader::Loader;
 /// Every method that takes a swapchain needs it to be a live one of this device that opted in.
 #[derive(Clone, Copy)]
 pub(crate) struct Nvidia {
+    pub revision: u32,
     device: vk::Device,
     set_mode: vk::PFN_vkSetLatencySleepModeNV,
     sleep: vk::PFN_vkLatencySleepNV,
@@ -25,10 +26,11 @@ pub(crate) struct Nvidia {
 impl Nvidia {
     /// # Safety
     /// The loader's device must be alive and have revision 2 or later of the extension.
-    pub(super) unsafe fn load(loader: &Loader<'_>) -> Result<Self, Reason> {
+    pub(super) unsafe fn load(loader: &Loader<'_>, revision: u32) -> Result<Self, Reason> {
         // SAFETY: each name is paired with its own function's type.
         unsafe {
             Ok(Self {
+                revision,
                 device: loader.device,
                 set_mode: loader.get(c"vkSetLatencySleepModeNV")?,
                 sleep: loader.get(c"vkLatencySleepNV")?,

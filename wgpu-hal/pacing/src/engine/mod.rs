@@ -11,13 +11,12 @@ mod shared;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use observers::look_for;
-
+use crate::capabilities::Capabilities;
 use crate::csv_log::CsvLog;
 use crate::env::{Env, tell};
 use crate::graphics::{DisplayClock, DriverPacer, GpuClock, Marker};
 use crate::ids::{FrameId, PresentId, SurfaceId, SwapchainId};
-use crate::machine::{Machine, PresentPlan, SubmitPlan, Support, Swapchain, Wake};
+use crate::machine::{Machine, PresentPlan, SubmitPlan, Swapchain, Wake};
 use crate::pacer::Stage;
 use crate::platform::Platform;
 use crate::report::{FrameReport, Summary};
@@ -29,7 +28,8 @@ use shared::Shared;
 
 /// What the graphics API supplies for one device, or why it does not.
 pub struct Clocks {
-    /// Times submits.
+    /// Times submits. Without it there are only the frame limit, frame ids, CPU timings and the
+    /// log, and for [`Reason::Disabled`] not even those.
     pub gpu: Result<Arc<dyn GpuClock>, Reason>,
     /// Times flips.
     pub display: Option<Arc<dyn DisplayClock>>,
@@ -70,9 +70,19 @@ impl<P: Platform> Engine<P> {
         self.shared.lock().status()
     }
 
-    /// The newest finished frames, oldest first.
-    pub fn reports(&self) -> Vec<FrameReport> {
-        self.shared.lock().reports()
+    /// The settings in force.
+    pub fn settings(&self) -> Settings {
+        self.shared.lock().settings()
+    }
+
+    /// What the device offers.
+    pub fn capabilities(&self) -> Capabilities {
+        self.shared.lock().capabilities()
+    }
+
+    /// The newest finished frames after `seen`, oldest first.
+    pub fn reports_after(&self, seen: FrameId) -> Vec<FrameReport> {
+        self.shared.lock().reports_after(seen)
     }
 
     /// Their means.
@@ -121,6 +131,12 @@ impl<P: Platform> Engine<P> {
         self.driver.send(markers);
     }
 
+    /// The application has waited for input until now, while it held `frame`.
+    pub fn resume(&self, frame: FrameId) {
+        self.shared
+            .update(|machine, now| machine.resume(frame, now));
+    }
+
     /// Sends the flash marker, if the frame is still simulating.
     pub fn trigger_flash(&self, frame: FrameId) {
         let markers = self.shared.lock().trigger_flash(frame);
@@ -153,10 +169,11 @@ impl<P: Platform> Engine<P> {
 impl<P: Platform> Engine<P> {
     /// The engine of a new device. Nothing runs until its first frame.
     pub fn new(clocks: Clocks, env: &'static Env) -> Arc<Self> {
-        let support = Support {
-            gpu_clock: clocks.gpu.clone().map(drop),
-            display_clock: clocks.display.is_some(),
-            driver_pacer: clocks.driver.clone().map(drop),
+        let support = Capabilities {
+            reflex: clocks.driver.clone().map(|pacer| pacer.revision()),
+            software_pacer: clocks.gpu.clone().map(drop),
+            flip_timing: clocks.display.is_some(),
+            gpu_timestamps: clocks.gpu.as_ref().is_ok_and(|gpu| gpu.has_timestamps()),
         };
         Arc::new(Self {
             shared: Shared::new(Machine::new(support, env.settings, env.automatic, P::now())),
@@ -276,15 +293,17 @@ impl<P: Platform> Engine<P> {
     }
 
     fn try_start(self: &Arc<Self>, threads: &mut Vec<P::Thread>) -> Result<(), Reason> {
-        let (engine, gpu) = (Arc::clone(self), self.gpu.clone()?);
-        gpu.start()?;
-        self.driver.start()?;
-        let observe = move || {
-            observers::observe_gpu(&engine.shared, &*gpu);
-            // A machine that has stood down turns the driver's mode off.
-            engine.driver.apply_modes(&engine.shared);
-        };
-        threads.push(P::spawn("wgpu-ll-gpu", observe).ok_or(Reason::NoThread)?);
+        if let Ok(gpu) = self.gpu.clone() {
+            gpu.start()?;
+            self.driver.start()?;
+            let engine = Arc::clone(self);
+            let observe = move || {
+                observers::observe_gpu(&engine.shared, &*gpu);
+                // A machine that has stood down turns the driver's mode off.
+                engine.driver.apply_modes(&engine.shared);
+            };
+            threads.push(P::spawn("wgpu-ll-gpu", observe).ok_or(Reason::NoThread)?);
+        }
         if let Some(display) = self.display.clone() {
             let engine = Arc::clone(self);
             let observe = move || observers::observe_flips(&engine.shared, &*display);

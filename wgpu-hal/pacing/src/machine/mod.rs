@@ -11,8 +11,9 @@ use std::time::Duration;
 pub use flips::Awaited;
 pub use plans::{Markers, PresentPlan, SubmitPlan, Wake};
 pub use sleepers::Ticket;
-pub use windows::Swapchain;
+pub use windows::{PresentMode, Swapchain};
 
+use crate::capabilities::Capabilities;
 use crate::graphics::{Marker, SleepMode};
 use crate::ids::{FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 use crate::pacer::{Display, LONGEST_SLEEP, Look, Pacer, Rules, Seen, Stage};
@@ -28,17 +29,6 @@ use windows::Windows;
 /// Driver sleeps in a row that may time out before the software pacer takes over. One may be a hitch.
 const SLEEP_TIMEOUTS: u32 = 3;
 
-/// What a device has, or why not.
-#[derive(Clone, Copy, Debug)]
-pub struct Support {
-    /// A clock for its submits. Without one, nothing runs.
-    pub gpu_clock: Result<(), Reason>,
-    /// A clock for its flips.
-    pub display_clock: bool,
-    /// A pacer in its driver.
-    pub driver_pacer: Result<(), Reason>,
-}
-
 /// The frames that the fork runs for an application that knows nothing of it: one from each present
 /// of the pacing window to the next.
 #[derive(Default)]
@@ -53,7 +43,7 @@ struct Automatic {
 /// Tell it of each event with its time. After each, drain [`Self::take_report`], and wake the
 /// sleeping threads if [`Self::should_wake_sleepers`] says so.
 pub struct Machine {
-    support: Support,
+    support: Capabilities,
     settings: Settings,
     /// Whether anybody has asked for anything. Until then the driver's mode is left alone.
     in_use: bool,
@@ -78,13 +68,13 @@ pub struct Machine {
 /// Settings, windows and status.
 impl Machine {
     /// A device is made. If it is `automatic`, the fork runs its frames.
-    pub fn new(support: Support, settings: Settings, automatic: bool, now: Time) -> Self {
+    pub fn new(support: Capabilities, settings: Settings, automatic: bool, now: Time) -> Self {
         Self {
             support,
             settings,
             in_use: false,
-            inert: support.gpu_clock.err(),
-            driver_trouble: support.driver_pacer.err(),
+            inert: (support.software_pacer.err()).filter(|&reason| reason == Reason::Disabled),
+            driver_trouble: support.reflex.err(),
             sleep_timeouts: 0,
             automatic: automatic.then(Automatic::default),
             sleepers: Sleepers::default(),
@@ -107,7 +97,7 @@ impl Machine {
         self.in_use = true;
         // Choosing another back end gives a driver that has failed a new chance.
         if self.settings.backend != backend {
-            self.driver_trouble = self.support.driver_pacer.err();
+            self.driver_trouble = self.support.reflex.err();
             self.sleep_timeouts = 0;
         }
     }
@@ -153,7 +143,11 @@ impl Machine {
         let reason = self.driver_swapchain().err();
         let backend = reason.map_or(Backend::Nvidia, |_| Backend::Software);
         Status {
-            backend: self.inert.is_none().then_some(backend),
+            backend: self
+                .inert
+                .or(self.support.software_pacer.err())
+                .is_none()
+                .then_some(backend),
             reason,
             mode: self.settings.mode,
             frame_limit: self.settings.frame_limit,
@@ -169,14 +163,24 @@ impl Machine {
         Some(report)
     }
 
-    /// The newest reports, oldest first.
-    pub fn reports(&self) -> Vec<FrameReport> {
-        self.history.to_vec()
+    /// The settings in force.
+    pub fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// What the device offers.
+    pub fn capabilities(&self) -> Capabilities {
+        self.support
+    }
+
+    /// The reports of the newest frames after `seen`, oldest first.
+    pub fn reports_after(&self, seen: FrameId) -> Vec<FrameReport> {
+        self.history.after(seen)
     }
 
     /// Their means.
     pub fn summary(&self) -> Summary {
-        self.history.summary()
+        self.history.summary(None)
     }
 }
 
@@ -227,7 +231,7 @@ impl Machine {
     /// What the software pacer does when it is the one that paces.
     fn rules(&self) -> Rules {
         Rules {
-            drain: self.settings.mode != Mode::Off,
+            drain: self.settings.mode != Mode::Off && self.support.software_pacer.is_ok(),
             interval: self.settings.frame_limit.unwrap_or_default().into(),
         }
     }
@@ -236,6 +240,11 @@ impl Machine {
     pub fn advance(&mut self, frame: FrameId, stage: Stage, now: Time) -> Option<Markers> {
         let before = self.pacer.advance(frame, stage, now)?;
         self.markers(frame, plans::markers_between(before, stage))
+    }
+
+    /// The application has waited for input until `now`, while it held `frame`.
+    pub fn resume(&mut self, frame: FrameId, now: Time) {
+        self.pacer.resume(frame, now);
     }
 
     /// A frame's input holds a click. That counts only while it is simulating.
@@ -249,7 +258,7 @@ impl Machine {
         let frame = self.pacer.owner();
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
         let markers = automatic.and_then(|frame| self.advance(frame, Stage::Rendering, now));
-        let tagged = self.settings.explicit_attribution && self.support.driver_pacer.is_ok();
+        let tagged = self.settings.explicit_attribution && self.support.reflex.is_ok();
         // Between frames, work counts towards the next one, as it does with no tags.
         let wanted = tagged.then(|| frame.unwrap_or(self.pacer.newest().next()));
         self.serial.0 += 1;
@@ -266,6 +275,9 @@ impl Machine {
     pub fn submitted(&mut self, plan: &SubmitPlan, now: Time) {
         if self.inert.is_none() {
             (self.pacer).submitted(plan.frame, plan.serial, plan.start, now);
+            if self.support.software_pacer.is_err() {
+                self.pacer.finished(plan.serial, Seen::Late, now);
+            }
         }
     }
 
@@ -307,13 +319,13 @@ impl Machine {
             self.pacer.waited(plan.start, now);
             return None;
         };
-        let awaited = id.filter(|_| self.support.display_clock).map(|id| Awaited {
+        let awaited = id.filter(|_| self.support.flip_timing).map(|id| Awaited {
             swapchain: swapchain.id,
             id,
             frame,
         });
         // Waiting for presents in the other modes would cap their frame rate.
-        let display = if !swapchain.fifo || self.inert.is_some() {
+        let display = if !swapchain.mode.queues() || self.inert.is_some() {
             Display::Free
         } else if awaited.is_some_and(|awaited| self.flips.watch(awaited, now)) {
             Display::Watched
@@ -372,7 +384,8 @@ impl Machine {
     /// The swapchain that the driver paces, or why it paces none.
     pub fn driver_swapchain(&self) -> Result<SwapchainId, Reason> {
         let chosen = self.settings.backend == Some(Backend::Software);
-        let obstacle = self.inert.or(chosen.then_some(Reason::SoftwareChosen));
+        let obstacle = self.inert.or(self.support.software_pacer.err());
+        let obstacle = obstacle.or(chosen.then_some(Reason::SoftwareChosen));
         match obstacle.or(self.driver_trouble) {
             Some(reason) => Err(reason),
             None => (self.windows.pacing())

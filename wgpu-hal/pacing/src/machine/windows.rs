@@ -6,6 +6,26 @@ use crate::ids::{SurfaceId, SwapchainId};
 /// A window takes over when it presents this often while the pacing one does not.
 const PRESENTS_TO_TAKE_OVER: u32 = 2;
 
+/// How presents reach the screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PresentMode {
+    /// At once.
+    Immediate,
+    /// The newest at each refresh.
+    Mailbox,
+    /// One at each refresh, in order.
+    Fifo,
+    /// As `Fifo`, but a late one at once.
+    FifoRelaxed,
+}
+
+impl PresentMode {
+    /// Whether presents queue for the display.
+    pub(super) fn queues(self) -> bool {
+        matches!(self, Self::Fifo | Self::FifoRelaxed)
+    }
+}
+
 /// What pacing needs to know about a swapchain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Swapchain {
@@ -13,8 +33,8 @@ pub struct Swapchain {
     pub id: SwapchainId,
     /// Its window's.
     pub surface: SurfaceId,
-    /// Whether presents queue for the display.
-    pub fifo: bool,
+    /// What its display does with a present.
+    pub mode: PresentMode,
     /// Whether the driver's pacer may be used on it.
     pub opted_in: bool,
     /// How many images it has.

@@ -145,6 +145,14 @@ impl Pacer {
         self.refresh.grid().map_or(Span::ZERO, |grid| grid.period)
     }
 
+    /// A frame that is still simulating starts afresh.
+    pub fn resume(&mut self, frame: FrameId, now: Time) {
+        if let Some(frame) = (self.ledger.get(frame)).filter(|f| f.stage == Stage::Simulating) {
+            frame.called = frame.called + (now - frame.wake);
+            (frame.wake, frame.previous_wake) = (now, None);
+        }
+    }
+
     /// The latest frame to have begun.
     pub fn newest(&self) -> FrameId {
         self.ledger.newest

@@ -147,6 +147,7 @@ impl Record {
                 self.gpu_seen.busy - handed_over,
             ),
             gpu: known(done.map(|_| self.gpu_seen.busy)),
+            gpu_span: known(done.map(|_| self.gpu_seen.busy)),
             flip: less(between(done, flip), Span::ZERO),
             latency: known(between(Some(self.wake), flip.or(done))),
         }

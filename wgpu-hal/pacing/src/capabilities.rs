@@ -1,0 +1,49 @@
+//! What a device can do.
+
+use std::fmt;
+
+use crate::status::Reason;
+
+/// What a device offers, whatever the settings are. It is known before the first frame, so a
+/// settings menu can tell whether to offer Reflex and Boost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The revision of `VK_NV_low_latency2`, or why NVIDIA Reflex and Boost cannot run.
+    pub reflex: Result<u32, Reason>,
+    /// Whether the software pacer can run, or why not.
+    pub software_pacer: Result<(), Reason>,
+    /// Whether the time at which a frame reaches the screen can be measured.
+    pub flip_timing: bool,
+    /// Whether the GPU stamps the start and end of its work. Otherwise a waiting thread times it.
+    pub gpu_timestamps: bool,
+}
+
+impl Capabilities {
+    /// Those of a device that has nothing, for `reason`.
+    #[doc(hidden)]
+    pub fn none(reason: Reason) -> Self {
+        Self {
+            reflex: Err(reason),
+            software_pacer: Err(reason),
+            flip_timing: false,
+            gpu_timestamps: false,
+        }
+    }
+}
+
+impl fmt::Display for Capabilities {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.reflex {
+            Ok(revision) => write!(f, "NVIDIA Reflex: revision {revision}")?,
+            Err(reason) => write!(f, "NVIDIA Reflex: no ({reason})")?,
+        }
+        match self.software_pacer {
+            Ok(()) => write!(f, "; software pacer: yes")?,
+            Err(reason) => write!(f, "; software pacer: no ({reason})")?,
+        }
+        let [flips, stamps] =
+            [self.flip_timing, self.gpu_timestamps].map(|has| if has { "yes" } else { "no" });
+        write!(f, "; flip timing: {flips}; GPU timestamps: {stamps}")
+    }
+}
