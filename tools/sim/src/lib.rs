@@ -10,6 +10,7 @@ mod measure;
 mod observers;
 mod run;
 mod script;
+mod series;
 mod table;
 mod trace;
 
@@ -19,5 +20,6 @@ pub use measure::{Measures, Sample, Target};
 pub use observers::Effort;
 pub use run::{simulate, simulate_with_effort};
 pub use script::Pacing;
-pub use table::{FRAMES, WARM_UP, table};
+pub use table::{FRAMES, Row, WARM_UP, rows, rows_of, table};
 pub use trace::Trace;
+pub use wgpu_hal_pacing::Budget;

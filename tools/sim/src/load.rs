@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use wgpu_hal_pacing::Budget;
+
 /// That many milliseconds.
 pub fn ms(count: f64) -> Duration {
     Duration::from_secs_f64(count / 1e3)
@@ -127,6 +129,8 @@ pub struct Load {
     pub screen: Screen,
     /// The frame limit that its user sets.
     pub limit: Option<Duration>,
+    /// The budget that its user sets.
+    pub budget: Budget,
 }
 
 impl Load {
@@ -137,6 +141,7 @@ impl Load {
             hand_over: HandOver::None,
             screen: Screen::Offscreen,
             limit: None,
+            budget: Budget::default(),
         }
     }
 
@@ -154,6 +159,11 @@ impl Load {
     pub fn limited(self, fps: f64) -> Self {
         let limit = Some(ms(1e3 / fps));
         Self { limit, ..self }
+    }
+
+    /// With another budget than the default.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
     }
 
     /// With each frame's CPU and GPU time off by up to `share`, uniformly and independently.

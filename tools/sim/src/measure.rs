@@ -127,6 +127,13 @@ pub enum Target {
     },
     /// The mean interval within 0.1% of the limit, and 99% of intervals within 0.1 ms.
     Limit,
+    /// The frame rate of the unpaced run within 0.1%, at no more than its latency and 0.2 ms.
+    FullRate,
+    /// Nearly every frame shown for as long as the others, and just in time for its flip.
+    Cadence {
+        /// The most mean latency above the floor.
+        slack: Duration,
+    },
 }
 
 impl Target {
@@ -153,6 +160,17 @@ impl Target {
                 let text = format!("{error:.3}% off, {within:.1}% within 0.1 ms");
                 (error <= 0.1 && within >= 99.0, text)
             }
+            Self::FullRate => {
+                let share = printed(run.frame_rate / unpaced.frame_rate);
+                let added = run.latency - unpaced.latency;
+                let text = format!("{:.1} fps, unpaced {added:+.2} ms", run.frame_rate);
+                (share >= 0.999 && added <= 0.2, text)
+            }
+            Self::Cadence { slack } => {
+                let (over, uneven) = (run.latency - run.floor, run.uneven * 100.0);
+                let text = format!("floor + {over:.2} ms, {uneven:.2}% uneven");
+                (over <= millis(slack) && uneven < 1.0, text)
+            }
         }
     }
 }
@@ -170,6 +188,8 @@ impl fmt::Display for Target {
             }
             Self::Flip { slack, .. } => format!("floor + {:.2} ms", millis(slack)),
             Self::Limit => "0.1% off, 99% within 0.1 ms".into(),
+            Self::FullRate => "the limit, unpaced +0.20 ms".into(),
+            Self::Cadence { slack } => format!("floor + {:.2} ms, under 1% uneven", millis(slack)),
         })
     }
 }

@@ -114,7 +114,7 @@ impl<'a> Game<'a> {
         support.software_pacer = Ok(());
         support.flip_timing = load.screen.has_present_wait();
         let mut settings = Settings::default();
-        settings.frame_limit = load.limit;
+        (settings.frame_limit, settings.budget) = (load.limit, load.budget);
         if pacing != Pacing::Off {
             settings.mode = Mode::On;
         }

@@ -1,17 +1,199 @@
-//! The benchmark's 17 loads, and what the pacer must reach on each.
+//! The benchmark's loads, and what the pacer must reach on each.
 
+use wgpu_hal_pacing::Budget;
+
+use crate::host::{Host, LateWakeUps, SecondWindow};
 use crate::load::{HandOver, Load, Screen, Work, ms};
 use crate::measure::Target;
+use crate::series::Normal;
 
-/// Frames in each run.
+/// Frames in a run of an even load.
 pub const FRAMES: usize = 700;
 /// How many of them are left out of the figures.
 pub const WARM_UP: usize = 100;
+/// The same for a load that takes longer to show its mean.
+const LONG_FRAMES: usize = 1800;
+const LONG_WARM_UP: usize = 300;
+/// The budgets, in percent, for which a game-like load has a latency target.
+const BUDGETS: [f64; 3] = [0.5, 3.0, 10.0];
+/// A run's frame rate may fall short of its budget by this much.
+const TOLERANCE: f64 = 0.005;
 
-/// Each load with its name and its target.
+/// One load of the benchmark.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// Its name.
+    pub name: &'static str,
+    /// Its frames.
+    pub load: Load,
+    /// How many of them are left out of the figures.
+    pub warm_up: usize,
+    /// What it runs beside. A real run reproduces `second_window` and, unless `busy`, `late`.
+    pub host: Host,
+    /// Whether it shares two cores with three spinning processes.
+    pub busy: bool,
+    /// The target at the default budget.
+    usual: Target,
+    /// The highest latency over the floor at each of `BUDGETS`.
+    frontier: Option<[f64; 3]>,
+}
+
+impl Row {
+    fn new(name: &'static str, load: Load, usual: Target) -> Self {
+        let long = load.frames.len() >= LONG_FRAMES;
+        Self {
+            name,
+            warm_up: (if long { LONG_WARM_UP } else { WARM_UP }).min(load.frames.len() / 5),
+            load,
+            host: Host::default(),
+            busy: false,
+            usual,
+            frontier: None,
+        }
+    }
+
+    /// What the pacer must reach with `budget`.
+    pub fn target(&self, budget: Budget) -> Target {
+        let rate = 1.0 - budget.share() - TOLERANCE;
+        let allowed = BUDGETS.iter().rposition(|&b| b <= budget.percent());
+        match self.frontier.filter(|_| budget != Budget::default()) {
+            Some(frontier) => {
+                let latency = allowed.map_or(f64::INFINITY, |index| frontier[index]);
+                Target::Ratio { latency, rate }
+            }
+            None => self.usual,
+        }
+    }
+}
+
+/// Every load, each at its usual length.
+pub fn rows() -> Vec<Row> {
+    rows_of(None)
+}
+
+/// Every load, with that many frames in place of its usual number.
+pub fn rows_of(frames: Option<usize>) -> Vec<Row> {
+    let (short, long) = (frames.unwrap_or(FRAMES), frames.unwrap_or(LONG_FRAMES));
+    let even = even_loads(short).into_iter();
+    let mut rows = Vec::from_iter(even.map(|(name, load, target)| Row::new(name, load, target)));
+    for row in rows.iter_mut().filter(|row| row.name == "jitter") {
+        row.frontier = Some([1.17, 1.08, 1.04]);
+    }
+    rows.extend(game_loads(long));
+    rows.extend(busy_loads(long));
+    rows.extend(display_loads(short));
+    rows
+}
+
+/// The first 17 loads.
 pub fn table() -> Vec<(&'static str, Load, Target)> {
-    let each = |work: fn(usize) -> Work| Load::new(FRAMES, work);
-    let steady = |work: Work| Load::new(FRAMES, |_| work);
+    even_loads(FRAMES)
+}
+
+/// Shaped after PresentMon's captures of commercial games.
+fn game_loads(frames: usize) -> [Row; 4] {
+    let (mut cpu, mut gpu) = (Normal::new(0.3, 1), Normal::new(0.5, 2));
+    let rough = Load::new(frames, |_| {
+        let cpu = 4.9 * (0.4 * cpu.step() - 0.08).exp();
+        Work::plain(cpu, 6.4 * (0.33 * gpu.step() - 0.055).exp())
+    });
+    let hitchy = |usual: f64| {
+        let [mut cpu, mut drift, mut noise] = [(0.0, 3), (0.97, 4), (0.0, 5)]
+            .map(|(correlation, seed)| Normal::new(correlation, seed));
+        let mut rng = fastrand::Rng::with_seed(6);
+        Load::new(frames, move |_| {
+            let hitch = if rng.f64() < 0.02 { 2.5 } else { 1.0 };
+            let gpu = 9.0 * (0.12 * drift.step() + 0.03 * noise.step()).exp();
+            Work::plain(usual * (0.25 * cpu.step()).exp() * hitch, gpu)
+        })
+    };
+    let tick = Load::new(frames, |n| {
+        Work::plain(if n % 5 == 4 { 10.0 } else { 4.0 }, 10.0)
+    });
+    [
+        ("rough", rough, [1.55, 1.30, 1.15]),
+        ("hitchy", hitchy(4.0), [1.38, 1.11, 1.04]),
+        ("close", hitchy(7.0), [1.45, 1.18, 1.07]),
+        ("tick", tick, [1.03; 3]),
+    ]
+    .map(|(name, load, frontier)| {
+        let (latency, rate) = (frontier[1], 1.0 - Budget::default().share() - TOLERANCE);
+        Row {
+            frontier: Some(frontier),
+            ..Row::new(name, load, Target::Ratio { latency, rate })
+        }
+    })
+}
+
+/// The model's stand-in for busy cores is that some wake-ups wait for another's time slice.
+fn busy_loads(frames: usize) -> [Row; 2] {
+    [
+        ("busy", 4.0, 10.0, 1.35),
+        ("busy-high-rate", 1.0, 2.0, 2.12),
+    ]
+    .map(|(name, cpu, gpu, latency)| {
+        let load = Load::new(frames, |_| Work::plain(cpu, gpu));
+        let mut row = Row::new(
+            name,
+            load,
+            Target::Ratio {
+                latency,
+                rate: 0.97,
+            },
+        );
+        row.busy = true;
+        row.host.late = LateWakeUps {
+            share: 0.25,
+            by: ms(0.0)..ms(4.0),
+        };
+        row
+    })
+}
+
+fn display_loads(frames: usize) -> [Row; 7] {
+    let on = |hz, cpu, gpu| Load::new(frames, |_| Work::plain(cpu, gpu)).on(Screen::fixed(hz));
+    let flip = |slack, missed| Target::Flip {
+        slack: ms(slack),
+        missed,
+    };
+    let half_rate = on(60.0, 6.0, 10.0).jittered(0.2, 3).limited(30.0);
+    let tick = Load::new(frames, |n| {
+        Work::plain(3.0, if n % 5 == 4 { 9.0 } else { 6.0 })
+    });
+    let mut late = Row::new("vsync-late", on(60.0, 3.0, 6.0), flip(5.5, 0.01));
+    late.host.late = LateWakeUps {
+        share: 0.1,
+        by: ms(1.0)..ms(4.0),
+    };
+    // One window alone must be within 1.5 ms of the floor, and the second may add 2.
+    let mut two = Row::new("two-windows", on(30.0, 2.0, 4.0), flip(3.5, 0.01));
+    two.host.second_window = Some(SecondWindow {
+        hz: 30.0,
+        cpu: ms(0.5),
+        gpu: ms(0.5),
+    });
+    [
+        Row::new(
+            "limit-near",
+            on(60.0, 2.0, 4.0).limited(57.0),
+            Target::FullRate,
+        ),
+        Row::new(
+            "limit-144",
+            on(144.0, 1.0, 3.0).limited(141.0),
+            Target::FullRate,
+        ),
+        Row::new("half-rate", half_rate, Target::Cadence { slack: ms(5.0) }),
+        Row::new("vsync-tick", tick.on(Screen::fixed(60.0)), flip(4.0, 0.01)),
+        late,
+        two,
+        Row::new("slow-display", on(20.0, 2.0, 4.0), flip(3.0, 0.01)),
+    ]
+}
+
+fn even_loads(frames: usize) -> Vec<(&'static str, Load, Target)> {
+    let each = |work: fn(usize) -> Work| Load::new(frames, work);
+    let steady = |work: Work| Load::new(frames, |_| work);
     let plain = |cpu, gpu| steady(Work::plain(cpu, gpu));
     let threads = |s, r, g| steady(Work::new(s, r, g)).pipelined(HandOver::Marked);
     let fixed = |hz, present_wait| Screen::Fixed { hz, present_wait };
