@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::budget::BudgetError;
-use crate::settings::{Backend, Mode, Settings};
+use crate::settings::words::{self, Words, bare};
+use crate::settings::{Mode, Settings, Variables};
 
 /// What the variables say.
 #[derive(Debug, Default, PartialEq)]
@@ -19,6 +19,8 @@ pub struct Env {
     pub automatic: bool,
     /// Each device's first settings.
     pub settings: Settings,
+    /// Which of those the player chose.
+    pub variables: Variables,
     /// Where the timings go.
     pub log: Option<PathBuf>,
 }
@@ -35,20 +37,25 @@ impl Env {
 
     fn read(get: impl Fn(&str) -> Option<OsString>, warn: impl FnMut(String)) -> Self {
         let mut reader = Reader { get, warn };
-        let mode = reader.parse("WGPU_LOW_LATENCY", "on, boost, off or disabled", mode);
+        let mode = reader.parse("WGPU_LOW_LATENCY", &MODE_OR_DISABLED);
         if mode == Some(None) {
             return Self {
                 disabled: true,
+                variables: Variables {
+                    mode: Some(Mode::Off),
+                    ..Variables::default()
+                },
                 ..Self::default()
             };
         }
-        let accepted = "frames a second from 1 up, such as 141 or 59.94, or 0 for no limit";
-        let frame_limit = reader.parse("WGPU_LOW_LATENCY_FPS", accepted, frame_limit);
-        let accepted = "auto, nvidia or software";
-        let backend = reader.parse("WGPU_LOW_LATENCY_BACKEND", accepted, backend);
-        let accepted = BudgetError::ACCEPTED;
-        let budget = reader.parse("WGPU_LOW_LATENCY_BUDGET", accepted, |t| t.parse().ok());
-        let tags = reader.parse("WGPU_LOW_LATENCY_TAGS", "on or off", switch);
+        let variables = Variables {
+            mode: mode.flatten(),
+            frame_limit: reader.parse("WGPU_LOW_LATENCY_FPS", &PLAYABLE_LIMIT),
+            budget: reader.parse("WGPU_LOW_LATENCY_BUDGET", &words::BUDGET),
+            backend: reader.parse("WGPU_LOW_LATENCY_BACKEND", &words::BACKEND),
+            explicit_attribution: reader.parse("WGPU_LOW_LATENCY_TAGS", &words::SWITCH),
+        };
+        let settings = variables.over(Settings::default());
         let log = (reader.get)("WGPU_LOW_LATENCY_LOG")
             .map(|path| {
                 path.to_str()
@@ -57,14 +64,9 @@ impl Env {
             .filter(|path| !means_no_log(&path.to_string_lossy().to_lowercase()));
         Self {
             disabled: false,
-            automatic: mode.is_some() || frame_limit.flatten().is_some() || log.is_some(),
-            settings: Settings {
-                mode: mode.flatten().unwrap_or_default(),
-                frame_limit: frame_limit.flatten(),
-                backend: backend.flatten(),
-                budget: budget.unwrap_or_default(),
-                explicit_attribution: tags.unwrap_or_default(),
-            },
+            automatic: mode.is_some() || settings.frame_limit.is_some() || log.is_some(),
+            settings,
+            variables,
             log: log.map(PathBuf::from),
         }
     }
@@ -87,67 +89,41 @@ struct Reader<Get, Warn> {
 }
 
 impl<Get: Fn(&str) -> Option<OsString>, Warn: FnMut(String)> Reader<Get, Warn> {
-    fn parse<T>(&mut self, name: &str, accepted: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+    fn parse<T>(&mut self, name: &str, words: &Words<T>) -> Option<T> {
         let raw = (self.get)(name)?;
-        let text = bare(&raw.to_string_lossy()).to_lowercase();
-        let value = parse(&text);
-        if value.is_none() && !text.is_empty() {
+        let text = raw.to_string_lossy();
+        let value = words.read(&text);
+        if value.is_none() && !bare(&text).is_empty() {
+            let accepted = words.accepted;
             (self.warn)(format!("ignoring {name}={raw:?}: it accepts {accepted}"));
         }
         value
     }
 }
 
-/// Windows' `set` keeps both the quotes and the spaces around a value.
-fn bare(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
-}
-
-fn switch(text: &str) -> Option<bool> {
-    match text {
-        "on" | "1" | "true" | "yes" | "enabled" => Some(true),
-        "off" | "0" | "false" | "no" => Some(false),
-        _ => None,
-    }
-}
-
-/// The inner `None` is `disabled`.
-fn mode(text: &str) -> Option<Option<Mode>> {
-    match text {
-        "boost" => Some(Some(Mode::Boost)),
+/// `None` is `disabled`.
+const MODE_OR_DISABLED: Words<Option<Mode>> = Words {
+    accepted: "on, boost, off or disabled",
+    meaning: |text| match text {
         "disabled" | "disable" => Some(None),
-        _ => switch(text).map(|on| Some(if on { Mode::On } else { Mode::Off })),
-    }
-}
+        _ => words::MODE.read(text).map(Some),
+    },
+};
+
+/// A slip of the finger must not make a game look hung.
+const PLAYABLE_LIMIT: Words<Option<Duration>> = Words {
+    accepted: "frames a second from 1 up, such as 141 or 59.94, or 0 for no limit",
+    meaning: |text| (words::LIMIT.read(text)).filter(|&it| it <= Some(Duration::from_secs(1))),
+};
 
 fn means_no_log(text: &str) -> bool {
-    matches!(text, "" | "none" | "disabled" | "disable") || switch(text) == Some(false)
-}
-
-fn frame_limit(text: &str) -> Option<Option<Duration>> {
-    if matches!(text, "off" | "none" | "false") {
-        return Some(None);
-    }
-    let number = text.trim_end_matches("fps").trim_end_matches("hz").trim();
-    match number.parse::<f64>().ok()? {
-        0.0 => Some(None),
-        rate @ 1.0..=1e6 => Some(Some(Duration::from_secs_f64(1.0 / rate))),
-        _ => None,
-    }
-}
-
-fn backend(text: &str) -> Option<Option<Backend>> {
-    match text {
-        "auto" => Some(None),
-        "nvidia" | "reflex" => Some(Some(Backend::Nvidia)),
-        "software" => Some(Some(Backend::Software)),
-        _ => None,
-    }
+    matches!(text, "" | "none" | "disabled" | "disable") || words::SWITCH.read(text) == Some(false)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Backend;
 
     fn read(variables: &[(&str, &str)]) -> (Env, Vec<String>) {
         let mut warnings = Vec::new();
@@ -190,9 +166,20 @@ mod tests {
     }
 
     #[test]
-    fn empty_values_and_no_limit_change_nothing() {
-        let variables = [("", ""), ("_FPS", "0"), ("_BACKEND", " "), ("_LOG", "")];
+    fn empty_values_change_nothing() {
+        let variables = [("", ""), ("_FPS", "''"), ("_BACKEND", " "), ("_LOG", "")];
         assert_eq!(read(&variables), (Env::default(), vec![]));
+    }
+
+    #[test]
+    fn only_what_the_player_chose_replaces_a_games_settings() {
+        let game: Settings = "mode=on fps=60 budget=1 backend=software".parse().unwrap();
+        let (env, _) = read(&[("", "fast"), ("_FPS", "0"), ("_BACKEND", "auto")]);
+        assert_eq!(
+            env.variables.over(game),
+            "mode=on budget=1".parse().unwrap()
+        );
+        assert!(!env.automatic, "no limit needs no frames");
     }
 
     #[test]
