@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use ash::{khr, nv, vk};
+use ash::{ext, khr, nv, vk};
 use latency_test_protocol::{Call, Config, Function};
 
 use crate::chain::{Chain, enumerate};
@@ -30,6 +30,11 @@ const WITHHELD: [&CStr; 9] = [
     c"VK_GOOGLE_display_timing",
 ];
 
+const TIMESTAMPS: [&CStr; 2] = [
+    ext::calibrated_timestamps::NAME,
+    khr::calibrated_timestamps::NAME,
+];
+
 fn offers_present_wait(config: &Config) -> bool {
     config.present_id && config.present_wait
 }
@@ -41,7 +46,8 @@ fn offered(
     drivers.retain(|extension| {
         let name = extension.extension_name_as_c_str().unwrap_or_default();
         let hidden_timeline = name == khr::timeline_semaphore::NAME && !config.timeline_semaphores;
-        !(EMULATED.contains(&name) || WITHHELD.contains(&name) || hidden_timeline)
+        let hidden_stamps = TIMESTAMPS.contains(&name) && !config.timestamps;
+        !(EMULATED.contains(&name) || WITHHELD.contains(&name) || hidden_timeline || hidden_stamps)
     });
     let has_swapchain = drivers
         .iter()

@@ -7,7 +7,7 @@ use ash::vk;
 use crate::device::Device;
 use crate::instance::Instance;
 use crate::{
-    adapter, device, fence, instance, latency, present, queue, semaphore, surface, swapchain,
+    adapter, device, fence, gpu, instance, latency, present, queue, semaphore, surface, swapchain,
 };
 
 /// Looks `$name` up in a table, having the compiler check each hook against Vulkan's signature.
@@ -62,6 +62,8 @@ fn device_hook(name: &str) -> vk::PFN_vkVoidFunction {
         "vkQueueSubmit" => queue::submit as PFN_vkQueueSubmit,
         "vkQueueSubmit2" | "vkQueueSubmit2KHR" => queue::submit2 as PFN_vkQueueSubmit2,
         "vkQueueWaitIdle" => queue::wait_idle as PFN_vkQueueWaitIdle,
+        "vkBeginCommandBuffer" => gpu::begin_commands as PFN_vkBeginCommandBuffer,
+        "vkCmdWriteTimestamp" => gpu::write_timestamp as PFN_vkCmdWriteTimestamp,
         "vkCreateSemaphore" => semaphore::create as PFN_vkCreateSemaphore,
         "vkDestroySemaphore" => semaphore::destroy as PFN_vkDestroySemaphore,
         "vkWaitSemaphores" | "vkWaitSemaphoresKHR" => semaphore::wait as PFN_vkWaitSemaphores,

@@ -1,5 +1,6 @@
 //! The modelled GPU: a thread that forwards a device's submits, and holds back their completion.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
@@ -21,7 +22,11 @@ use crate::semaphore::wait_in_slices;
 type Job = Box<dyn FnOnce(&mut Timestamp) + Send>;
 
 /// One engine for all the queues of a device. It runs submits in the order they were made.
-pub struct ModelledGpu(Mutex<Option<(Sender<Job>, JoinHandle<()>)>>);
+pub struct ModelledGpu {
+    running: Mutex<Option<(Sender<Job>, JoinHandle<()>)>>,
+    /// The command buffers that write a timestamp.
+    stamping: Mutex<HashSet<vk::CommandBuffer>>,
+}
 
 impl ModelledGpu {
     pub fn start() -> Self {
@@ -30,11 +35,14 @@ impl ModelledGpu {
             let mut free_at = Timestamp::default();
             jobs.into_iter().for_each(|job| job(&mut free_at));
         });
-        Self(Mutex::new(Some((sender, thread))))
+        Self {
+            running: Mutex::new(Some((sender, thread))),
+            stamping: Mutex::default(),
+        }
     }
 
     fn enqueue(&self, job: Job) {
-        if let Some((sender, _)) = &*self.0.lock() {
+        if let Some((sender, _)) = &*self.running.lock() {
             sender.send(job).expect("the modelled GPU is running");
         }
     }
@@ -52,7 +60,7 @@ impl ModelledGpu {
     }
 
     pub fn stop(&self) {
-        let running = self.0.lock().take();
+        let running = self.running.lock().take();
         if let Some((sender, thread)) = running {
             drop(sender);
             thread.join().expect("the modelled GPU does not panic");
@@ -118,7 +126,16 @@ unsafe fn execute(
         start = Timestamp::now();
     }
 
+    // A timestamp that closes the batch is held back too, so that it agrees with the model.
+    let closes = |last: &mut _| {
+        device
+            .gpu
+            .as_ref()
+            .is_some_and(|gpu| gpu.stamping.lock().contains(last))
+    };
+    let closing = (batch.commands.len() > 1).then(|| batch.commands.pop_if(closes));
     let signals = Batch {
+        commands: Vec::from_iter(closing.flatten()),
         signals: std::mem::take(&mut batch.signals),
         chain: batch.chain.clone(),
         ..Batch::default()
@@ -131,4 +148,36 @@ unsafe fn execute(
     // SAFETY: the caller's promise.
     unsafe { queue.forward(device, &signals, fence) }.result()?;
     Ok(end)
+}
+
+pub unsafe extern "system" fn begin_commands(
+    commands: vk::CommandBuffer,
+    info: *const vk::CommandBufferBeginInfo<'_>,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract.
+    let device = unsafe { Device::of(commands) };
+    if let Some(gpu) = &device.gpu {
+        gpu.stamping.lock().remove(&commands);
+    }
+    // SAFETY: the caller's arguments, unchanged.
+    unsafe { (device.below.fp_v1_0().begin_command_buffer)(commands, info) }
+}
+
+pub unsafe extern "system" fn write_timestamp(
+    commands: vk::CommandBuffer,
+    stage: vk::PipelineStageFlags,
+    pool: vk::QueryPool,
+    query: u32,
+) {
+    // SAFETY: Vulkan's contract.
+    let device = unsafe { Device::of(commands) };
+    if let Some(gpu) = &device.gpu {
+        gpu.stamping.lock().insert(commands);
+    }
+    // SAFETY: the caller's arguments, unchanged.
+    unsafe {
+        device
+            .below
+            .cmd_write_timestamp(commands, stage, pool, query)
+    };
 }

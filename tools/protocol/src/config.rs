@@ -18,6 +18,8 @@ pub struct Config {
     pub present_wait: bool,
     /// Whether the driver's timeline semaphores are shown.
     pub timeline_semaphores: bool,
+    /// Whether the driver's calibrated timestamps are shown.
+    pub timestamps: bool,
     /// Where presents go.
     pub display: Display,
     /// What `VkLatencySurfaceCapabilitiesNV` lists.
@@ -40,6 +42,7 @@ impl Default for Config {
             present_id: true,
             present_wait: true,
             timeline_semaphores: true,
+            timestamps: true,
             display: Display::fixed(60.0),
             optimised_present_modes: vec![
                 PresentMode::IMMEDIATE,

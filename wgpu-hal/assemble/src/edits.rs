@@ -43,7 +43,7 @@ pub(crate) const EDITS: &[Edit] = &[
          let pre_info = unsafe { hook_features.request(&self.for_hooks(), &mut enabled_extensions, pre_info) };\n        "),
     edit("device field", VULKAN).after("struct DeviceShared {", "\n    hooks: wgpu_hal_ext::DeviceHooks,"),
     edit("device creation", ADAPTER).after("Arc::new(super::DeviceShared {",
-        "\n            hooks: unsafe { wgpu_hal_ext::DeviceHooks::new(&self.for_hooks(), &raw_device, raw_queue, enabled_extensions) },"),
+        "\n            hooks: unsafe { wgpu_hal_ext::DeviceHooks::new(&self.for_hooks(), &raw_device, (raw_queue, family_index), enabled_extensions) },"),
     edit("device drop", VULKAN).after("impl Drop for DeviceShared {\n    fn drop(&mut self) {",
         "\n        unsafe { self.hooks.shut_down() };"),
 

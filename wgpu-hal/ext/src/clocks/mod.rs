@@ -1,9 +1,11 @@
 //! Vulkan's GPU clock, display clock and driver's pacer.
 
+mod calibration;
 mod handles;
 mod present_wait;
 mod reflex;
 mod semaphore;
+mod stamps;
 mod timeline;
 
 pub(crate) use handles::Handles;

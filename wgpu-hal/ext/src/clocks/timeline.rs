@@ -1,4 +1,5 @@
-//! The GPU clock: each timed submit signals a timeline semaphore with its serial.
+//! The GPU clock: each timed submit signals a timeline semaphore with its serial, and carries
+//! timestamps where the device has them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,41 +10,74 @@ use wgpu_hal_pacing::{Reason, Serial};
 
 use super::handles::Handles;
 use super::semaphore::Semaphore;
-use crate::vulkan::Timelines;
+use super::stamps::Stamps;
+use crate::vulkan::{Timelines, Timestamps};
 
-pub(crate) struct Timeline(Semaphore);
+pub(crate) struct Timeline {
+    semaphore: Semaphore,
+    stamps: Option<Stamps>,
+}
 
 impl Timeline {
     /// # Safety
-    /// `functions` must be those of the device in `handles`.
-    pub unsafe fn new(handles: &Arc<Handles>, functions: Timelines) -> Self {
+    /// The functions must be those of the device in `handles`.
+    pub unsafe fn new(
+        handles: &Arc<Handles>,
+        timelines: Timelines,
+        timestamps: Option<Timestamps>,
+    ) -> Self {
         // SAFETY: passed on to the caller.
-        Self(unsafe { Semaphore::new(handles, functions) })
+        unsafe {
+            Self {
+                semaphore: Semaphore::new(handles, timelines),
+                stamps: timestamps.map(|functions| Stamps::new(handles, functions)),
+            }
+        }
     }
 
     /// What a timed submit signals. The engine plans none before this clock has started.
     pub fn semaphore(&self) -> vk::Semaphore {
-        self.0.raw().unwrap_or_default()
+        self.semaphore.raw().unwrap_or_default()
+    }
+
+    /// The command buffers that stamp `submit`, to go first and last in it.
+    pub fn stamp(&self, submit: Serial) -> Option<[vk::CommandBuffer; 2]> {
+        self.stamps.as_ref()?.claim(submit)
     }
 
     /// # Safety
     /// `device` must be the one that `revoke_device` returned, and every submit complete.
     pub unsafe fn destroy(&self, device: vk::Device) {
         // SAFETY: passed on to the caller.
-        unsafe { self.0.destroy(device) };
+        unsafe {
+            self.stamps.iter().for_each(|stamps| stamps.destroy());
+            self.semaphore.destroy(device);
+        }
     }
 }
 
 impl GpuClock for Timeline {
     fn start(&self) -> Result<(), Reason> {
-        self.0.create()
+        self.semaphore.create()?;
+        self.stamps.iter().for_each(Stamps::create);
+        Ok(())
     }
 
     fn has_timestamps(&self) -> bool {
-        false
+        self.stamps.is_some()
     }
 
     fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason> {
-        Ok(self.0.wait(submit.0, timeout)?.then_some(Finish::Seen))
+        let stamps = self.stamps.as_ref();
+        // Only the waiting thread has time for this, and it has most while the GPU is still busy.
+        if let Some(stamps) = stamps.filter(|_| !timeout.is_zero()) {
+            stamps.calibrate();
+        }
+        let finish = || {
+            // SAFETY: this runs only once the semaphore has reached the submit's serial.
+            let stamped = stamps.and_then(|stamps| unsafe { stamps.finished(submit) });
+            stamped.unwrap_or(Finish::Seen)
+        };
+        Ok(self.semaphore.wait(submit.0, timeout)?.then(finish))
     }
 }

@@ -49,15 +49,16 @@ pub struct DeviceHooks {
 impl DeviceHooks {
     /// # Safety
     /// `device` must be a device of `adapter` with the extensions in `enabled` and their features,
-    /// `queue` must be its queue, and the owner must keep the rule on [`DeviceHooks`].
+    /// `queue` must be its queue, of `family`, and the owner must keep the rule on
+    /// [`DeviceHooks`].
     pub unsafe fn new(
         adapter: &Adapter<'_>,
         device: &ash::Device,
-        queue: vk::Queue,
+        (queue, family): (vk::Queue, u32),
         enabled: &[&CStr],
     ) -> Self {
         // SAFETY: passed on to the caller.
-        unsafe { Self::with_env(adapter, device, queue, enabled, Env::get()) }
+        unsafe { Self::with_env(adapter, device, (queue, family), enabled, Env::get()) }
     }
 
     /// # Safety
@@ -65,14 +66,14 @@ impl DeviceHooks {
     pub(crate) unsafe fn with_env(
         adapter: &Adapter<'_>,
         device: &ash::Device,
-        queue: vk::Queue,
+        (queue, family): (vk::Queue, u32),
         enabled: &[&CStr],
         env: &'static Env,
     ) -> Self {
         let functions = match env.disabled {
             true => Functions::none(Reason::Disabled),
             // SAFETY: passed on to the caller.
-            false => unsafe { Functions::load(adapter, device, enabled) },
+            false => unsafe { Functions::load(adapter, device, enabled, family) },
         };
         let capabilities2 = khr::get_surface_capabilities2::NAME;
         let can_query =
@@ -80,7 +81,8 @@ impl DeviceHooks {
         // SAFETY: the functions are this device's, and `shut_down` precedes its destruction.
         let (handles, timeline, present_wait, reflex) = unsafe {
             let handles = Handles::new(device.handle());
-            let timeline = (functions.timelines).map(|t| Arc::new(Timeline::new(&handles, t)));
+            let timeline = (functions.timelines)
+                .map(|t| Arc::new(Timeline::new(&handles, t, functions.timestamps.clone())));
             let present_wait = (functions.wait_for_present).map(|w| PresentWait::new(&handles, w));
             let reflex = (functions.nvidia)
                 .and_then(|n| Ok(Arc::new(Reflex::new(&handles, n, functions.timelines?))));

@@ -1,4 +1,4 @@
-//! Rebuilds hal's `VkSubmitInfo` with more semaphores and a longer chain.
+//! Rebuilds hal's `VkSubmitInfo` with more semaphores, timestamps and a longer chain.
 
 use ash::prelude::VkResult;
 use ash::vk;
@@ -13,6 +13,7 @@ use crate::vulkan::{Chain, Splice};
 pub(super) struct Batch {
     waits: Semaphores,
     stages: Vec<vk::PipelineStageFlags>,
+    commands: Vec<vk::CommandBuffer>,
     signals: Semaphores,
 }
 
@@ -72,8 +73,22 @@ impl Batch {
             }
         }
         let plan = engine.plan_submit(their_tag);
+        let mut info = *info;
         if let Some((plan, clock)) = plan.zip(clock) {
             self.signals.push(clock.semaphore(), Some(plan.serial.0));
+            // SAFETY: the caller vouches for `info` and the chains.
+            let (commands, is_open) = unsafe {
+                let commands = slice(info.p_command_buffers, info.command_buffer_count);
+                (commands, takes_more_commands(theirs.whole()))
+            };
+            let stamped = (is_open && !commands.is_empty()).then(|| clock.stamp(plan.serial));
+            if let Some([first, last]) = stamped.flatten() {
+                self.commands.clear();
+                self.commands.push(first);
+                self.commands.extend(commands);
+                self.commands.push(last);
+                info = info.command_buffers(&self.commands);
+            }
         }
 
         let mut timeline = vk::TimelineSemaphoreSubmitInfo::default()
@@ -124,6 +139,19 @@ impl Batch {
                 ),
             );
         }
+    }
+}
+
+/// Whether `chain` is free of structs that describe each of the submit's command buffers.
+///
+/// # Safety
+/// It must be valid.
+unsafe fn takes_more_commands(chain: Chain) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        let protected = chain.find::<vk::ProtectedSubmitInfo<'_>>();
+        protected.is_none_or(|info| info.read().protected_submit == vk::FALSE)
+            && chain.find::<vk::DeviceGroupSubmitInfo<'_>>().is_none()
     }
 }
 

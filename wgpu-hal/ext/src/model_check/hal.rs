@@ -32,7 +32,7 @@ impl Device {
                 raw: Handle::from_raw(1),
                 timeline_semaphores: true,
             };
-            let queue = Handle::from_raw(1);
+            let queue = (Handle::from_raw(1), 0);
             let hooks = DeviceHooks::with_env(&adapter, &device, queue, &EXTENSIONS, env);
             Arc::new(Self(hooks))
         }

@@ -9,10 +9,12 @@ use super::loader::Loader;
 use super::nvidia::Nvidia;
 use super::setup::{Adapter, Support};
 use super::timelines::Timelines;
+use super::timestamps::Timestamps;
 
 /// What a device can do for us, or why not.
 pub(crate) struct Functions {
     pub timelines: Result<Timelines, Reason>,
+    pub timestamps: Option<Timestamps>,
     pub nvidia: Result<Nvidia, Reason>,
     pub present_ids: bool,
     pub wait_for_present: Option<vk::PFN_vkWaitForPresentKHR>,
@@ -23,6 +25,7 @@ impl Functions {
     pub fn none(reason: Reason) -> Self {
         Self {
             timelines: Err(reason),
+            timestamps: None,
             nvidia: Err(reason),
             present_ids: false,
             wait_for_present: None,
@@ -31,8 +34,13 @@ impl Functions {
 
     /// # Safety
     /// `device` must be a live device of `adapter`, made with the extensions in `enabled` and with
-    /// their features.
-    pub unsafe fn load(adapter: &Adapter<'_>, device: &ash::Device, enabled: &[&CStr]) -> Self {
+    /// their features, and with a queue of `family`.
+    pub unsafe fn load(
+        adapter: &Adapter<'_>,
+        device: &ash::Device,
+        enabled: &[&CStr],
+        family: u32,
+    ) -> Self {
         if !adapter.timeline_semaphores {
             return Self::none(Reason::NoTimelineSemaphores);
         }
@@ -52,6 +60,7 @@ impl Functions {
         unsafe {
             Self {
                 timelines: (loader.get(wait_name)).map(|wait| Timelines::new(device, wait)),
+                timestamps: Timestamps::load(adapter, device, enabled, family),
                 nvidia: match support.low_latency_revision {
                     0 => Err(Reason::NoExtension),
                     1 => Err(Reason::OldExtension),

@@ -7,6 +7,7 @@ use ash::{khr, nv, vk};
 use wgpu_hal_pacing::Env;
 
 use super::chain::Chain;
+use super::timestamps;
 
 /// A physical device, as hal sees it.
 pub struct Adapter<'a> {
@@ -43,6 +44,8 @@ pub(super) struct Support {
     pub low_latency_revision: u32,
     pub present_id: bool,
     pub present_wait: bool,
+    /// The extension for calibrated timestamps.
+    pub timestamps: Option<&'static CStr>,
 }
 
 impl Support {
@@ -71,6 +74,8 @@ impl Support {
             low_latency_revision: revision(&offered, nv::low_latency2::NAME),
             present_id: id.present_id == vk::TRUE,
             present_wait: wait.present_wait == vk::TRUE,
+            timestamps: (timestamps::EXTENSIONS.iter().map(|names| names.0))
+                .find(|name| adapter.properties2.is_some() && revision(&offered, name) > 0),
         }
     }
 }
@@ -96,12 +101,15 @@ impl DeviceFeatures {
     ) -> vk::DeviceCreateInfo<'a> {
         let presents = extensions.contains(&khr::swapchain::NAME)
             && adapter.instance_extensions.contains(&khr::surface::NAME);
-        if Env::get().disabled || !adapter.timeline_semaphores || !presents {
+        if Env::get().disabled || !adapter.timeline_semaphores {
             return info;
         }
         // SAFETY: passed on to the caller.
         let support = unsafe { Support::query(adapter) };
-        if !support.present_id {
+        if let Some(name) = support.timestamps {
+            add(extensions, name);
+        }
+        if !presents || !support.present_id {
             return info;
         }
         let theirs = Chain::new(info.p_next);
