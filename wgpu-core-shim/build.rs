@@ -1,10 +1,12 @@
-//! Refuses to build against stock `wgpu-hal`, and sets `cfg(vulkan)` where hal has that back end.
+//! Refuses to build against stock `wgpu-hal`, unless the patch is optional. Sets `cfg(fork = "30")`
+//! for each major whose hal is the fork, and `cfg(vulkan = "30")` where that has Vulkan.
 
 use std::{env, path::Path, process::ExitCode};
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(vulkan)");
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
+    println!("cargo::rustc-check-cfg=cfg(fork, vulkan, values(any()))");
 
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let majors: Vec<_> = features
@@ -20,20 +22,24 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
 
-    let unpatched: Vec<_> = majors
-        .iter()
-        .copied()
-        .filter(|major| fork_has_vulkan(major).is_none())
-        .collect();
-    if !unpatched.is_empty() {
+    let mut unpatched = Vec::new();
+    for major in &majors {
+        let Some(has_vulkan) = fork_has_vulkan(major) else {
+            unpatched.push(*major);
+            continue;
+        };
+        println!("cargo::rustc-cfg=fork=\"{major}\"");
+        if has_vulkan {
+            println!("cargo::rustc-cfg=vulkan=\"{major}\"");
+        }
+    }
+    // docs.rs can apply no patch, for this crate or for one that depends on it.
+    let is_optional = ["CARGO_FEATURE_OPTIONAL_PATCH", "DOCS_RS"]
+        .into_iter()
+        .any(|name| env::var_os(name).is_some());
+    if !unpatched.is_empty() && !is_optional {
         explain_patch(&unpatched, majors.len() > 1);
         return ExitCode::FAILURE;
-    }
-    if majors
-        .iter()
-        .all(|major| fork_has_vulkan(major) == Some(true))
-    {
-        println!("cargo::rustc-cfg=vulkan");
     }
     ExitCode::SUCCESS
 }

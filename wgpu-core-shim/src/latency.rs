@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use wgpu_hal_ext::{Engine, SurfaceHooks};
+use wgpu_hal_ext::Engine;
+use wgpu_hal_pacing::Env;
 
-use crate::sealed::Key;
+use crate::sealed::{Api, Key};
 use crate::{
     Backend, Budget, Capabilities, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason,
     Settings, Status, Summary, SurfaceExt,
@@ -21,8 +22,8 @@ pub struct LowLatency(Inner);
 
 #[derive(Clone)]
 enum Inner {
-    Vulkan(Arc<Engine>),
-    /// The settings and the number of frames, so that both still read back as on Vulkan.
+    Engine(Arc<Engine>, Api),
+    /// The settings and the number of frames, so that both still read back as elsewhere.
     Inert(Arc<Mutex<(Settings, u64)>>),
 }
 
@@ -30,8 +31,10 @@ impl LowLatency {
     /// Low latency on `queue`'s device. It starts with the settings in the `WGPU_LOW_LATENCY*`
     /// variables, and otherwise off. Nothing runs until the first frame.
     pub fn new(queue: &impl QueueExt) -> Self {
-        let engine = queue.with_hooks(Key, |hooks| Arc::clone(hooks.engine()));
-        Self(engine.map_or_else(|| Inner::Inert(Arc::default()), Inner::Vulkan))
+        Self(match queue.engine(Key) {
+            Some((engine, api)) => Inner::Engine(engine, api),
+            None => Inner::Inert(Arc::default()),
+        })
     }
 
     /// Sets the mode. Like every setting, it survives resizes.
@@ -65,14 +68,14 @@ impl LowLatency {
     /// The settings in force.
     pub fn settings(&self) -> Settings {
         match &self.0 {
-            Inner::Vulkan(engine) => engine.settings(),
+            Inner::Engine(engine, _) => engine.settings(),
             Inner::Inert(state) => state.lock().unwrap_or_else(PoisonError::into_inner).0,
         }
     }
 
     /// What the device offers, whatever the settings are. It is known before the first frame.
     pub fn capabilities(&self) -> Capabilities {
-        (self.engine()).map_or(Capabilities::none(Reason::NotVulkan), Engine::capabilities)
+        (self.engine()).map_or_else(|| Capabilities::none(why_inert()), Engine::capabilities)
     }
 
     /// Chooses a back end, which then runs wherever it can. With `None`, the default, NVIDIA Reflex
@@ -93,8 +96,8 @@ impl LowLatency {
     /// Makes `surface` the window that frames are paced to, for as long as it is configured.
     /// Otherwise that is the first window, until it stops presenting while another goes on.
     pub fn set_pacing_surface(&self, surface: &impl SurfaceExt) {
-        if let Some(engine) = self.engine() {
-            engine.pace_window(surface.with_hooks(Key, SurfaceHooks::id));
+        if let Inner::Engine(engine, api) = &self.0 {
+            engine.pace_window(surface.window(Key, *api));
         }
     }
 
@@ -111,7 +114,7 @@ impl LowLatency {
     /// whatever the GPU, the display or other frames do.
     pub fn begin_frame(&self) -> Frame {
         match &self.0 {
-            Inner::Vulkan(engine) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
+            Inner::Engine(engine, _) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
             Inner::Inert(state) => {
                 let frames = &mut state.lock().unwrap_or_else(PoisonError::into_inner).1;
                 *frames += 1;
@@ -132,11 +135,11 @@ impl LowLatency {
     /// Which back end runs, or why none does, and how long frames have slept.
     pub fn status(&self) -> Status {
         match &self.0 {
-            Inner::Vulkan(engine) => engine.status(),
+            Inner::Engine(engine, _) => engine.status(),
             Inner::Inert(state) => {
                 let settings = state.lock().unwrap_or_else(PoisonError::into_inner).0;
                 let mut status = Status::default();
-                status.reason = Some(Reason::NotVulkan);
+                status.reason = Some(why_inert());
                 (status.mode, status.frame_limit) = (settings.mode, settings.frame_limit);
                 status
             }
@@ -169,18 +172,26 @@ impl LowLatency {
 
     fn engine(&self) -> Option<&Engine> {
         match &self.0 {
-            Inner::Vulkan(engine) => Some(engine),
+            Inner::Engine(engine, _) => Some(engine),
             Inner::Inert(_) => None,
         }
     }
 
     fn configure(&self, change: impl FnOnce(&mut Settings)) {
         match &self.0 {
-            Inner::Vulkan(engine) => engine.configure(change),
+            Inner::Engine(engine, _) => engine.configure(change),
             Inner::Inert(state) => {
                 change(&mut state.lock().unwrap_or_else(PoisonError::into_inner).0)
             }
         }
+    }
+}
+
+/// Why a queue has no engine: the hooks are disabled, or it is the web's or the no-op back end's.
+fn why_inert() -> Reason {
+    match Env::get().disabled {
+        true => Reason::Disabled,
+        false => Reason::NotVulkan,
     }
 }
 

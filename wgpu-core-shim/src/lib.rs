@@ -1,5 +1,5 @@
-//! Low latency for wgpu: NVIDIA Reflex where the driver has it, and a software pacer on every other
-//! Vulkan GPU. It needs the `wgpu-hal` fork, and the feature for your major version of wgpu.
+//! Low latency for wgpu: NVIDIA Reflex where the driver has it, and a software pacer everywhere else
+//! on Vulkan, DX12, Metal and GL. It needs the `wgpu-hal` fork, and the feature for your major version of wgpu.
 //!
 //! ```no_run
 //! # use wgpu30 as wgpu;
@@ -30,16 +30,21 @@
 mod frame;
 mod latency;
 mod majors;
+#[cfg(feature = "overlay")]
+mod overlay;
 mod queue;
 mod sealed;
 mod surface;
+mod unpatched;
 
 pub use frame::{Frame, Render};
 pub use latency::{LowLatency, frame_limit_below};
+#[cfg(feature = "overlay")]
+pub use overlay::Overlay;
 pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
 pub use wgpu_hal_ext::{SubmitExtras, ash};
 pub use wgpu_hal_pacing::{
     Backend, Budget, BudgetError, Capabilities, FrameId, FrameReport, Mode, OutOfBand, Reason,
-    Settings, Status, Summary,
+    Settings, SettingsError, Status, Summary, Variables,
 };

@@ -1,38 +1,78 @@
 //! The only code that knows wgpu: how each major's queue and surface lead to the fork's hooks.
-//! Where wgpu has no Vulkan back end they lead nowhere, and the rest of the crate is inert.
+//! On the web they lead nowhere, and the rest of the crate is inert.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use wgpu_hal_ext::ash::vk;
-use wgpu_hal_ext::{DeviceHooks, SurfaceHooks};
+use wgpu_hal_ext::{DeviceHooks, Engine, SurfaceHooks};
+use wgpu_hal_pacing::SurfaceId;
+use wgpu_hal_portable::{Address, engine_of_queue};
 
 use crate::queue::QueueExt;
-use crate::sealed::{HookedQueue, HookedSurface, Key};
+use crate::sealed::{Api, HookedQueue, HookedSurface, Key};
 use crate::surface::SurfaceExt;
+use crate::unpatched;
 
-/// Evaluates `$body`, an `Option`, with the hal object behind a wgpu one.
-#[cfg(vulkan)]
-macro_rules! with_hal {
-    ($wgpu:ident, $object:expr, |$hal:ident, $argument:ident| $body:expr) => {{
-        // SAFETY: `as_hal` forbids destroying the object, and nothing in this crate does.
-        let $hal = unsafe { $object.as_hal::<$wgpu::hal::api::Vulkan>() }?;
-        $body
+/// Evaluates `$body`, an `Option`, with the fork's Vulkan object behind a wgpu one.
+macro_rules! with_vulkan {
+    ($wgpu:ident, $major:literal, $object:expr, |$hal:ident, $argument:ident| $body:expr) => {{
+        #[cfg(vulkan = $major)]
+        {
+            // SAFETY: `as_hal` forbids destroying the object, and nothing in this crate does.
+            let $hal = unsafe { $object.as_hal::<$wgpu::hal::api::Vulkan>() }?;
+            $body
+        }
+        #[cfg(not(vulkan = $major))]
+        {
+            let _ = $argument;
+            None
+        }
     }};
 }
 
-#[cfg(not(vulkan))]
-macro_rules! with_hal {
-    ($wgpu:ident, $object:expr, |$hal:ident, $argument:ident| $body:expr) => {{
-        let _ = $argument;
-        None
+/// The address of the fork's DX12, Metal or GL object behind a wgpu one.
+macro_rules! address {
+    ($wgpu:ident, $major:literal, $object:expr, $api:expr) => {{
+        #[cfg(fork = $major)]
+        // SAFETY: the object is not touched.
+        unsafe {
+            use $wgpu::hal::portable::{Dx12, Gles, Metal};
+            match $api {
+                Api::Dx12 => $object.as_hal::<Dx12>().map(|hal| Address::of(&*hal)),
+                Api::Metal => $object.as_hal::<Metal>().map(|hal| Address::of(&*hal)),
+                Api::Gl => $object.as_hal::<Gles>().map(|hal| Address::of(&*hal)),
+                Api::Vulkan | Api::Unknown => None,
+            }
+        }
+        #[cfg(not(fork = $major))]
+        {
+            let _ = $api;
+            None::<Address>
+        }
     }};
 }
 
 macro_rules! major {
-    ($wgpu:ident, $index:ty) => {
+    ($wgpu:ident, $major:literal, $index:ty) => {
         impl HookedQueue for $wgpu::Queue {
             fn with_hooks<R>(&self, _: Key, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R> {
-                with_hal!($wgpu, self, |hal, work| Some(work(hal.hooks())))
+                with_vulkan!($wgpu, $major, self, |hal, work| Some(work(hal.hooks())))
+            }
+
+            fn engine(&self, _: Key) -> Option<(Arc<Engine>, Api)> {
+                if cfg!(not(any(fork = $major, target_family = "wasm"))) {
+                    return Some((unpatched::engine(self), Api::Unknown));
+                }
+                let vulkan =
+                    self.with_hooks(Key, |hooks| (Arc::clone(hooks.engine()), Api::Vulkan));
+                vulkan.or_else(|| {
+                    [Api::Dx12, Api::Metal, Api::Gl]
+                        .into_iter()
+                        .find_map(|api| {
+                            Some((engine_of_queue(address!($wgpu, $major, self, api)?)?, api))
+                        })
+                })
             }
         }
 
@@ -47,11 +87,18 @@ macro_rules! major {
 
         impl HookedSurface for $wgpu::Surface<'_> {
             fn with_hooks<R>(&self, _: Key, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R> {
-                with_hal!($wgpu, self, |hal, work| hal.hooks().map(work))
+                with_vulkan!($wgpu, $major, self, |hal, work| hal.hooks().map(work))
+            }
+
+            fn window(&self, _: Key, api: Api) -> Option<SurfaceId> {
+                match api {
+                    Api::Vulkan => self.with_hooks(Key, SurfaceHooks::id),
+                    _ => address!($wgpu, $major, self, api).map(wgpu_hal_portable::surface::id),
+                }
             }
 
             unsafe fn stage_present_chain(&self, _: Key, chain: *mut c_void) -> Option<()> {
-                with_hal!($wgpu, self, |hal, chain| {
+                with_vulkan!($wgpu, $major, self, |hal, chain| {
                     // SAFETY: passed on to the caller.
                     (hal.hooks()).map(|_| unsafe { hal.set_next_present_chain(chain) })
                 })
@@ -75,8 +122,8 @@ macro_rules! major {
 }
 
 #[cfg(feature = "wgpu-29")]
-major!(wgpu29, wgpu29::SubmissionIndex);
+major!(wgpu29, "29", wgpu29::SubmissionIndex);
 #[cfg(feature = "wgpu-30")]
-major!(wgpu30, wgpu30::SubmissionIndex);
+major!(wgpu30, "30", wgpu30::SubmissionIndex);
 #[cfg(feature = "wgpu-31")]
-major!(wgpu31, Option<wgpu31::SubmissionIndex>);
+major!(wgpu31, "31", Option<wgpu31::SubmissionIndex>);

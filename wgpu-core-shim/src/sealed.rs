@@ -16,22 +16,41 @@
 //! ```
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
-use wgpu_hal_ext::{DeviceHooks, SurfaceHooks};
+use wgpu_hal_ext::{DeviceHooks, Engine, SurfaceHooks};
+use wgpu_hal_pacing::SurfaceId;
 
 /// Proof that the caller is this crate.
 pub struct Key;
+
+/// A device's graphics API. One surface can serve several, and has another name in each.
+#[derive(Clone, Copy)]
+pub enum Api {
+    Vulkan,
+    Dx12,
+    Metal,
+    Gl,
+    /// Stock `wgpu-hal` is not asked.
+    Unknown,
+}
 
 /// Public in a private module, so that only this crate can implement `QueueExt`.
 pub trait HookedQueue {
     /// Runs `work` with the hooks, if this is a Vulkan queue.
     fn with_hooks<R>(&self, key: Key, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R>;
+
+    /// The device's latency state, where it has any.
+    fn engine(&self, key: Key) -> Option<(Arc<Engine>, Api)>;
 }
 
 /// As [`HookedQueue`], for `SurfaceExt`.
 pub trait HookedSurface {
     /// Runs `work` with the hooks, if this is a Vulkan surface.
     fn with_hooks<R>(&self, key: Key, work: impl FnOnce(&SurfaceHooks) -> R) -> Option<R>;
+
+    /// The window's name among the devices of `api`.
+    fn window(&self, key: Key, api: Api) -> Option<SurfaceId>;
 
     /// # Safety
     /// As for `SurfaceExt::set_next_present_chain`.

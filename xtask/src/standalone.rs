@@ -1,4 +1,4 @@
-//! The fork, the shim, `ext` and `pacing` as plain crates that need no workspace and fetch nothing.
+//! The fork, the shim and the crates beneath them, as plain crates that need no workspace and fetch nothing.
 
 use std::path::Path;
 
@@ -12,11 +12,12 @@ use crate::{
 };
 
 /// Each crate's directory name and files.
-pub fn crates(major: Major) -> Result<[(&'static str, Tree); 4]> {
+pub fn crates(major: Major) -> Result<[(&'static str, Tree); 5]> {
     let mut crates = [
         ("wgpu-hal", hal(&Fork::open(major)?)?),
         ("wgpu-hal-ext", member("wgpu-hal/ext", major)?),
         ("wgpu-hal-pacing", member("wgpu-hal/pacing", major)?),
+        ("wgpu-hal-portable", member("wgpu-hal/portable", major)?),
         ("wgpu-core-shim", member("wgpu-core-shim", major)?),
     ];
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
@@ -59,7 +60,7 @@ fn hal(fork: &Fork) -> Result<Tree> {
         format!(
             "This is wgpu-hal {} by the gfx-rs developers (LICENSE.APACHE, LICENSE.MIT), modified to add\n\
              Vulkan queue hooks and low latency (LICENSE-APACHE, LICENSE-MIT). Keep it beside wgpu-hal-ext,\n\
-             wgpu-hal-pacing and wgpu-core-shim, and put this in your Cargo.toml, with their parent directory for DIR:\n\n\
+             wgpu-hal-pacing, wgpu-hal-portable and wgpu-core-shim, and put this in your Cargo.toml, with their parent directory for DIR:\n\n\
              ```toml\n{}```\n",
             fork.pin.version,
             usage(fork.pin.version.major(), Path::new("DIR")),

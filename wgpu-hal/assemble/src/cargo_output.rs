@@ -12,11 +12,17 @@ pub(crate) fn print() {
             println!("cargo::rustc-cfg={name}");
         }
     }
+    // These two are for our own glue.
+    let holds = |name| aliases.contains(&(name, true));
+    println!("cargo::rustc-check-cfg=cfg(portable)");
+    if holds("native") && ["dx12", "gles", "metal"].into_iter().any(holds) {
+        println!("cargo::rustc-cfg=portable");
+    }
+    let major = env::var("CARGO_PKG_VERSION_MAJOR").unwrap_or_default();
+    println!("cargo::rustc-check-cfg=cfg(hal_major, values(any()))");
+    println!("cargo::rustc-cfg=hal_major=\"{major}\"");
     // The shim's build script reads this as DEP_WGPU_HAL_FORK_<major>_VULKAN.
-    println!(
-        "cargo::metadata=vulkan={}",
-        aliases.contains(&("vulkan", true))
-    );
+    println!("cargo::metadata=vulkan={}", holds("vulkan"));
 }
 
 /// Every alias that some supported major uses, and whether it holds, given cargo's variables.

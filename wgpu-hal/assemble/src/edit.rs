@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use crate::{Error, Major, Tree, Version, edits::EDITS};
+use crate::{Error, Major, Tree, Version, edits, portable_edits};
 
 /// One change to upstream's source.
 ///
@@ -172,14 +172,19 @@ impl Edit {
 
 /// Upstream's files with our edits applied. The error names every edit that does not fit.
 pub fn apply_edits(upstream: &Tree, version: Version) -> Result<Tree, Error> {
-    apply(EDITS, upstream, version.major()).map_err(|failures| Error::Edits { version, failures })
+    let edits = edits::EDITS.iter().chain(portable_edits::EDITS);
+    apply(edits, upstream, version.major()).map_err(|failures| Error::Edits { version, failures })
 }
 
-fn apply(edits: &[Edit], upstream: &Tree, major: Major) -> Result<Tree, Vec<EditFailure>> {
+fn apply<'a>(
+    edits: impl IntoIterator<Item = &'a Edit>,
+    upstream: &Tree,
+    major: Major,
+) -> Result<Tree, Vec<EditFailure>> {
     let mut failures = Vec::new();
     let mut splices = Vec::new();
     for edit in edits
-        .iter()
+        .into_iter()
         .filter(|edit| edit.target.majors.contains(&major.0))
     {
         match edit.locate(upstream) {

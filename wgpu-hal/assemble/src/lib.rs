@@ -2,13 +2,14 @@
 //!
 //! A package that patches `wgpu-hal` cannot also depend on it, so each fork package calls
 //! [`build_script`], which finds upstream's archive, checks it against the package's [`Pin`],
-//! applies the table in `edits.rs` and writes the result to `OUT_DIR`.
+//! applies the tables in `edits.rs` and `portable_edits.rs`, and writes the result to `OUT_DIR`.
 
 mod archive;
 mod cargo_output;
 mod edit;
 mod edits;
 mod error;
+mod portable_edits;
 mod root;
 mod script;
 mod tree;

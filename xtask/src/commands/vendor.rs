@@ -16,7 +16,7 @@ pub struct Args {
     /// The wgpu major version, such as 30.
     #[arg(long, value_name = "MAJOR")]
     wgpu: Major,
-    /// Where to put wgpu-hal, wgpu-hal-ext, wgpu-hal-pacing and wgpu-core-shim. Earlier copies are replaced.
+    /// Where to put wgpu-hal, wgpu-core-shim and the three crates beneath them. Earlier copies are replaced.
     #[arg(value_name = "DIR")]
     directory: PathBuf,
 }

@@ -1,0 +1,22 @@
+//! The DX12, Metal and GL side of the `wgpu-hal` fork: hooks that tell [`pacing`] of submits,
+//! acquires and presents, and a GPU clock made of fences. It knows nothing of wgpu or of any
+//! graphics API. The fork supplies the [`Fence`]s.
+//!
+//! This crate is the private ground between the fork and `wgpu-core-shim`, and changes freely.
+//! Applications use the shim.
+
+#![forbid(unsafe_code)]
+
+mod clock;
+mod fence;
+mod queue;
+mod registry;
+pub mod surface;
+
+pub use fence::{Fence, Fences, poll};
+pub use queue::QueueHooks;
+pub use registry::{Address, engine_of_queue};
+pub use wgpu_hal_pacing as pacing;
+
+/// One device's latency state.
+pub type Engine = pacing::Engine<pacing::System>;
