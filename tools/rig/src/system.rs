@@ -22,6 +22,7 @@ const CONDA_STAMP: &str = "installed";
 enum Sign {
     Library(&'static str),
     Program(&'static str),
+    File(&'static str),
     AnyDriver,
     Lavapipe,
     Validation,
@@ -41,11 +42,25 @@ const WINDOW: [Need; 5] = [
     ("libxi6", Sign::Library("libXi.so.6")),
     ("libxkbcommon-x11-0", Sign::Library("libxkbcommon-x11.so.0")),
 ];
-const TEST_TOOLS: [Need; 5] = [
+const TEST_TOOLS: [Need; 7] = [
+    ("weston", Sign::Program("weston")),
+    ("libgles2", Sign::Library("libGLESv2.so.2")),
     ("vulkan-validationlayers", Sign::Validation),
     ("xdotool", Sign::Program("xdotool")),
     ("libegl1", Sign::Library("libEGL.so.1")),
     ("libegl-mesa0", Sign::Library("libEGL_mesa.so.0")),
+    ("libgl1-mesa-dri", Sign::Library("dri/swrast_dri.so")),
+];
+
+/// What links and runs the Windows tests. Wine's GL is GLX.
+const WINE: [Need; 5] = [
+    ("wine", Sign::Program("wine")),
+    ("wine64", Sign::File("/usr/lib/wine/wine64")),
+    (
+        "gcc-mingw-w64-x86-64-win32",
+        Sign::Program("x86_64-w64-mingw32-gcc-win32"),
+    ),
+    ("libgl1", Sign::Library("libGL.so.1")),
     ("libgl1-mesa-dri", Sign::Library("dri/swrast_dri.so")),
 ];
 
@@ -59,6 +74,8 @@ pub enum Task {
     Verify,
     /// The tests.
     Tests,
+    /// The Windows tests, under Wine.
+    Wine,
 }
 
 impl Task {
@@ -68,6 +85,7 @@ impl Task {
             Self::Demo => [&[LOADER, ("mesa-vulkan-drivers", Sign::AnyDriver)], window].concat(),
             Self::Verify => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat(),
             Self::Tests => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW, &TEST_TOOLS].concat(),
+            Self::Wine => [&[LOADER, LAVAPIPE, XVFB][..], &WINE].concat(),
         };
         let missing = needs.into_iter().filter(|need| !need.1.is_present());
         missing.map(|need| need.0).collect()
@@ -124,6 +142,7 @@ impl Sign {
         match self {
             Self::Library(name) => has_library(name),
             Self::Program(name) => has_program(name),
+            Self::File(path) => Path::new(path).exists(),
             Self::AnyDriver => {
                 ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
                     .iter()
@@ -189,6 +208,17 @@ pub(crate) fn lavapipe_manifest() -> Result<PathBuf> {
     prefixes()
         .find_map(|prefix| lavapipe_in(&prefix))
         .context("lavapipe is missing: install mesa-vulkan-drivers")
+}
+
+/// Has `command` draw with the system's own lavapipe or llvmpipe, whatever GPU the machine has.
+pub fn use_software_drivers(command: &mut Command) -> Result<()> {
+    let manifest = (system_prefixes().find_map(|prefix| lavapipe_in(&prefix)))
+        .context("lavapipe is missing: install mesa-vulkan-drivers")?;
+    command
+        .env("VK_DRIVER_FILES", &manifest)
+        .env("VK_ICD_FILENAMES", &manifest)
+        .env("LIBGL_ALWAYS_SOFTWARE", "1");
+    Ok(())
 }
 
 pub(crate) fn validation_manifest() -> Result<PathBuf> {
