@@ -27,6 +27,8 @@ enum Command {
     Test(commands::test::Args),
     /// Measure latency and frame rate on the device at hand.
     Bench(launch::Args),
+    /// Check in the simulator that pacing is never worse than off, over many random set-ups.
+    Sweep(launch::Args),
     #[command(flatten)]
     Tool(wgpu_latency::Command),
     /// Run 100,000 frames, and fail unless memory, threads and Vulkan objects stay flat.
@@ -47,7 +49,8 @@ fn main() -> anyhow::Result<()> {
         Command::Demo(args) => launch::demo(args),
         #[cfg(target_os = "linux")]
         Command::Test(args) => commands::test::run(args),
-        Command::Bench(args) => launch::bench(args),
+        Command::Bench(args) => launch::tool("bench", args),
+        Command::Sweep(args) => launch::sweep(args),
         Command::Tool(command) => command.run(),
         Command::Soak(args) => launch::soak(args),
         Command::Diff(args) => diff::run(args),

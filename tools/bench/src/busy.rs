@@ -2,19 +2,28 @@
 
 use std::time::Duration;
 
+use anyhow::{Result, bail};
+
 const WIDTH: u32 = 16;
 const TALLEST: f64 = 65_535.0;
 
 pub struct Busy {
     pipeline: wgpu::ComputePipeline,
     results: wgpu::BindGroup,
-    /// A submit's seconds are `fixed` plus `per_row` for each row of the dispatch.
+    pub fit: Fit,
+}
+
+/// A submit's seconds are `fixed` plus `per_row` for each row of the dispatch.
+#[derive(Clone, Copy)]
+pub struct Fit {
     fixed: f64,
     per_row: f64,
 }
 
 impl Busy {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device) -> Result<Self> {
+        let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation];
+        let [outer, inner] = scopes.map(|filter| device.push_error_scope(filter));
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some("busy"),
             layout: None,
@@ -23,6 +32,10 @@ impl Busy {
             compilation_options: Default::default(),
             cache: None,
         });
+        let errors = [inner, outer].map(|scope| pollster::block_on(scope.pop()));
+        if let Some(error) = errors.into_iter().flatten().next() {
+            bail!("the device cannot run the benchmark's compute shader: {error}");
+        }
         let buffer = device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size: u64::from(WIDTH) * 32 * 4,
@@ -37,13 +50,16 @@ impl Busy {
                 resource: buffer.as_entire_binding(),
             }],
         });
-        // A cautious guess, for `correct` to start from.
-        Self {
-            pipeline,
-            results,
+        // A cautious guess, for the calibration to start from.
+        let fit = Fit {
             fixed: 0.0,
             per_row: 20e-6,
-        }
+        };
+        Ok(Self {
+            pipeline,
+            results,
+            fit,
+        })
     }
 
     pub fn record(
@@ -58,19 +74,22 @@ impl Busy {
         });
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.results, &[]);
-        pass.dispatch_workgroups(WIDTH, self.rows(time) as u32, 1);
+        pass.dispatch_workgroups(WIDTH, self.fit.rows(time) as u32, 1);
     }
+}
 
-    fn rows(&self, time: Duration) -> f64 {
+impl Fit {
+    fn rows(self, time: Duration) -> f64 {
         ((time.as_secs_f64() - self.fixed) / self.per_row)
             .round()
             .clamp(1.0, TALLEST)
     }
 
     /// Takes two lengths, each as asked for and as measured, and fits the line through them.
-    pub fn correct(&mut self, points: [(Duration, Duration); 2]) {
+    pub fn through(self, points: [(Duration, Duration); 2]) -> Self {
         let [short, long] = points.map(|(asked, took)| (self.rows(asked), took.as_secs_f64()));
-        self.per_row = ((long.1 - short.1) / (long.0 - short.0).max(1.0)).max(1e-9);
-        self.fixed = short.1 - short.0 * self.per_row;
+        let per_row = ((long.1 - short.1) / (long.0 - short.0).max(1.0)).max(1e-9);
+        let fixed = short.1 - short.0 * per_row;
+        Self { fixed, per_row }
     }
 }

@@ -1,13 +1,16 @@
 //! The frame loop under test.
 
-use std::sync::mpsc;
+use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
-use latency_sim::{HandOver, Load, Sample, Screen, Work};
-use wgpu::CurrentSurfaceTexture;
-use wgpu_core_shim::{Backend, Frame, Mode, QueueExt};
+use anyhow::{Result, ensure};
+use latency_sim::{HandOver, Host, Load, Sample, Screen, Work};
+use wgpu_core_shim::{Backend, Frame, Mode};
 
+use crate::busy_cores::Running;
+use crate::gpu::acquire;
+use crate::gpu_times::GpuTimes;
+use crate::second_window::SecondWindow;
 use crate::stopwatch::Stopwatch;
 use crate::{Gpu, Strategy};
 
@@ -21,12 +24,28 @@ struct FrameLoop<'a> {
     /// Whether the loop uses `LowLatency` at all.
     begins_frames: bool,
     stopwatch: &'a Stopwatch<'a>,
+    times: Option<&'a GpuTimes>,
+    /// How late each frame wakes.
+    late: Vec<Duration>,
+    /// Tells the second window that the first has presented.
+    presented: SyncSender<()>,
 }
 
 /// Runs `load` to its end with that frame limit, and returns each frame's timestamps.
 pub fn run(
     gpu: &Gpu,
     load: &Load,
+    strategy: Strategy,
+    limit: Option<Duration>,
+) -> Result<Vec<Sample>> {
+    run_on(gpu, load, &Host::default(), strategy, limit)
+}
+
+/// As [`run`], with the late wake-ups and the second window of `host`.
+pub fn run_on(
+    gpu: &Gpu,
+    load: &Load,
+    host: &Host,
     strategy: Strategy,
     limit: Option<Duration>,
 ) -> Result<Vec<Sample>> {
@@ -39,21 +58,47 @@ pub fn run(
         .set_mode(backend.map_or(Mode::Off, |_| Mode::On));
     gpu.latency.set_backend(backend.or(Some(Backend::Software)));
     gpu.latency.set_frame_limit(limit);
+    gpu.latency.set_budget(load.budget);
     gpu.configure(strategy);
+    let second = (host.second_window.map(|work| SecondWindow::open(gpu, work))).transpose()?;
+    gpu.display.inspect(|display| display.clear());
 
     let (start, count) = (Instant::now(), load.frames.len());
-    let stopwatch = &Stopwatch::new(&gpu.queue)?;
-    let begins_frames = backend.is_some() || limit.is_some();
+    let stopwatch = &Stopwatch::new(gpu)?;
+    let times = (gpu.times_its_work).then(|| GpuTimes::new(&gpu.device, count));
+    let (presented, first_present) = mpsc::sync_channel(1);
     let frame_loop = FrameLoop {
         gpu,
         load,
         strategy,
-        begins_frames,
+        begins_frames: backend.is_some() || limit.is_some(),
         stopwatch,
+        times: times.as_ref(),
+        late: lateness(host, count),
+        presented,
     };
-    let (inputs, drawn) = stopwatch.time(count, || match load.hand_over {
-        HandOver::None => frame_loop.on_one_thread(),
-        _ => frame_loop.on_two_threads(),
+    let running = &Running::default();
+    let (inputs, delivered) = std::thread::scope(|scope| {
+        let stop = running.until_dropped();
+        let display = gpu.display.filter(|_| load.screen != Screen::Offscreen);
+        let flips = display.map(|display| scope.spawn(move || display.flips(count, running)));
+        let second = second.as_ref().map(|window| {
+            scope.spawn(move || {
+                first_present
+                    .recv()
+                    .map_or(Ok(()), |()| window.draw_while(running))
+            })
+        });
+        let (inputs, drawn) = stopwatch.time(count, move || match load.hand_over {
+            HandOver::None => frame_loop.on_one_thread(),
+            _ => frame_loop.on_two_threads(),
+        })?;
+        drop(stop);
+        second.map_or(Ok(()), |thread| {
+            thread.join().expect("drawing does not panic")
+        })?;
+        let flips = flips.map(|thread| thread.join().expect("waiting does not panic"));
+        anyhow::Ok((inputs, flips.unwrap_or(Ok(drawn))?))
     })?;
     let status = gpu.latency.status();
     ensure!(
@@ -61,17 +106,7 @@ pub fn run(
         "{strategy} did not run: {status}"
     );
 
-    let flips = gpu
-        .display
-        .map(|display| display.flips(count))
-        .transpose()?;
-    let delivered = flips
-        .filter(|_| load.screen != Screen::Offscreen)
-        .unwrap_or(drawn);
-    let times = gpu
-        .times
-        .as_ref()
-        .map(|times| times.read(&gpu.device, &gpu.queue, count));
+    let times = times.map(|times| times.read(&gpu.device, &gpu.queue));
     let times = times.transpose()?.unwrap_or_default();
     let sample = |frame: usize| Sample {
         input: inputs[frame] - start,
@@ -81,12 +116,23 @@ pub fn run(
     Ok((0..count).map(sample).collect())
 }
 
+/// Every strategy gets the same luck.
+fn lateness(host: &Host, frames: usize) -> Vec<Duration> {
+    let mut rng = fastrand::Rng::with_seed(host.seed);
+    let (share, by) = (host.late.share, &host.late.by);
+    let frame = |_| match rng.f64() < share {
+        true => by.start + (by.end - by.start).mul_f64(rng.f64()),
+        false => Duration::ZERO,
+    };
+    (0..frames).map(frame).collect()
+}
+
 impl FrameLoop<'_> {
     fn on_one_thread(&self) -> Result<Vec<Instant>> {
         let mut in_calls = Duration::ZERO;
         let frame = |(index, work)| {
             self.throttle(index)?;
-            let (input, frame) = self.simulate(work);
+            let (input, frame) = self.simulate(index, work);
             self.render(index, work, frame, &mut in_calls)?;
             Ok(input)
         };
@@ -107,13 +153,18 @@ impl FrameLoop<'_> {
                         self.render(index, work, take.recv()?, &mut in_calls)
                     })
             });
-            let inputs = self.load.frames.iter().map_while(|work| {
-                let (input, mut frame) = self.simulate(work);
-                if let Some(frame) = &mut frame {
-                    frame.end_simulation();
-                }
-                give.send(frame).ok().map(|()| input)
-            });
+            let inputs = self
+                .load
+                .frames
+                .iter()
+                .enumerate()
+                .map_while(|(index, work)| {
+                    let (input, mut frame) = self.simulate(index, work);
+                    if let Some(frame) = &mut frame {
+                        frame.end_simulation();
+                    }
+                    give.send(frame).ok().map(|()| input)
+                });
             let inputs = inputs.collect();
             renderer
                 .join()
@@ -125,13 +176,14 @@ impl FrameLoop<'_> {
     /// Every strategy keeps the engine's own bound on frames in flight.
     fn throttle(&self, index: usize) -> Result<()> {
         match index.checked_sub(self.strategy.frames_in_flight()) {
-            Some(earlier) => self.stopwatch.wait(earlier).map(drop),
+            Some(earlier) => self.stopwatch.wait(earlier),
             None => Ok(()),
         }
     }
 
-    fn simulate(&self, work: &Work) -> (Instant, Option<Frame>) {
+    fn simulate(&self, index: usize, work: &Work) -> (Instant, Option<Frame>) {
         let frame = self.begins_frames.then(|| self.gpu.latency.begin_frame());
+        self.gpu.occupy_cpu_until(Instant::now() + self.late[index]);
         let input = Instant::now();
         self.gpu.occupy_cpu_until(input + work.simulation);
         (input, frame)
@@ -149,57 +201,30 @@ impl FrameLoop<'_> {
         let gpu = self.gpu;
         let _render = frame.map(Frame::begin_render);
         let start = Instant::now();
-        let mut image = match gpu
-            .surface
-            .as_ref()
-            .map(|surface| surface.0.get_current_texture())
-        {
-            None => None,
-            Some(
-                CurrentSurfaceTexture::Success(image) | CurrentSurfaceTexture::Suboptimal(image),
-            ) => Some(image),
-            Some(other) => bail!("the window gave no image: {other:?}"),
-        };
+        let mut image = (gpu.surface.as_ref().map(|surface| acquire(&surface.0))).transpose()?;
         let mut acquiring = start.elapsed().min(LONGEST_CALL);
         for part in 1..=work.submits {
             let last = part == work.submits;
             let recorded = Instant::now() + work.render / work.submits
                 - std::mem::take(&mut acquiring)
                 - *in_calls;
-            let mut encoder = gpu.frame_work(Some(index), work.gpu / work.submits);
             let image = image.take_if(|_| last);
-            if let Some(image) = &image {
-                clear(&mut encoder, &image.texture);
-            }
-            let commands = encoder.finish();
+            let timestamps = self.times.map(|times| times.writes(index));
+            let commands = gpu.work(work.gpu / work.submits, timestamps, image.as_ref());
             gpu.occupy_cpu_until(recorded);
 
             let start = Instant::now();
-            match last {
-                // SAFETY: frames are rendered once each, in order.
-                true => unsafe { self.stopwatch.submit(index, commands) },
-                false => drop(gpu.queue.submit([commands])),
-            }
+            gpu.submit(commands, last.then_some(self.stopwatch));
             if let Some(image) = image {
                 gpu.present(image);
+                // Only the first one matters.
+                let _ = self.presented.try_send(());
             }
             *in_calls = (*in_calls * 7 + start.elapsed().min(LONGEST_CALL)) / 8;
         }
         if self.strategy == Strategy::Idle {
-            gpu.queue.wait_for_idle()?;
+            self.stopwatch.wait(index)?;
         }
         Ok(())
     }
-}
-
-fn clear(encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture) {
-    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-        color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-            view: &texture.create_view(&Default::default()),
-            depth_slice: None,
-            resolve_target: None,
-            ops: wgpu::Operations::default(),
-        })],
-        ..Default::default()
-    });
 }

@@ -1,16 +1,16 @@
 //! The device under test, calibrated.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use latency_sim::{Screen, ms};
-use wgpu_core_shim::LowLatency;
+use wgpu::{Backends, CurrentSurfaceTexture, SurfaceTexture};
+use wgpu_core_shim::{Backend, LowLatency, Reason};
 
 use crate::busy::Busy;
-use crate::gpu_times::GpuTimes;
 use crate::stopwatch::Stopwatch;
-use crate::{Strategy, VirtualDisplay};
+use crate::{Strategy, VirtualDisplay, Window};
 
 /// Where a run's frames go.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub enum Output {
     /// To the virtual display. A load with no screen presents without vsync.
     Virtual,
     /// To a real window, without vsync.
-    Window(Arc<winit::window::Window>),
+    Window(Window),
 }
 
 /// A device that is ready for one kind of screen.
@@ -29,17 +29,42 @@ pub struct Gpu {
     pub name: String,
     /// The device's latency state.
     pub latency: LowLatency,
-    /// The queue.
-    pub queue: wgpu::Queue,
-    pub(crate) device: wgpu::Device,
     pub(crate) surface: Option<(wgpu::Surface<'static>, wgpu::SurfaceConfiguration)>,
+    pub(crate) queue: wgpu::Queue,
+    pub(crate) device: wgpu::Device,
+    pub(crate) info: wgpu::AdapterInfo,
+    pub(crate) instance: wgpu::Instance,
     /// The virtual display, if the frames go there.
     pub(crate) display: Option<VirtualDisplay>,
-    /// A CPU that renders is no stand-in for a GPU's timing, so there the layer models one.
-    model: Option<VirtualDisplay>,
-    busy: Busy,
     /// Waiting for a display idles the GPU until its clocks drop, so there its work is timed.
-    pub(crate) times: Option<GpuTimes>,
+    pub(crate) times_its_work: bool,
+    /// A CPU that renders is no stand-in for a GPU's timing, so there the layer models one.
+    model: Option<Mutex<VirtualDisplay>>,
+    busy: Busy,
+}
+
+/// Recorded GPU work.
+pub(crate) struct Commands {
+    buffer: wgpu::CommandBuffer,
+    time: Duration,
+}
+
+/// The back end that `WGPU_BACKEND` names, or else the system's usual one.
+pub(crate) fn backend() -> Result<Backends> {
+    let usual = match cfg!(target_vendor = "apple") {
+        true => Backends::METAL,
+        false => Backends::VULKAN,
+    };
+    let is_set = std::env::var("WGPU_BACKEND").is_ok_and(|name| !name.trim().is_empty());
+    let asked = Backends::from_env().filter(|_| is_set).unwrap_or(usual);
+    let native = [
+        Backends::VULKAN,
+        Backends::METAL,
+        Backends::DX12,
+        Backends::GL,
+    ];
+    (native.into_iter().find(|&one| asked.contains(one)))
+        .context("WGPU_BACKEND must be vulkan, dx12, metal or gl")
 }
 
 fn adapter(
@@ -52,43 +77,72 @@ fn adapter(
         compatible_surface: surface,
         ..Default::default()
     };
-    pollster::block_on(instance.request_adapter(&options)).context("there is no Vulkan device")
+    pollster::block_on(instance.request_adapter(&options))
+        .context("there is no device on this back end; WGPU_BACKEND chooses another")
 }
 
 impl Gpu {
-    /// Opens the best Vulkan device, and calibrates its GPU work.
+    /// Opens the best device of the chosen back end, and calibrates its GPU work.
     pub fn open(layer: Option<VirtualDisplay>, output: &Output, screen: Screen) -> Result<Self> {
+        let mut gpu = Self::uncalibrated(layer, output, screen)?;
+        if gpu.model.is_none() {
+            gpu.calibrate()?;
+        }
+        Ok(gpu)
+    }
+
+    /// Swaps the device for one whose pacer has learnt nothing. Its GPU work is the same.
+    pub(crate) fn reopen(
+        self,
+        layer: Option<VirtualDisplay>,
+        output: &Output,
+        screen: Screen,
+    ) -> Result<Self> {
+        let fit = self.busy.fit;
+        drop(self);
+        let mut gpu = Self::uncalibrated(layer, output, screen)?;
+        gpu.busy.fit = fit;
+        Ok(gpu)
+    }
+
+    fn uncalibrated(
+        layer: Option<VirtualDisplay>,
+        output: &Output,
+        screen: Screen,
+    ) -> Result<Self> {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            backends: wgpu::Backends::VULKAN,
+            backends: backend()?,
             flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
+            ..match output {
+                Output::Window(window) => window.instance_descriptor(),
+                _ => wgpu::InstanceDescriptor::new_without_display_handle(),
+            }
         });
-        let is_cpu = adapter(&instance, None)?.get_info().device_type == wgpu::DeviceType::Cpu;
-        let model = layer.filter(|_| is_cpu);
+        let mut model = None;
         if let Some(layer) = layer {
-            layer.configure(screen, model.is_some());
+            let is_cpu = adapter(&instance, None)?.get_info().device_type == wgpu::DeviceType::Cpu;
+            model = is_cpu.then_some(Mutex::new(layer));
+            layer.configure(screen, is_cpu);
         }
         let (surface, display) = match (output, layer) {
-            (Output::Window(window), _) => {
-                (Some(instance.create_surface(Arc::clone(window))?), None)
-            }
+            (Output::Window(window), _) => (Some(window.surface(&instance)?), None),
             (Output::AsTheLoadSays, _) if screen == Screen::Offscreen => (None, None),
             (_, Some(display)) => (Some(display.surface(&instance)?), Some(display)),
-            (_, None) => bail!("the virtual display exists on Linux only"),
+            (_, None) => bail!("the virtual display needs Linux and Vulkan"),
         };
         let adapter = adapter(&instance, surface.as_ref())?;
-        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let times_its_work = screen != Screen::Offscreen
+            && model.is_none()
+            && adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let descriptor = wgpu::DeviceDescriptor {
-            required_features,
+            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_limits: wgpu::Limits::downlevel_defaults().using_resolution(adapter.limits()),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
-        let timed = screen != Screen::Offscreen && model.is_none() && !required_features.is_empty();
-        let latency = LowLatency::new(&queue);
-        ensure!(latency.status().backend.is_some(), "{}", latency.status());
 
         let (width, height) = match output {
-            Output::Window(window) => window.inner_size().into(),
+            Output::Window(window) => window.size(),
             _ => (64, 64),
         };
         let surface = surface.map(|surface| {
@@ -101,26 +155,21 @@ impl Gpu {
             anyhow::Ok((surface, config))
         });
         let info = adapter.get_info();
-        let modelled = if model.is_some() {
-            ", GPU time modelled"
-        } else {
-            ""
-        };
-        let mut gpu = Self {
-            name: format!("{} (driver {}{modelled})", info.name, info.driver_info),
-            latency,
-            queue,
-            busy: Busy::new(&device),
-            times: timed.then(|| GpuTimes::new(&device)),
-            device,
+        let modelled = model.as_ref().map_or("", |_| ", GPU time modelled");
+        let driver = format!("driver {}{modelled}", info.driver_info);
+        Ok(Self {
+            name: format!("{} ({:?}, {driver})", info.name, info.backend),
+            latency: LowLatency::new(&queue),
             surface: surface.transpose()?,
+            queue,
+            busy: Busy::new(&device)?,
+            device,
+            info,
+            instance,
             display,
+            times_its_work,
             model,
-        };
-        if model.is_none() {
-            gpu.calibrate()?;
-        }
-        Ok(gpu)
+        })
     }
 
     /// The first round also wakes the GPU's clocks.
@@ -128,17 +177,16 @@ impl Gpu {
         for _ in 0..3 {
             let point = |asked| anyhow::Ok((asked, self.time_back_to_back(asked)?));
             let points = [point(ms(2.0))?, point(ms(10.0))?];
-            self.busy.correct(points);
+            self.busy.fit = self.busy.fit.through(points);
         }
         Ok(())
     }
 
     fn time_back_to_back(&self, time: Duration) -> Result<Duration> {
         const COUNT: usize = 12;
-        let stopwatch = Stopwatch::new(&self.queue)?;
+        let stopwatch = Stopwatch::new(self)?;
         let ((), done) = stopwatch.time(COUNT, || {
-            // SAFETY: the frames count up.
-            (0..COUNT).for_each(|n| unsafe { stopwatch.submit(n, self.work(time).finish()) });
+            (0..COUNT).for_each(|_| self.submit(self.work(time, None, None), Some(&stopwatch)));
             Ok(())
         })?;
         let mut gaps: Vec<_> = done
@@ -149,36 +197,62 @@ impl Gpu {
         Ok(gaps[gaps.len() / 2])
     }
 
-    /// Commands that take `time`, if they are the next to be submitted.
-    pub fn work(&self, time: Duration) -> wgpu::CommandEncoder {
-        self.frame_work(None, time)
-    }
-
-    pub(crate) fn frame_work(&self, frame: Option<usize>, time: Duration) -> wgpu::CommandEncoder {
-        let timestamps = frame
-            .zip(self.times.as_ref())
-            .map(|(frame, times)| times.writes(frame));
+    /// Commands that take `time`, and then clear `image`.
+    pub(crate) fn work(
+        &self,
+        time: Duration,
+        timestamps: Option<wgpu::ComputePassTimestampWrites<'_>>,
+        image: Option<&SurfaceTexture>,
+    ) -> Commands {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         match self.model {
-            Some(layer) => {
-                layer.model_gpu_time(time);
-                encoder.insert_debug_marker("modelled");
-            }
+            Some(_) => encoder.insert_debug_marker("modelled"),
             None => self.busy.record(&mut encoder, time, timestamps),
         }
-        encoder
+        if let Some(image) = image {
+            clear(&mut encoder, &image.texture);
+        }
+        let buffer = encoder.finish();
+        Commands { buffer, time }
     }
 
-    pub(crate) fn present(&self, image: wgpu::SurfaceTexture) {
-        // wgpu makes a small submit of its own here.
-        if let Some(layer) = self.model {
-            layer.model_gpu_time(Duration::ZERO);
+    /// With a stopwatch, these commands end a frame.
+    pub(crate) fn submit(&self, commands: Commands, stopwatch: Option<&Stopwatch<'_>>) {
+        let _turn = self.model_next_submit(commands.time);
+        match stopwatch {
+            Some(stopwatch) => stopwatch.submit(commands.buffer),
+            None => drop(self.queue.submit([commands.buffer])),
         }
+    }
+
+    pub(crate) fn present(&self, image: SurfaceTexture) {
+        // wgpu makes a small submit of its own here.
+        let _turn = self.model_next_submit(Duration::ZERO);
         self.queue.present(image);
     }
 
+    /// The layer keeps one time for all threads, so they take turns.
+    fn model_next_submit(&self, time: Duration) -> Option<MutexGuard<'_, VirtualDisplay>> {
+        let layer = (self.model.as_ref()?.lock()).unwrap_or_else(PoisonError::into_inner);
+        layer.model_gpu_time(time);
+        Some(layer)
+    }
+
+    /// Why `strategy` cannot run here, if it cannot.
+    pub(crate) fn can_run(&self, strategy: Strategy) -> Result<(), Reason> {
+        match strategy {
+            Strategy::Pacer => self.latency.capabilities().software_pacer,
+            Strategy::Nvidia => {
+                self.configure(strategy);
+                self.latency.set_backend(Some(Backend::Nvidia));
+                self.latency.status().reason.map_or(Ok(()), Err)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Gives the surface, if there is one, a new swapchain.
-    pub fn configure(&self, strategy: Strategy) {
+    pub(crate) fn configure(&self, strategy: Strategy) {
         if let Some((surface, config)) = &self.surface {
             let mut config = config.clone();
             config.desired_maximum_frame_latency = strategy.frames_in_flight() as u32 - 1;
@@ -187,15 +261,35 @@ impl Gpu {
     }
 
     /// CPU work: a spin, or a sleep where the cores are needed for rendering.
-    pub fn occupy_cpu_until(&self, end: std::time::Instant) {
-        let spun = if self.model.is_some() {
-            ms(0.2)
-        } else {
-            Duration::MAX
+    pub(crate) fn occupy_cpu_until(&self, end: Instant) {
+        let spun = match self.info.device_type {
+            wgpu::DeviceType::Cpu => ms(0.2),
+            _ => Duration::MAX,
         };
-        std::thread::sleep((end - std::time::Instant::now()).saturating_sub(spun));
-        while std::time::Instant::now() < end {
+        std::thread::sleep((end - Instant::now()).saturating_sub(spun));
+        while Instant::now() < end {
             std::hint::spin_loop();
         }
     }
+}
+
+pub(crate) fn acquire(surface: &wgpu::Surface<'_>) -> Result<SurfaceTexture> {
+    match surface.get_current_texture() {
+        CurrentSurfaceTexture::Success(image) | CurrentSurfaceTexture::Suboptimal(image) => {
+            Ok(image)
+        }
+        other => bail!("the window gave no image: {other:?}"),
+    }
+}
+
+fn clear(encoder: &mut wgpu::CommandEncoder, texture: &wgpu::Texture) {
+    encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+            view: &texture.create_view(&Default::default()),
+            depth_slice: None,
+            resolve_target: None,
+            ops: wgpu::Operations::default(),
+        })],
+        ..Default::default()
+    });
 }

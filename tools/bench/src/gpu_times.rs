@@ -3,38 +3,43 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use latency_sim::FRAMES;
 use wgpu::BufferUsages;
 
-pub struct GpuTimes(wgpu::QuerySet);
+/// The most frames that one query set holds.
+const PER_SET: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
+
+pub struct GpuTimes {
+    sets: Vec<wgpu::QuerySet>,
+    frames: usize,
+}
 
 impl GpuTimes {
-    pub fn new(device: &wgpu::Device) -> Self {
-        Self(device.create_query_set(&wgpu::QuerySetDescriptor {
-            label: None,
-            ty: wgpu::QueryType::Timestamp,
-            count: FRAMES as u32 * 2,
-        }))
+    pub fn new(device: &wgpu::Device, frames: usize) -> Self {
+        let set = |first: usize| {
+            device.create_query_set(&wgpu::QuerySetDescriptor {
+                label: None,
+                ty: wgpu::QueryType::Timestamp,
+                count: (frames - first).min(PER_SET) as u32 * 2,
+            })
+        };
+        let sets = (0..frames).step_by(PER_SET).map(set).collect();
+        Self { sets, frames }
     }
 
     pub fn writes(&self, frame: usize) -> wgpu::ComputePassTimestampWrites<'_> {
+        let first = (frame % PER_SET) as u32 * 2;
         wgpu::ComputePassTimestampWrites {
-            query_set: &self.0,
-            beginning_of_pass_write_index: Some(frame as u32 * 2),
-            end_of_pass_write_index: Some(frame as u32 * 2 + 1),
+            query_set: &self.sets[frame / PER_SET],
+            beginning_of_pass_write_index: Some(first),
+            end_of_pass_write_index: Some(first + 1),
         }
     }
 
-    pub fn read(
-        &self,
-        device: &wgpu::Device,
-        queue: &wgpu::Queue,
-        frames: usize,
-    ) -> Result<Vec<Duration>> {
+    pub fn read(&self, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Vec<Duration>> {
         let buffer = |usage| {
             device.create_buffer(&wgpu::BufferDescriptor {
                 label: None,
-                size: frames as u64 * 16,
+                size: self.frames as u64 * 16,
                 usage,
                 mapped_at_creation: false,
             })
@@ -42,7 +47,10 @@ impl GpuTimes {
         let resolved = buffer(BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
         let readable = buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         let mut encoder = device.create_command_encoder(&Default::default());
-        encoder.resolve_query_set(&self.0, 0..frames as u32 * 2, &resolved, 0);
+        for (first, set) in (0..).step_by(PER_SET).zip(&self.sets) {
+            let queries = (self.frames - first).min(PER_SET) as u32 * 2;
+            encoder.resolve_query_set(set, 0..queries, &resolved, first as u64 * 16);
+        }
         encoder.copy_buffer_to_buffer(&resolved, 0, &readable, 0, None);
         queue.submit([encoder.finish()]);
         // A failure shows when the range is asked for.

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use latency_sim::Screen;
 
-/// A display that needs no window system. It exists on Linux only.
+use crate::busy_cores::Running;
+
+/// A display that needs no window system. It exists on Linux, for Vulkan.
 #[derive(Clone, Copy)]
 pub enum VirtualDisplay {}
 
@@ -17,13 +19,17 @@ impl VirtualDisplay {
 
     pub(crate) fn configure(self, _: Screen, _: bool) {}
 
+    pub(crate) fn with_screen(self, _: Screen, _: impl FnOnce()) {}
+
+    pub(crate) fn clear(self) {}
+
     pub(crate) fn surface(self, _: &wgpu::Instance) -> Result<wgpu::Surface<'static>> {
         match self {}
     }
 
     pub(crate) fn model_gpu_time(self, _: Duration) {}
 
-    pub(crate) fn flips(self, _: usize) -> Result<Vec<Instant>> {
+    pub(crate) fn flips(self, _: usize, _: &Running) -> Result<Vec<Instant>> {
         match self {}
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// One way to keep a frame loop from running ahead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Strategy {
     /// Three frames in flight, as with wgpu's default swapchain
     Three,
@@ -20,6 +20,11 @@ pub enum Strategy {
 }
 
 impl Strategy {
+    /// Whether the budget matters to it.
+    pub(crate) fn has_budget(self) -> bool {
+        self == Self::Pacer
+    }
+
     pub(crate) fn frames_in_flight(self) -> usize {
         if self == Self::Two { 2 } else { 3 }
     }

@@ -8,7 +8,9 @@ use latency_rig::{
 };
 use latency_sim::Screen;
 
-/// A display that needs no window system. It exists on Linux only.
+use crate::busy_cores::Running;
+
+/// A display that needs no window system. It exists on Linux, for Vulkan.
 #[derive(Clone, Copy)]
 pub struct VirtualDisplay(Layer);
 
@@ -29,8 +31,12 @@ fn config(screen: Screen, modelled_gpu: bool) -> Config {
 }
 
 impl VirtualDisplay {
-    /// Starts this program again under the layer, unless it is there already.
+    /// Starts this program again under the layer, unless it is there already. Other back ends than
+    /// Vulkan have no layer.
     pub fn enter() -> Result<Option<Self>> {
+        if crate::gpu::backend()? != wgpu::Backends::VULKAN {
+            return Ok(None);
+        }
         if !Layer::is_active() {
             system::Task::Demo.check()?;
         }
@@ -47,6 +53,17 @@ impl VirtualDisplay {
         self.0.set_config(config(screen, modelled_gpu));
     }
 
+    /// Swapchains that `work` makes are on `screen`.
+    pub(crate) fn with_screen(self, screen: Screen, work: impl FnOnce()) {
+        let (before, display) = (self.0.config(), config(screen, false).display);
+        self.0.set_config(Config {
+            display,
+            ..before.clone()
+        });
+        work();
+        self.0.set_config(before);
+    }
+
     pub(crate) fn surface(self, instance: &wgpu::Instance) -> Result<wgpu::Surface<'static>> {
         Ok(instance.create_surface(VirtualWindow::new())?)
     }
@@ -55,24 +72,32 @@ impl VirtualDisplay {
         self.0.set_gpu_time(time);
     }
 
-    /// Waits for the next `count` flips, and returns their times.
-    pub(crate) fn flips(self, count: usize) -> Result<Vec<Instant>> {
-        let mut flips = Vec::new();
-        for _ in 0..100 {
+    /// Forgets the flips so far.
+    pub(crate) fn clear(self) {
+        self.0.take_flips();
+    }
+
+    /// Collects `count` flips of the next window to present, while the frame loop is `running`.
+    /// The layer keeps only so many.
+    pub(crate) fn flips(self, count: usize, running: &Running) -> Result<Vec<Instant>> {
+        let (mut flips, mut window, mut patience) = (Vec::new(), None, 20);
+        while flips.len() < count {
+            std::thread::sleep(Duration::from_millis(100));
             for flip in self.0.take_flips() {
-                let Outcome::Shown(time) = flip.outcome else {
-                    bail!("a frame was never shown: {flip:?}");
-                };
-                flips.push(time.instant());
+                match flip.outcome {
+                    _ if *window.get_or_insert(flip.swapchain) != flip.swapchain => {}
+                    Outcome::Shown(time) => flips.push(time.instant()),
+                    _ => bail!("a frame was never shown: {flip:?}"),
+                }
             }
-            if flips.len() == count {
-                return Ok(flips);
+            patience -= u32::from(!running.goes_on());
+            if patience == 0 {
+                bail!(
+                    "the virtual display showed {} of {count} frames",
+                    flips.len()
+                );
             }
-            std::thread::sleep(Duration::from_millis(20));
         }
-        bail!(
-            "the virtual display showed {} of {count} frames",
-            flips.len()
-        )
+        Ok(flips)
     }
 }

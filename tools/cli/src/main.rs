@@ -8,10 +8,16 @@ use clap::Parser;
 enum Command {
     #[command(flatten)]
     Plain(wgpu_latency::Command),
+    #[cfg(feature = "gpu")]
+    Bench(latency_bench::bench::Args),
 }
 
 fn main() -> anyhow::Result<()> {
+    #[cfg(carries_layer)]
+    latency_rig::carry(include_bytes!(env!("CARRIED_LAYER")));
     match Command::parse() {
         Command::Plain(command) => command.run(),
+        #[cfg(feature = "gpu")]
+        Command::Bench(args) => latency_bench::bench::run(args),
     }
 }

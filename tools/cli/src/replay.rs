@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use latency_sim::{Host, Load, Measures, Pacing, Screen, Trace, simulate};
+use latency_sim::{Budget, Host, Load, Measures, Pacing, Screen, Trace, simulate};
 use serde_json::json;
 
 const WARM_UP: usize = 300;
@@ -32,6 +32,14 @@ pub struct Args {
     /// A frame limit, for both runs
     #[arg(long, value_name = "FPS", allow_negative_numbers = true, value_parser = |text: &str| rate(text, 1.0..=100_000.0))]
     limit: Option<f64>,
+    /// The share of the frame rate that the pacer may cost
+    #[arg(
+        long,
+        value_name = "PERCENT",
+        allow_hyphen_values = true,
+        default_value_t
+    )]
+    budget: Budget,
     /// Frames to run; the capture repeats to fill them [default: as many as it has]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_FRAMES)..=10_000_000))]
     frames: Option<u32>,
@@ -52,11 +60,14 @@ pub fn run(args: Args) -> Result<()> {
     let trace = Trace::read(&args.capture)?;
     let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);
     let present_wait = !args.no_present_wait;
-    let mut load = trace.load(count).on(match args.refresh {
-        None => Screen::Offscreen,
-        Some(hz) if args.vrr => Screen::Variable { hz, present_wait },
-        Some(hz) => Screen::Fixed { hz, present_wait },
-    });
+    let mut load = trace
+        .load(count)
+        .with_budget(args.budget)
+        .on(match args.refresh {
+            None => Screen::Offscreen,
+            Some(hz) if args.vrr => Screen::Variable { hz, present_wait },
+            Some(hz) => Screen::Fixed { hz, present_wait },
+        });
     if let Some(fps) = args.limit {
         load = load.limited(fps);
     }

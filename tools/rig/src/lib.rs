@@ -22,7 +22,7 @@ mod window;
 mod xvfb;
 
 pub use compare::{first_difference, normalised};
-pub use files::layer_library;
+pub use files::{carry, layer_library};
 pub use harness::{Options, isolated, try_isolated};
 pub use latency_test_protocol::*;
 pub use launch::{Driver, Launch};

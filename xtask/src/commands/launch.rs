@@ -1,4 +1,4 @@
-//! `cargo xtask demo`, `bench` and `soak`: programs of their own, built with optimisation.
+//! `cargo xtask demo`, `bench`, `soak` and `sweep`: programs of their own, built with optimisation.
 
 use std::ffi::OsString;
 
@@ -20,8 +20,14 @@ pub fn demo(args: Args) -> Result<()> {
     run(&["--package", "latency-demo"], args)
 }
 
-pub fn bench(args: Args) -> Result<()> {
-    run(&["--package", "latency-bench"], args)
+/// A command of `wgpu-latency` that needs wgpu, which xtask itself does not build.
+pub fn tool(command: &str, mut args: Args) -> Result<()> {
+    args.arguments.insert(0, command.into());
+    run(&["--package", "wgpu-latency"], args)
+}
+
+pub fn sweep(args: Args) -> Result<()> {
+    run(&["--package", "latency-sim", "--bin", "sweep"], args)
 }
 
 pub fn soak(args: Args) -> Result<()> {

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cpu_time::{ProcessTime, ThreadTime};
-use latency_bench::{Gpu, Output, VirtualDisplay};
 use latency_sim::{Screen, ms};
 use wgpu_core_shim::{Frame, Mode};
+
+use crate::{Gpu, Output, VirtualDisplay};
 
 pub fn measure(layer: Option<VirtualDisplay>) -> Result<()> {
     let gpu = Gpu::open(layer, &Output::AsTheLoadSays, Screen::Offscreen)?;
@@ -24,14 +25,14 @@ pub fn measure(layer: Option<VirtualDisplay>) -> Result<()> {
 /// The time in the submit and in the shim, in a CPU-bound loop, which never sleeps.
 fn calls(gpu: &Gpu, paced: bool) -> Duration {
     let frame = |_| {
-        let commands = gpu.work(ms(0.1)).finish();
+        let commands = gpu.work(ms(0.1), None, None);
         let start = Instant::now();
         let frame = paced.then(|| gpu.latency.begin_frame());
         let beginning = start.elapsed();
         gpu.occupy_cpu_until(start + ms(1.0));
         let start = Instant::now();
         let render = frame.map(Frame::begin_render);
-        gpu.queue.submit([commands]);
+        gpu.submit(commands, None);
         drop(render);
         beginning + start.elapsed()
     };
@@ -54,7 +55,7 @@ fn percent_busy(gpu: &Gpu, paced: bool) -> [f64; 2] {
         }
         gpu.occupy_cpu_until(Instant::now() + ms(4.0));
         let _render = frame.map(Frame::begin_render);
-        gpu.queue.submit([gpu.work(ms(10.0)).finish()]);
+        gpu.submit(gpu.work(ms(10.0), None, None), None);
     }
     let elsewhere = process.elapsed().saturating_sub(thread.elapsed());
     [used, elsewhere].map(|time| time.div_duration_f64(start.elapsed()) * 100.0)

@@ -1,13 +1,14 @@
 //! Latency against frame rate, one panel for each load.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use latency_bench::Strategy;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use crate::results::Row;
+use super::record::Record;
+use crate::Strategy;
 
 const PANEL: (u32, u32) = (200, 170);
 const COLUMNS: usize = 6;
@@ -28,7 +29,7 @@ fn dot(strategy: Strategy) -> (i32, ShapeStyle) {
     (size, colour.filled())
 }
 
-pub fn draw(path: &Path, device: &str, rows: &[Row]) -> Result<()> {
+pub fn draw(path: &Path, device: &str, rows: &[Record]) -> Result<()> {
     let loads: Vec<_> = rows.chunk_by(|a, b| a.load == b.load).collect();
     let lines = loads.len().div_ceil(COLUMNS).max(1);
     let size = (PANEL.0 * COLUMNS as u32, PANEL.1 * lines as u32 + HEADER);
@@ -38,11 +39,12 @@ pub fn draw(path: &Path, device: &str, rows: &[Row]) -> Result<()> {
     let title = "Mean latency (ms) against frame rate (fps). The line is the floor.";
     header.draw(&Text::new(title, (12, 12), ("sans-serif", 19)))?;
     header.draw(&Text::new(device, (12, 38), ("sans-serif", 17)))?;
-    for (place, row) in (0..).zip(loads.first().copied().unwrap_or_default()) {
-        let (x, (size, style)) = (20 + place * 150, dot(row.strategy));
+    let strategies = BTreeSet::from_iter(rows.iter().map(|row| row.strategy));
+    for (place, strategy) in (0..).zip(strategies) {
+        let (x, (size, style)) = (20 + place * 150, dot(strategy));
         header.draw(&Circle::new((x, 72), size, style))?;
         header.draw(&Text::new(
-            row.strategy.to_string(),
+            strategy.to_string(),
             (x + 12, 66),
             ("sans-serif", 17),
         ))?;
@@ -53,19 +55,13 @@ pub fn draw(path: &Path, device: &str, rows: &[Row]) -> Result<()> {
     Ok(page.present()?)
 }
 
-fn panel(area: &Area<'_>, rows: &[Row]) -> Result<()> {
-    let most = |value: fn(&Row) -> f64| rows.iter().map(value).fold(0.0, f64::max);
-    let (fastest, slowest) = (
-        most(|r| r.measures.frame_rate),
-        most(|r| r.measures.latency),
-    );
-    let least = rows
-        .iter()
-        .map(|r| r.measures.frame_rate)
-        .fold(fastest * 0.9, f64::min);
+fn panel(area: &Area<'_>, rows: &[Record]) -> Result<()> {
+    let most = |value: fn(&Record) -> f64| rows.iter().map(value).fold(0.0, f64::max);
+    let (fastest, slowest) = (most(|r| r.fps), most(|r| r.latency_ms));
+    let least = rows.iter().map(|r| r.fps).fold(fastest * 0.9, f64::min);
     let rates = least * 0.92..fastest * 1.06;
     let mut chart = ChartBuilder::on(area)
-        .caption(rows[0].load, ("sans-serif", 17))
+        .caption(&rows[0].load, ("sans-serif", 17))
         .margin(6)
         .x_label_area_size(20)
         .y_label_area_size(28)
@@ -79,12 +75,12 @@ fn panel(area: &Area<'_>, rows: &[Row]) -> Result<()> {
     .x_label_formatter(&|rate| format!("{rate:.0}"))
     .y_label_formatter(&|time| format!("{time:.0}"))
     .draw()?;
-    let floor = [rates.start, rates.end].map(|rate| (rate, rows[0].measures.floor));
+    let floor = [rates.start, rates.end].map(|rate| (rate, rows[0].floor_ms));
     chart.draw_series([PathElement::new(floor, BLACK.mix(0.35))])?;
     // The large dots go underneath, so that none hides another.
     chart.draw_series(rows.iter().rev().map(|row| {
         let (size, style) = dot(row.strategy);
-        Circle::new((row.measures.frame_rate, row.measures.latency), size, style)
+        Circle::new((row.fps, row.latency_ms), size, style)
     }))?;
     Ok(())
 }
