@@ -18,6 +18,7 @@ mod layer;
 pub mod system;
 mod validation;
 pub mod verify;
+mod weston;
 mod window;
 mod xvfb;
 
@@ -27,5 +28,6 @@ pub use harness::{Options, isolated, try_isolated};
 pub use latency_test_protocol::*;
 pub use launch::{Driver, Launch};
 pub use layer::Layer;
+pub use weston::Weston;
 pub use window::VirtualWindow;
 pub use xvfb::Xvfb;
