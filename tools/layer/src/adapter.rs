@@ -139,13 +139,20 @@ pub unsafe extern "system" fn properties(
     let function = Function::GetPhysicalDeviceProperties2;
     let witness = Witness::begin(function, None);
     // SAFETY: Vulkan's contract.
-    let chain = unsafe {
+    let mut chain = unsafe {
         (Instance::of(adapter)
             .below
             .fp_v1_1()
             .get_physical_device_properties2)(adapter, out);
         Chain::read(function, (*out).p_next)
     };
+    if let Some(identity) = config().identity {
+        // SAFETY: Vulkan's contract.
+        unsafe { (*out).properties.driver_version = identity.version };
+        if let Some(driver) = chain.get_mut::<vk::PhysicalDeviceDriverProperties>() {
+            driver.driver_id = vk::DriverId::from_raw(identity.driver);
+        }
+    }
     witness.end_void(|| Call::GetProperties {
         chain: chain.types(),
     });

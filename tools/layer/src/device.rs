@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 
 use ash::{khr, nv, vk};
-use latency_test_protocol::{Call, Config, Features, Function, Handle, LOSS_NOTICE};
+use latency_test_protocol::{Call, Config, Features, Function, Handle, LOSS_NOTICE, Sleep};
 use parking_lot::Mutex;
 
 use crate::adapter::EMULATED;
@@ -16,6 +16,7 @@ use crate::gpu::ModelledGpu;
 use crate::instance::Instance;
 use crate::journal::COUNTS;
 use crate::loader::{Key, Registry, take_link, with_aliases};
+use crate::pacing::Work;
 use crate::queue::Queues;
 use crate::semaphore::Semaphores;
 use crate::sleeper::Sleeper;
@@ -39,6 +40,8 @@ pub struct Device {
     pub acquire_fences: AcquireFences,
     pub gpu: Option<ModelledGpu>,
     pub sleeper: Sleeper,
+    /// What has been submitted since the last present.
+    pub work: Mutex<Option<Work>>,
     extensions: Vec<String>,
     lost: AtomicBool,
     settled: Once,
@@ -213,6 +216,9 @@ pub unsafe extern "system" fn create(
         vk::StructureType::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR,
     ];
     let result = witness.run(|| {
+        if config.sleep == Sleep::Refused && lists(&extensions, nv::low_latency2::NAME) {
+            return vk::Result::ERROR_EXTENSION_NOT_PRESENT;
+        }
         chain.without(&emulated_features, |p_next| {
             let info = vk::DeviceCreateInfo { p_next, ..info }
                 .enabled_extension_names(&drivers)
@@ -247,6 +253,7 @@ pub unsafe extern "system" fn create(
                 acquire_fences: AcquireFences::default(),
                 gpu: config.modelled_gpu.map(|_| ModelledGpu::start()),
                 sleeper: Sleeper::default(),
+                work: Mutex::default(),
                 extensions: extensions.clone(),
                 config,
                 lost: AtomicBool::new(false),

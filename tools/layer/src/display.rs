@@ -13,6 +13,7 @@ use crate::batch::Batch;
 use crate::chain::code;
 use crate::control::quirks;
 use crate::device::Device;
+use crate::pacing::Pacing;
 use crate::queue::Queue;
 use crate::scanout::{Queued, Scanout};
 use crate::semaphore::wait_in_slices;
@@ -21,6 +22,7 @@ use crate::{clock, journal};
 pub struct Display {
     device: Arc<Device>,
     scanout: Mutex<Scanout>,
+    pub pacing: Mutex<Pacing>,
     changed: Condvar,
     /// The thread that waits for each present's fence.
     watcher: Mutex<Option<(Sender<vk::Fence>, JoinHandle<()>)>>,
@@ -38,6 +40,7 @@ impl Display {
     pub fn new(device: Arc<Device>, scanout: Scanout) -> Arc<Self> {
         let display = Arc::new(Self {
             device,
+            pacing: Mutex::new(Pacing::new(scanout.vblanks())),
             scanout: Mutex::new(scanout),
             changed: Condvar::new(),
             watcher: Mutex::default(),
@@ -72,6 +75,7 @@ impl Display {
         let mut scanout = self.scanout.lock();
         let now = Timestamp::now();
         scanout.gpu_done(now);
+        self.pacing.lock().drawn(now);
         scanout.advance(now, journal::flip);
         drop(scanout);
         self.changed.notify_all();
@@ -89,7 +93,7 @@ impl Display {
     ) -> VkResult<()> {
         let device = &self.device;
         if let Some(gpu) = &device.gpu {
-            self.scanout.lock().present(present);
+            self.enqueue(present);
             // The one engine has run their signals by the time it gets here.
             waits
                 .into_iter()
@@ -114,11 +118,17 @@ impl Display {
             submitted.inspect_err(|_| self.spare_fences.lock().push(fence))?;
             fence
         };
-        self.scanout.lock().present(present);
+        self.enqueue(present);
         if let Some((watcher, _)) = &*self.watcher.lock() {
             watcher.send(fence).expect("the watcher is running");
         }
         Ok(())
+    }
+
+    fn enqueue(&self, present: Queued) {
+        let work = self.device.work.lock().take();
+        self.pacing.lock().presented(work, present.presented);
+        self.scanout.lock().present(present);
     }
 
     /// Records the flips that are due.

@@ -29,6 +29,7 @@ mod instance;
 mod journal;
 mod latency;
 mod loader;
+mod pacing;
 mod present;
 mod queue;
 mod reports;

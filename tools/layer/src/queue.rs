@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use ash::vk::Handle as _;
 use ash::{nv, vk};
-use latency_test_protocol::{Call, FrameId, Function, Handle, Submit};
+use latency_test_protocol::{Call, FrameId, Function, Handle, Submit, Timestamp};
 use parking_lot::Mutex;
 
 use crate::batch::Batch;
@@ -13,6 +13,7 @@ use crate::chain::{array, code};
 use crate::device::Device;
 use crate::journal::violation;
 use crate::loader::Key;
+use crate::pacing::Work;
 use crate::witness::Witness;
 
 /// A queue as the application sees it.
@@ -224,6 +225,14 @@ unsafe fn submit_batches(
             tag == 0 || tag >= highest,
             format_args!("the submit tag went down from {highest} to {tag}"),
         );
+    }
+    for batch in batches.iter().filter(|batch| !batch.commands.is_empty()) {
+        let mut work = device.work.lock();
+        let work = work.get_or_insert(Work {
+            submitted: Timestamp::now(),
+            tagged: false,
+        });
+        work.tagged |= batch.tag.is_some_and(|tag| tag != FrameId(0));
     }
     // Described first: once it has run, another thread may destroy its semaphores.
     let described: Vec<_> = match crate::journal::is_listening() {

@@ -21,6 +21,15 @@ pub struct Queued {
     pub failed: bool,
 }
 
+/// When a frame that is ready at `done` can follow the flip at `last`.
+pub fn flip_time(refresh: Refresh, last: Option<Timestamp>, done: Timestamp) -> Timestamp {
+    let after_last = |gap| last.map_or(done, |last| done.max(last + gap));
+    match refresh {
+        Refresh::Fixed(period) => after_last(Duration::from_nanos(1)).round_up(period),
+        Refresh::Variable(shortest) => after_last(shortest),
+    }
+}
+
 pub struct Scanout {
     swapchain: Handle,
     mode: PresentMode,
@@ -71,12 +80,15 @@ impl Scanout {
     /// When the next flip is due, if that is known yet.
     pub fn next_flip(&self) -> Option<Timestamp> {
         let &(_, done) = self.ready.front()?;
-        let after_last = |gap| self.last_flip.map_or(done, |last| done.max(last + gap));
-        Some(match self.refresh {
-            _ if self.mode == PresentMode::IMMEDIATE => done,
-            Refresh::Fixed(period) => after_last(Duration::from_nanos(1)).round_up(period),
-            Refresh::Variable(shortest) => after_last(shortest),
+        Some(match self.mode {
+            PresentMode::IMMEDIATE => done,
+            _ => flip_time(self.refresh, self.last_flip, done),
         })
+    }
+
+    /// The refresh that presents queue for, if they do.
+    pub fn vblanks(&self) -> Option<Refresh> {
+        matches!(self.mode, PresentMode::FIFO | PresentMode::FIFO_RELAXED).then_some(self.refresh)
     }
 
     /// Settles every present whose fate is decided by `now`.

@@ -12,6 +12,8 @@ use crate::{Function, PresentMode};
 pub struct Config {
     /// Whether VK_NV_low_latency2 is offered. The driver's own is never used.
     pub low_latency: LowLatency2,
+    /// What its sleep does.
+    pub sleep: Sleep,
     /// Whether VK_KHR_present_id is offered.
     pub present_id: bool,
     /// Whether VK_KHR_present_wait is offered. It also needs `present_id`.
@@ -28,6 +30,8 @@ pub struct Config {
     pub modelled_gpu: Option<Duration>,
     /// Gives queue family 0 a second queue if the driver has only one.
     pub second_queue: bool,
+    /// The driver that the device claims to have, in place of its own.
+    pub identity: Option<Identity>,
     /// Functions for which `vkGetDeviceProcAddr` returns null.
     pub missing_functions: Vec<Function>,
     /// Whether events are kept in memory. This takes effect at once.
@@ -39,6 +43,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             low_latency: LowLatency2::Revision3,
+            sleep: Sleep::Idle,
             present_id: true,
             present_wait: true,
             timeline_semaphores: true,
@@ -51,6 +56,7 @@ impl Default for Config {
             ],
             modelled_gpu: None,
             second_queue: false,
+            identity: None,
             missing_functions: Vec::new(),
             log: true,
         }
@@ -80,6 +86,47 @@ impl LowLatency2 {
             Self::Revision3 => Some(3),
         }
     }
+}
+
+/// What `vkLatencySleepNV` does. Each keeps the minimum interval, except where it says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sleep {
+    /// With the mode on, it starts each frame just in time for the GPU and the display.
+    Paces,
+    /// It paces, except on swapchains in a FIFO mode.
+    PacesWithoutFifo,
+    /// It paces, but only while submits carry a frame's id.
+    PacesTagged,
+    /// It never paces.
+    Idle,
+    /// With the mode on, it sleeps a whole frame longer than it should.
+    TooLong,
+    /// It paces, and with the mode off it ignores the minimum interval.
+    NoIntervalWhileOff,
+    /// The extension is listed, and `vkCreateDevice` refuses it.
+    Refused,
+}
+
+impl Sleep {
+    /// Every behaviour.
+    pub const ALL: [Self; 7] = [
+        Self::Paces,
+        Self::PacesWithoutFifo,
+        Self::PacesTagged,
+        Self::Idle,
+        Self::TooLong,
+        Self::NoIntervalWhileOff,
+        Self::Refused,
+    ];
+}
+
+/// A driver's name and version, as `vkGetPhysicalDeviceProperties2` gives them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    /// Its `VkDriverId`.
+    pub driver: i32,
+    /// Its `driverVersion`.
+    pub version: u32,
 }
 
 /// Where presents go.

@@ -61,6 +61,18 @@ impl Add<Duration> for Timestamp {
 }
 
 /// Saturates at zero.
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, span: Duration) -> Self {
+        Self(
+            self.0
+                .saturating_sub(span.as_nanos().try_into().unwrap_or(u64::MAX)),
+        )
+    }
+}
+
+/// Saturates at zero.
 impl Sub for Timestamp {
     type Output = Duration;
 

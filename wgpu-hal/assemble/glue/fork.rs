@@ -128,6 +128,7 @@ impl Adapter {
             properties2: self.instance.get_physical_device_properties.as_ref(),
             raw: self.raw,
             timeline_semaphores: self.private_caps.timeline_semaphores,
+            pointer_bits: usize::BITS,
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::edit::{Edit, edit};
 
 const ADAPTER: &str = "vulkan/adapter.rs";
+const DEVICE: &str = "vulkan/device.rs";
 const DXGI: &str = "vulkan/swapchain/dxgi.rs";
 const INSTANCE: &str = "vulkan/instance.rs";
 const NATIVE: &str = "vulkan/swapchain/native.rs";
@@ -13,6 +14,8 @@ const REPLACED: &str = "#[cfg(any())] // See fork.rs.\n    ";
 const ACQUIRE: &str =
     "Result<crate::AcquiredSurfaceTexture<crate::api::Vulkan>, crate::SurfaceError> {";
 const TIME_ACQUIRE: &str = "\n        let _acquiring = self.hooks.acquiring();";
+const ACQUIRE_FAILED: &str = ".inspect_err(|&error| self.device.hooks.swapchain_failed(error))";
+const GIVE_UP: &str = ".inspect_err(|_| self.shared.hooks.give_up())";
 const RELEASE: &str = "unsafe fn release_resources(&mut self, device: &crate::vulkan::Device) {";
 const RETIRE: &str = "\n        self.hooks.retire();";
 const SWAPCHAIN_FIELD: &str = "\n    pub(crate) hooks: wgpu_hal_ext::SwapchainHooks,";
@@ -36,16 +39,22 @@ pub(crate) const EDITS: &[Edit] = &[
     edit("create chain", VULKAN).since(31).before("pub unsafe fn set_next_swapchain_create_chain(", REPLACED),
 
     // Instance and device. Our extensions are added after the user's callback.
-    edit("instance extensions", INSTANCE).before("let instance_layers = {",
-        "wgpu_hal_ext::request_instance_extensions(&entry, &mut extensions);\n        "),
-    edit("device extensions", ADAPTER).before("let str_pointers = enabled_extensions",
-        "let mut hook_features = wgpu_hal_ext::DeviceFeatures::default();\n        \
-         let pre_info = unsafe { hook_features.request(&self.for_hooks(), &mut enabled_extensions, pre_info) };\n        "),
+    edit("instance extensions", INSTANCE).replace("entry.create_instance(&create_info, None)",
+        "wgpu_hal_ext::create_instance(&entry, &mut extensions, &create_info)"),
+    edit("device extensions", ADAPTER).replace("self.instance\n                    .raw\n                    .create_device(self.raw, &info, None)",
+        "wgpu_hal_ext::create_device(&self.for_hooks(), &mut enabled_extensions, &info)"),
     edit("device field", VULKAN).after("struct DeviceShared {", "\n    hooks: wgpu_hal_ext::DeviceHooks,"),
     edit("device creation", ADAPTER).after("Arc::new(super::DeviceShared {",
         "\n            hooks: unsafe { wgpu_hal_ext::DeviceHooks::new(&self.for_hooks(), &raw_device, (raw_queue, family_index), enabled_extensions) },"),
     edit("device drop", VULKAN).after("impl Drop for DeviceShared {\n    fn drop(&mut self) {",
         "\n        unsafe { self.hooks.shut_down() };"),
+
+    // wgpu never tells hal that it has given a device up, so these are the signs of it.
+    edit("queue drop", VULKAN).after("impl Drop for Queue {\n    fn drop(&mut self) {", "\n        self.device.hooks.give_up();"),
+    edit("failed wait", DEVICE).after("self.shared.wait_for_fence(fence, wait_value, timeout_ns)", GIVE_UP),
+    edit("failed poll", DEVICE).after("self.shared.extension_fns.timeline_semaphore.as_ref(),\n        )", GIVE_UP),
+    edit("failed acquire", NATIVE).until(29).after("self.fence,\n            )", ACQUIRE_FAILED),
+    edit("failed acquire", NATIVE).since(30).after("acquire_fence,\n            )", ACQUIRE_FAILED),
 
     // The queue. Every use of it takes its lock.
     edit("submit", VULKAN).replace(".raw\n                .queue_submit(self.raw, &[vk_info], fence_raw)",

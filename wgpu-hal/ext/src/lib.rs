@@ -17,5 +17,5 @@ pub use hooks::{
     Acquiring, DeviceHooks, NewSwapchain, Presenting, SubmitExtras, SurfaceHooks, SwapchainHooks,
 };
 pub use sync::Engine;
-pub use vulkan::{Adapter, DeviceFeatures, request_instance_extensions};
+pub use vulkan::{Adapter, create_device, create_instance};
 pub use wgpu_hal_pacing as pacing;

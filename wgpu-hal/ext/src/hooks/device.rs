@@ -137,9 +137,28 @@ impl DeviceHooks {
     /// Passes a driver's result through, and stands down if it says that the device is lost.
     pub(super) fn notice<T>(&self, result: VkResult<T>) -> VkResult<T> {
         if matches!(result, Err(vk::Result::ERROR_DEVICE_LOST)) {
-            self.engine.stand_down(Reason::DeviceGone);
+            self.give_up();
         }
         result
+    }
+
+    /// Turns the engine inert, because wgpu will submit no more: it has dropped the queue, or is
+    /// about to get an error that makes it count the device as lost.
+    pub fn give_up(&self) {
+        self.engine.stand_down(Reason::DeviceGone);
+    }
+
+    /// An acquire or a present has failed. wgpu lives with that only if the window is the cause.
+    pub fn swapchain_failed(&self, error: vk::Result) {
+        let fatal = [
+            vk::Result::ERROR_DEVICE_LOST,
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            vk::Result::ERROR_UNKNOWN,
+        ];
+        if fatal.contains(&error) {
+            self.give_up();
+        }
     }
 
     pub(crate) fn gpu_clock(&self) -> Option<&Timeline> {
@@ -268,14 +287,15 @@ impl DeviceHooks {
             && !self.has_staged.load(Ordering::Acquire)
             && self.attached.load(Ordering::Relaxed) == 0;
         // SAFETY: the caller vouches for the arguments, and the lock synchronises the queue.
-        unsafe {
+        let result = unsafe {
             match plain {
                 true => (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence),
                 false => Attachment::take(self.queue, |attached| {
                     self.submit_with_extras(&mut batch, attached, info, fence)
                 }),
             }
-        }
+        };
+        result.inspect_err(|_| self.give_up())
     }
 
     /// # Safety
@@ -310,8 +330,7 @@ impl DeviceHooks {
         if let Some(attached) = attached {
             attached.delivered.set(result.is_ok());
         }
-        drop(staged);
-        self.notice(result)
+        result
     }
 
     /// Tells NVIDIA's driver to leave `queue` out of pacing, and says whether it was told.

@@ -19,6 +19,8 @@ pub struct NewSwapchain {
     pub(crate) mode: PresentMode,
     /// Whether it takes part in Reflex.
     pub(crate) opted_in: bool,
+    /// Whether the driver would make it only without the opt-in.
+    pub(crate) refused: bool,
 }
 
 impl NewSwapchain {
@@ -29,6 +31,7 @@ impl NewSwapchain {
             surface: SurfaceId::fresh(),
             mode,
             opted_in: false,
+            refused: false,
         }
     }
 }
@@ -67,7 +70,8 @@ impl SurfaceHooks {
         *self.create_chain.lock() = Chain::new(chain);
     }
 
-    /// Calls `create` with `info`, the staged chain and the opt-in to Reflex.
+    /// Calls `create` with `info`, the staged chain and the opt-in to Reflex. If that fails, it
+    /// calls it again without the opt-in.
     ///
     /// # Safety
     /// `info`'s chain must be valid and writable, and `create` must make a swapchain of `device`.
@@ -75,7 +79,7 @@ impl SurfaceHooks {
         &self,
         device: &DeviceHooks,
         mut info: vk::SwapchainCreateInfoKHR<'_>,
-        create: impl FnOnce(&vk::SwapchainCreateInfoKHR<'_>) -> VkResult<vk::SwapchainKHR>,
+        mut create: impl FnMut(&vk::SwapchainCreateInfoKHR<'_>) -> VkResult<vk::SwapchainKHR>,
     ) -> VkResult<(vk::SwapchainKHR, NewSwapchain)> {
         let mut staged = self.create_chain.lock();
         // SAFETY: the caller vouches for hal's chain, and the stager for theirs.
@@ -90,9 +94,20 @@ impl SurfaceHooks {
         info.p_next = chain.whole().as_ptr();
         let has_reflex = device.functions.nvidia.is_ok();
         let mut opt_in = vk::SwapchainLatencyCreateInfoNV::default().latency_mode_enable(true);
-        let raw = create(&match has_reflex && their_choice.is_none() {
+        let adds = has_reflex && their_choice.is_none();
+        let result = create(&match adds {
             true => info.push_next(&mut opt_in),
             false => info,
+        });
+        let gone = [
+            vk::Result::ERROR_DEVICE_LOST,
+            vk::Result::ERROR_SURFACE_LOST_KHR,
+        ];
+        let refused = adds && result.is_err_and(|error| !gone.contains(&error));
+        let raw = device.notice(match refused {
+            // The failed call has retired the old swapchain, and a retired one must not be named.
+            true => create(&info.old_swapchain(vk::SwapchainKHR::null())),
+            false => result,
         })?;
         let swapchain = NewSwapchain {
             raw,
@@ -103,7 +118,8 @@ impl SurfaceHooks {
                 vk::PresentModeKHR::IMMEDIATE => PresentMode::Immediate,
                 _ => PresentMode::Mailbox,
             },
-            opted_in: has_reflex && their_choice.unwrap_or(true),
+            opted_in: has_reflex && their_choice.unwrap_or(true) && !refused,
+            refused,
         };
         Ok((raw, swapchain))
     }

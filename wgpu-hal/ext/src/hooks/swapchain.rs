@@ -116,7 +116,8 @@ impl SwapchainHooks {
         } else {
             info
         };
-        let result = device.notice(device.with_queue(|_| present(&info)));
+        let result = device.with_queue(|_| present(&info));
+        let result = result.inspect_err(|&error| device.swapchain_failed(error));
         if let Some(presenting) = &mut presenting {
             presenting.id = id.filter(|_| result.is_ok());
         }

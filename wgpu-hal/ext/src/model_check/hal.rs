@@ -14,6 +14,10 @@ pub struct Device(pub DeviceHooks);
 
 impl Device {
     pub fn open(env: &'static Env) -> Arc<Self> {
+        Self::open_in_process(env, 64)
+    }
+
+    pub fn open_in_process(env: &'static Env, pointer_bits: u32) -> Arc<Self> {
         let get_instance_proc_addr = driver::lookup;
         // SAFETY: the model's driver follows no handle, and has every extension.
         unsafe {
@@ -31,6 +35,7 @@ impl Device {
                 properties2: Some(&properties2),
                 raw: Handle::from_raw(1),
                 timeline_semaphores: true,
+                pointer_bits,
             };
             let queue = (Handle::from_raw(1), 0);
             let hooks = DeviceHooks::with_env(&adapter, &device, queue, &EXTENSIONS, env);

@@ -49,12 +49,20 @@ fn explore_with(automatic: bool, schedules: usize, model: fn(Arc<Device>, Arc<En
             assert_eq!(driver.broken_rules, [""; 0]);
             assert!(driver.destroyed && driver.semaphores.is_empty());
         };
-        let mut config = Config::new();
-        config.stack_size = 1 << 18;
         let random = RandomScheduler::new_from_seed(SEED, schedules);
-        Runner::new(random, config.clone()).run(run);
-        Runner::new(PctScheduler::new_from_seed(SEED, DEPTH, schedules), config).run(run);
+        Runner::new(random, config()).run(run);
+        Runner::new(
+            PctScheduler::new_from_seed(SEED, DEPTH, schedules),
+            config(),
+        )
+        .run(run);
     }
+}
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.stack_size = 1 << 18;
+    config
 }
 
 fn join<const N: usize>(threads: [JoinHandle<()>; N]) {
@@ -250,4 +258,28 @@ fn a_cancelled_chain_can_be_freed_while_other_threads_use_the_queue() {
         driver::with(|driver| driver.freed_chain = Some(chain.cast_const()));
         join(threads);
     });
+}
+
+#[test]
+fn a_32_bit_process_gets_the_software_pacer_and_makes_no_call_of_reflex() {
+    static ENV: LazyLock<Env> = LazyLock::new(Env::default);
+    let run = || {
+        driver::with(std::mem::take);
+        let device = Device::open_in_process(&ENV, 32);
+        let engine = device.0.engine();
+        engine.configure(|settings| settings.mode = Mode::On);
+        let mut window = Window::open(&device);
+        window.frame();
+        let (status, reason) = (engine.status(), Reason::ThirtyTwoBit);
+        assert_eq!(
+            (status.backend, status.reason),
+            (Some(Backend::Software), Some(reason))
+        );
+        assert_eq!(engine.capabilities().reflex, Err(reason));
+        assert!(driver::with(|driver| driver
+            .swapchains
+            .values()
+            .all(|mode| !mode.0)));
+    };
+    Runner::new(RandomScheduler::new_from_seed(SEED, 1), config()).run(run);
 }

@@ -7,7 +7,8 @@ use wgpu_hal_pacing::Reason;
 
 use super::loader::Loader;
 use super::nvidia::Nvidia;
-use super::setup::{Adapter, Support};
+use super::setup::cut_down;
+use super::support::{Adapter, Support};
 use super::timelines::Timelines;
 use super::timestamps::Timestamps;
 
@@ -45,7 +46,8 @@ impl Functions {
             return Self::none(Reason::NoTimelineSemaphores);
         }
         // SAFETY: passed on to the caller.
-        let support = unsafe { Support::query(adapter) };
+        let support =
+            cut_down(device.handle()).unwrap_or_else(|| unsafe { Support::query(adapter) });
         let loader = Loader {
             instance: adapter.instance,
             device: device.handle(),
@@ -61,16 +63,13 @@ impl Functions {
             Self {
                 timelines: (loader.get(wait_name)).map(|wait| Timelines::new(device, wait)),
                 timestamps: Timestamps::load(adapter, device, enabled, family),
-                nvidia: match support.low_latency_revision {
-                    0 => Err(Reason::NoExtension),
-                    1 => Err(Reason::OldExtension),
-                    _ if !support.present_id => Err(Reason::NoPresentId),
+                nvidia: support.reflex.and_then(|revision| match revision {
                     _ if !enabled.contains(&ash::nv::low_latency2::NAME) => {
                         Err(Reason::NoExtension)
                     }
                     _ if !present_ids => Err(Reason::NoPresentId),
-                    revision => Nvidia::load(&loader, revision),
-                },
+                    _ => Nvidia::load(&loader, revision),
+                }),
                 present_ids,
                 wait_for_present: (present_ids && present_wait)
                     .then(|| loader.get(c"vkWaitForPresentKHR").ok())

@@ -1,11 +1,13 @@
-//! Thin wrappers over Vulkan, free of policy.
+//! Thin wrappers over Vulkan, and the choice of extensions.
 
 mod chain;
 mod error;
 mod functions;
 mod loader;
 mod nvidia;
+mod quirks;
 mod setup;
+mod support;
 mod timelines;
 mod timestamps;
 
@@ -13,6 +15,7 @@ pub(crate) use chain::{Chain, Splice};
 pub(crate) use error::failed;
 pub(crate) use functions::Functions;
 pub(crate) use nvidia::Nvidia;
-pub use setup::{Adapter, DeviceFeatures, request_instance_extensions};
+pub use setup::{create_device, create_instance};
+pub use support::Adapter;
 pub(crate) use timelines::Timelines;
 pub(crate) use timestamps::{Counter, StampPairs, Ticks, Timestamps};

@@ -1,155 +1,154 @@
-//! Extensions and features. They are chosen before the application can say whether it wants low
-//! latency, so they are enabled wherever they are supported.
+//! Makes instances and devices with our extensions. Those are chosen before the application can
+//! say whether it wants low latency, so a driver that refuses one is asked again without it.
 
-use std::ffi::CStr;
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
 
-use ash::{khr, nv, vk};
-use wgpu_hal_pacing::Env;
+use ash::prelude::VkResult;
+use ash::{khr, vk};
+use wgpu_hal_pacing::{Env, Reason};
 
 use super::chain::Chain;
-use super::timestamps;
+use super::support::{Adapter, Support, revision};
 
-/// A physical device, as hal sees it.
-pub struct Adapter<'a> {
-    /// The Vulkan loader.
-    pub entry: &'a ash::Entry,
-    /// The device's instance.
-    pub instance: &'a ash::Instance,
-    /// That instance's extensions.
-    pub instance_extensions: &'a [&'static CStr],
-    /// The instance's feature query, if it has one.
-    pub properties2: Option<&'a khr::get_physical_device_properties2::Instance>,
-    /// The physical device.
-    pub raw: vk::PhysicalDevice,
-    /// Whether hal enables timeline semaphores on it.
-    pub timeline_semaphores: bool,
+thread_local! {
+    /// What this thread's latest device got, if that was not all that we asked for. Hal makes the
+    /// device's hooks straight afterwards, in a function whose signature is public.
+    static CUT_DOWN: Cell<Option<(vk::Device, Support)>> = const { Cell::new(None) };
 }
 
-/// Adds what the query for a surface's low-latency present modes needs.
-pub fn request_instance_extensions(entry: &ash::Entry, extensions: &mut Vec<&'static CStr>) {
+/// `vkCreateInstance`, with what the query for a surface's low-latency present modes needs.
+///
+/// # Safety
+/// `info` must be valid, and `extensions` the ones that it enables. Ours is added to them.
+pub unsafe fn create_instance(
+    entry: &ash::Entry,
+    extensions: &mut Vec<&'static CStr>,
+    info: &vk::InstanceCreateInfo<'_>,
+) -> VkResult<ash::Instance> {
     let name = khr::get_surface_capabilities2::NAME;
-    if Env::get().disabled || !extensions.contains(&khr::surface::NAME) {
-        return;
-    }
-    // SAFETY: an `Entry` keeps its library loaded, and this call takes no handle.
-    let offered = unsafe { entry.enumerate_instance_extension_properties(None) };
-    if revision(&offered.unwrap_or_default(), name) > 0 {
-        add(extensions, name);
-    }
-}
-
-/// What a physical device offers. A failed query counts as nothing offered.
-#[derive(Default)]
-pub(super) struct Support {
-    pub low_latency_revision: u32,
-    pub present_id: bool,
-    pub present_wait: bool,
-    /// The extension for calibrated timestamps.
-    pub timestamps: Option<&'static CStr>,
-}
-
-impl Support {
-    /// # Safety
-    /// The adapter's handles must be alive.
-    pub unsafe fn query(adapter: &Adapter<'_>) -> Self {
-        // SAFETY: passed on to the caller.
-        let offered = unsafe {
-            adapter
-                .instance
-                .enumerate_device_extension_properties(adapter.raw)
-        };
-        let offered = offered.unwrap_or_default();
-        let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
-        let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-        let has_id = revision(&offered, khr::present_id::NAME) > 0;
-        if let Some(properties2) = adapter.properties2.filter(|_| has_id) {
-            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut id);
-            if revision(&offered, khr::present_wait::NAME) > 0 {
-                features = features.push_next(&mut wait);
+    let is_wanted = !Env::get().disabled
+        && extensions.contains(&khr::surface::NAME)
+        && !extensions.contains(&name);
+    // SAFETY: an `Entry` keeps its library loaded, the caller vouches for `info`, and the extension
+    // is offered and needs only `VK_KHR_surface`.
+    unsafe {
+        let offered = || entry.enumerate_instance_extension_properties(None);
+        if is_wanted && revision(&offered().unwrap_or_default(), name) > 0 {
+            let names = pointers(&[extensions, &[name][..]].concat());
+            if let Ok(made) = entry.create_instance(&info.enabled_extension_names(&names), None) {
+                extensions.push(name);
+                return Ok(made);
             }
-            // SAFETY: the handle is alive, and the chain has only structs that the device knows.
-            unsafe { properties2.get_physical_device_features2(adapter.raw, &mut features) };
         }
-        Self {
-            low_latency_revision: revision(&offered, nv::low_latency2::NAME),
-            present_id: id.present_id == vk::TRUE,
-            present_wait: wait.present_wait == vk::TRUE,
-            timestamps: (timestamps::EXTENSIONS.iter().map(|names| names.0))
-                .find(|name| adapter.properties2.is_some() && revision(&offered, name) > 0),
-        }
+        entry.create_instance(info, None)
     }
 }
 
-/// Room for the feature structs that the fork adds to `VkDeviceCreateInfo`.
-#[derive(Default)]
-pub struct DeviceFeatures {
-    id: vk::PhysicalDevicePresentIdFeaturesKHR<'static>,
-    wait: vk::PhysicalDevicePresentWaitFeaturesKHR<'static>,
+/// `vkCreateDevice`, with our extensions and features besides those that hal and the user's callback
+/// chose. If that fails it leaves out Reflex, and then all of ours, which is stock hal's call.
+///
+/// # Safety
+/// The adapter's handles must be alive, `info` valid with a writable chain, and `extensions` the
+/// ones that it enables. Ours are added to them.
+pub unsafe fn create_device(
+    adapter: &Adapter<'_>,
+    extensions: &mut Vec<&'static CStr>,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> VkResult<ash::Device> {
+    // SAFETY: passed on to the caller.
+    let all = unsafe { wanted(adapter, extensions) };
+    let mut attempt = |support: Support| {
+        // SAFETY: passed on to the caller, and `support` is no more than the adapter offers.
+        let device = unsafe { create_with(adapter, extensions, info, &support) }?;
+        CUT_DOWN.set((support != all).then_some((device.handle(), support)));
+        Ok(device)
+    };
+    let mut tried = all;
+    let mut result = attempt(all);
+    let reflex = Err(Reason::Refused);
+    for less in [Support { reflex, ..all }, Support::none(Reason::Refused)] {
+        if result.is_err() && !less.extensions().eq(tried.extensions()) {
+            (tried, result) = (less, attempt(less));
+        }
+    }
+    result
 }
 
-impl DeviceFeatures {
-    /// Adds our extensions and features to those that hal and the user's callback chose. A feature
-    /// struct that the user has chained already is switched on where it is.
-    ///
-    /// # Safety
-    /// The adapter's handles must be alive, and `info`'s chain valid and writable.
-    pub unsafe fn request<'a>(
-        &'a mut self,
-        adapter: &Adapter<'_>,
-        extensions: &mut Vec<&'static CStr>,
-        mut info: vk::DeviceCreateInfo<'a>,
-    ) -> vk::DeviceCreateInfo<'a> {
-        let presents = extensions.contains(&khr::swapchain::NAME)
-            && adapter.instance_extensions.contains(&khr::surface::NAME);
-        if Env::get().disabled || !adapter.timeline_semaphores {
-            return info;
-        }
-        // SAFETY: passed on to the caller.
-        let support = unsafe { Support::query(adapter) };
-        if let Some(name) = support.timestamps {
-            add(extensions, name);
-        }
-        if !presents || !support.present_id {
-            return info;
-        }
-        let theirs = Chain::new(info.p_next);
-        add(extensions, khr::present_id::NAME);
-        self.id.present_id = vk::TRUE;
-        // SAFETY: the chain is valid and writable, and `find` checks the struct's type.
-        unsafe {
+/// What `device` was cut down to, if [`create_device`] has just had to.
+pub(super) fn cut_down(device: vk::Device) -> Option<Support> {
+    let (made, support) = CUT_DOWN.take()?;
+    (made == device).then_some(support)
+}
+
+/// # Safety
+/// The adapter's handles must be alive.
+unsafe fn wanted(adapter: &Adapter<'_>, extensions: &[&CStr]) -> Support {
+    let nothing = Support::none(Reason::NoExtension);
+    if Env::get().disabled || !adapter.timeline_semaphores {
+        return nothing;
+    }
+    // SAFETY: passed on to the caller.
+    let offered = unsafe { Support::query(adapter) };
+    let presents = extensions.contains(&khr::swapchain::NAME)
+        && adapter.instance_extensions.contains(&khr::surface::NAME);
+    match presents {
+        true => offered,
+        false => Support {
+            timestamps: offered.timestamps,
+            ..nothing
+        },
+    }
+}
+
+/// A feature struct that the user has chained already is switched on where it is, and put back as
+/// it was if the call fails.
+///
+/// # Safety
+/// As for [`create_device`], and the adapter must offer `support`.
+unsafe fn create_with(
+    adapter: &Adapter<'_>,
+    extensions: &mut Vec<&'static CStr>,
+    info: &vk::DeviceCreateInfo<'_>,
+    support: &Support,
+) -> VkResult<ash::Device> {
+    let mut enabled = extensions.clone();
+    enabled.extend(
+        support
+            .extensions()
+            .filter(|name| !extensions.contains(name)),
+    );
+    let names = pointers(&enabled);
+    let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
+    let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
+    let theirs = Chain::new(info.p_next);
+    let mut info = info.enabled_extension_names(&names);
+    let mut flags = Vec::new();
+    // SAFETY: the caller vouches for the adapter and `info`, whose chain is writable. `find` checks
+    // each struct's type, and `push_next` writes only to the struct that it is given.
+    unsafe {
+        if support.present_id {
             match theirs.find::<vk::PhysicalDevicePresentIdFeaturesKHR<'_>>() {
-                Some(id) => (*id.as_ptr()).present_id = vk::TRUE,
-                None => info = info.push_next(&mut self.id),
+                Some(found) => flags.push(&raw mut (*found.as_ptr()).present_id),
+                None => info = info.push_next(&mut id),
             }
         }
         if support.present_wait {
-            add(extensions, khr::present_wait::NAME);
-            self.wait.present_wait = vk::TRUE;
-            // SAFETY: as above.
-            unsafe {
-                match theirs.find::<vk::PhysicalDevicePresentWaitFeaturesKHR<'_>>() {
-                    Some(wait) => (*wait.as_ptr()).present_wait = vk::TRUE,
-                    None => info = info.push_next(&mut self.wait),
-                }
+            match theirs.find::<vk::PhysicalDevicePresentWaitFeaturesKHR<'_>>() {
+                Some(found) => flags.push(&raw mut (*found.as_ptr()).present_wait),
+                None => info = info.push_next(&mut wait),
             }
         }
-        // Revision 1's timings call has another signature.
-        if support.low_latency_revision >= 2 {
-            add(extensions, nv::low_latency2::NAME);
+        let before = Vec::from_iter(flags.into_iter().map(|flag| (flag, flag.replace(vk::TRUE))));
+        let result = adapter.instance.create_device(adapter.raw, &info, None);
+        match result {
+            Ok(_) => *extensions = enabled,
+            Err(_) => before.into_iter().for_each(|(flag, was)| flag.write(was)),
         }
-        info
+        result
     }
 }
 
-fn revision(offered: &[vk::ExtensionProperties], name: &CStr) -> u32 {
-    let extension = offered
-        .iter()
-        .find(|e| e.extension_name_as_c_str() == Ok(name));
-    extension.map_or(0, |extension| extension.spec_version)
-}
-
-fn add(extensions: &mut Vec<&'static CStr>, name: &'static CStr) {
-    if !extensions.contains(&name) {
-        extensions.push(name);
-    }
+fn pointers(names: &[&'static CStr]) -> Vec<*const c_char> {
+    names.iter().map(|name| name.as_ptr()).collect()
 }

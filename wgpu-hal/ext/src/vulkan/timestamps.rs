@@ -8,7 +8,7 @@ use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 
 use super::loader::Loader;
-use super::setup::Adapter;
+use super::support::Adapter;
 
 /// The extension's two names, each with its query for time domains and its read. EXT is first
 /// because older layers and capture tools know only that one.

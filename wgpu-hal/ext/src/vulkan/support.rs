@@ -1,0 +1,126 @@
+//! What a physical device offers us, less what is known not to work.
+
+use std::ffi::CStr;
+
+use ash::{khr, nv, vk};
+use wgpu_hal_pacing::Reason;
+
+use super::quirks::{Avoid, Host};
+use super::timestamps;
+
+/// A physical device, as hal sees it.
+pub struct Adapter<'a> {
+    /// The Vulkan loader.
+    pub entry: &'a ash::Entry,
+    /// The device's instance.
+    pub instance: &'a ash::Instance,
+    /// That instance's extensions.
+    pub instance_extensions: &'a [&'static CStr],
+    /// The instance's feature query, if it has one.
+    pub properties2: Option<&'a khr::get_physical_device_properties2::Instance>,
+    /// The physical device.
+    pub raw: vk::PhysicalDevice,
+    /// Whether hal enables timeline semaphores on it.
+    pub timeline_semaphores: bool,
+    /// The width of this process's pointers.
+    pub pointer_bits: u32,
+}
+
+/// The extensions to use. A failed query counts as nothing offered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Support {
+    /// The revision of `VK_NV_low_latency2`.
+    pub reflex: Result<u32, Reason>,
+    pub present_id: bool,
+    pub present_wait: bool,
+    /// The extension for calibrated timestamps.
+    pub timestamps: Option<&'static CStr>,
+}
+
+impl Support {
+    pub fn none(reason: Reason) -> Self {
+        Self {
+            reflex: Err(reason),
+            present_id: false,
+            present_wait: false,
+            timestamps: None,
+        }
+    }
+
+    /// # Safety
+    /// The adapter's handles must be alive.
+    pub unsafe fn query(adapter: &Adapter<'_>) -> Self {
+        // SAFETY: passed on to the caller.
+        let offered =
+            unsafe { (adapter.instance).enumerate_device_extension_properties(adapter.raw) };
+        let offered = offered.unwrap_or_default();
+        let has = |name: &CStr| revision(&offered, name) > 0;
+        let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
+        let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
+        if let Some(properties2) = adapter.properties2.filter(|_| has(khr::present_id::NAME)) {
+            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut id);
+            if has(khr::present_wait::NAME) {
+                features = features.push_next(&mut wait);
+            }
+            // SAFETY: the handle is alive, and the chain has only structs that the device knows.
+            unsafe { properties2.get_physical_device_features2(adapter.raw, &mut features) };
+        }
+        // SAFETY: passed on to the caller.
+        let host = unsafe { host(adapter, has(khr::driver_properties::NAME)) };
+        let present_id = id.present_id == vk::TRUE && host.quirks().all(|q| q != Avoid::PresentIds);
+        let avoided = host.quirks().find_map(|quirk| match quirk {
+            Avoid::Reflex(reason) => Some(reason),
+            Avoid::PresentIds => None,
+        });
+        let mut timestamps = timestamps::EXTENSIONS.iter().map(|names| names.0);
+        Self {
+            reflex: match revision(&offered, nv::low_latency2::NAME) {
+                0 => Err(Reason::NoExtension),
+                // Its timings call has another signature.
+                1 => Err(Reason::OldExtension),
+                _ if !present_id => Err(Reason::NoPresentId),
+                revision => avoided.map_or(Ok(revision), Err),
+            },
+            present_id,
+            present_wait: present_id && wait.present_wait == vk::TRUE,
+            timestamps: timestamps.find(|name| adapter.properties2.is_some() && has(name)),
+        }
+    }
+
+    pub fn extensions(&self) -> impl Iterator<Item = &'static CStr> {
+        let names = [
+            self.timestamps,
+            self.present_id.then_some(khr::present_id::NAME),
+            self.present_wait.then_some(khr::present_wait::NAME),
+            self.reflex.is_ok().then_some(nv::low_latency2::NAME),
+        ];
+        names.into_iter().flatten()
+    }
+}
+
+/// # Safety
+/// The adapter's handles must be alive, and `names_itself` true only with `VK_KHR_driver_properties`.
+unsafe fn host(adapter: &Adapter<'_>, names_itself: bool) -> Host {
+    let mut host = Host {
+        driver: None,
+        version: 0,
+        pointer_bits: adapter.pointer_bits,
+    };
+    if let Some(properties2) = adapter.properties2.filter(|_| names_itself) {
+        let mut driver = vk::PhysicalDeviceDriverProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+        // SAFETY: the handle is alive, and the device knows the struct.
+        unsafe { properties2.get_physical_device_properties2(adapter.raw, &mut all) };
+        host.version = all.properties.driver_version;
+        host.driver = Some(driver.driver_id);
+    }
+    host
+}
+
+/// Zero if it is not offered.
+pub(super) fn revision(offered: &[vk::ExtensionProperties], name: &CStr) -> u32 {
+    let extension = offered
+        .iter()
+        .find(|e| e.extension_name_as_c_str() == Ok(name));
+    extension.map_or(0, |extension| extension.spec_version)
+}
