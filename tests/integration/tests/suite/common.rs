@@ -4,7 +4,7 @@ pub use std::time::{Duration, Instant};
 
 pub use latency_rig::{
     Call, Config, Counts, Display, Fault, Function, Handle, Layer, LowLatency2, Marker, Options,
-    Quirks, SleepMode, StructureType, VkResult, isolated,
+    Quirks, Sleep, SleepMode, StructureType, VkResult, isolated,
 };
 pub use latency_tests::process::{Messages, OUR_THREADS, eventually, our_threads};
 pub use latency_tests::{Calls, Step};

@@ -3,10 +3,10 @@
 //! A call that is made while there is no swapchain goes nowhere. So a missing call is excused if a
 //! swapchain came or went in the stretch of the log where it would have been.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use latency_test_protocol::{Call, Event, FrameId, Handle, Marker};
+use latency_test_protocol::{Call, Event, FrameId, Handle, Marker, SleepMode};
 
 use super::{Mistake, PIPELINE_DEPTH, Report};
 
@@ -62,8 +62,8 @@ pub(super) fn check(log: &[&Event], report: &mut Report) {
         )
     };
     let changes = Changes((0..log.len()).filter(is_change).collect());
-    check_sleeps(log, &changes, report);
     let frames = collect_frames(log, report);
+    check_sleeps(log, &frames, &changes, report);
     check_ids(&frames, &changes, report);
     check_completeness(&frames, &changes, report);
     report.frames += frames.len();
@@ -76,7 +76,28 @@ struct Sleep {
     awaited: bool,
 }
 
-fn check_sleeps(log: &[&Event], changes: &Changes, report: &mut Report) {
+/// Whether the driver's sleep has anything to do. Boost needs none.
+fn needs_sleep(mode: SleepMode) -> bool {
+    mode.low_latency || !mode.minimum_interval.is_zero()
+}
+
+/// Whether a frame shortly before `frame` presented nothing. The sleep belongs between two presents.
+fn follows_no_present(frames: &[(FrameId, Frame)], frame: FrameId) -> bool {
+    let earlier = &frames[..frames.partition_point(|&(id, _)| id < frame)];
+    let mut recent = earlier.iter().rev().take(PIPELINE_DEPTH);
+    recent.any(|(_, frame)| rank(frame.furthest) < rank(Marker::PRESENT_START))
+}
+
+/// A program may pace itself and only send markers, as ours does after a hand-over. So a frame needs
+/// a sleep only if the driver's mode has asked for one ever since the frame before.
+fn check_sleeps(
+    log: &[&Event],
+    frames: &[(FrameId, Frame)],
+    changes: &Changes,
+    report: &mut Report,
+) {
+    // Since when each swapchain's mode has needed a sleep.
+    let mut needed_since: HashMap<Handle, Position> = HashMap::new();
     let mut sleeps: Vec<Sleep> = Vec::new();
     let (mut last_start, mut last_frame) = (0, None);
     for (at, event) in log.iter().enumerate() {
@@ -90,6 +111,13 @@ fn check_sleeps(log: &[&Event], changes: &Changes, report: &mut Report) {
                 semaphores.iter().for_each(|wait| saw_wait(wait.semaphore))
             }
             Call::GetSemaphoreCounterValue { semaphore } => saw_wait(semaphore),
+            Call::SetSleepMode { swapchain, mode } if event.result.0 >= 0 => {
+                if mode.is_some_and(needs_sleep) {
+                    needed_since.entry(swapchain).or_insert(at);
+                } else {
+                    needed_since.remove(&swapchain);
+                }
+            }
             Call::Sleep { semaphore, .. } => {
                 report.sleeps += 1;
                 // There is nothing to wait for after a sleep that failed.
@@ -102,11 +130,15 @@ fn check_sleeps(log: &[&Event], changes: &Changes, report: &mut Report) {
             Call::Marker {
                 frame,
                 marker: Marker::SIMULATION_START,
-                ..
+                swapchain,
             } => {
+                let is_needed = needed_since
+                    .get(&swapchain)
+                    .is_some_and(|&since| since <= last_start)
+                    && !follows_no_present(frames, frame);
                 let mistake = match &sleeps[..] {
                     _ if changes.within(last_start..at) => None,
-                    [] => Some(Mistake::NoSleep),
+                    [] => is_needed.then_some(Mistake::NoSleep),
                     [sleep] => (!sleep.awaited).then_some(Mistake::SleepNotAwaited),
                     _ => Some(Mistake::ExtraSleep),
                 };

@@ -39,7 +39,7 @@ impl fmt::Display for Mistake {
             Self::NoVulkan => "The program created no Vulkan device.",
             Self::NotUsed => "Reflex was never used: there was no sleep and no marker.",
             Self::NoMarkers => "No marker was ever sent.",
-            Self::NoSleep => "A frame started with no sleep. Sleep once before each frame, also while the mode is off.",
+            Self::NoSleep => "A frame started with no sleep. Sleep once before each frame, while the mode is on or has a minimum interval.",
             Self::ExtraSleep => "A frame slept more than once. Sleep once a frame, however many windows there are.",
             Self::MisplacedSleep => "A sleep came in the middle of a frame. It belongs just before SIMULATION_START.",
             Self::SleepNotAwaited => "A frame started without waiting for its sleep's semaphore, so it did not sleep.",

@@ -28,6 +28,8 @@ struct Checker {
     frame: Option<FrameId>,
     /// The frame that is between PRESENT_START and PRESENT_END.
     presenting: Option<FrameId>,
+    /// Out-of-band presents that have started and not ended. They belong to no frame.
+    out_of_band: usize,
     /// Presents with no markers. They are right if another window turns out to have taken over.
     unmarked: Vec<Option<FrameId>>,
 }
@@ -83,6 +85,16 @@ impl Checker {
     }
 
     fn marker(&mut self, handle: Handle, frame: FrameId, marker: Marker, report: &mut Report) {
+        if let Marker::OUT_OF_BAND_PRESENT_START | Marker::OUT_OF_BAND_PRESENT_END = marker {
+            self.paces(handle, report);
+            let step = if marker == Marker::OUT_OF_BAND_PRESENT_START {
+                1
+            } else {
+                -1
+            };
+            self.out_of_band = self.out_of_band.saturating_add_signed(step);
+            return;
+        }
         self.frame = Some(frame);
         let was_pacing = self.pacing;
         let swapchain = self.paces(handle, report);
@@ -122,7 +134,10 @@ impl Checker {
         swapchain.presents += 1;
         if self.presenting.is_some() && present.present_id.is_none() {
             report.note(Mistake::NoPresentId, frame);
-        } else if self.presenting.is_none() && swapchain.presents > PIPELINE_DEPTH {
+        } else if self.presenting.is_none()
+            && self.out_of_band == 0
+            && swapchain.presents > PIPELINE_DEPTH
+        {
             self.unmarked.push(frame);
         }
         self.paces(present.swapchain, report);

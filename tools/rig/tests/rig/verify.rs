@@ -149,6 +149,17 @@ fn right_handling_of_windows_passes() {
                 app.render(window, frame, Some(frame));
             }
         });
+        // A second window whose presents are out of band does not become the one that paces.
+        accepts(|app, window| {
+            let other = app.window(IMMEDIATE);
+            for frame in 1..=10 {
+                app.frame(window, frame);
+                app.mark(&other, frame, &[Marker::OUT_OF_BAND_PRESENT_START]);
+                app.show(&other, 0).unwrap();
+                app.mark(&other, frame, &[Marker::OUT_OF_BAND_PRESENT_END]);
+            }
+            (0..5).for_each(|_| assert_eq!(app.show(&other, 0), Ok(false)));
+        });
         // Frames whose early calls found no swapchain, one of them wholly.
         accepts(|app, window| {
             app.render(window, 1, Some(1));
@@ -159,6 +170,37 @@ fn right_handling_of_windows_passes() {
             app.sleep(window);
             resize(app, window);
             (10..=12).for_each(|frame| app.frame(window, frame));
+        });
+    });
+}
+
+#[test]
+fn a_frame_needs_no_sleep_after_a_hand_over_or_while_nothing_presents() {
+    isolated(Options::default(), || {
+        let unslept = |app: &App, window: &Swapchain, frame| {
+            app.mark(window, frame, &[START, END]);
+            app.render(window, frame, Some(frame));
+        };
+        let hand_over = |interval| {
+            move |app: &App, window: &mut Swapchain| {
+                (1..=4).for_each(|frame| app.frame(window, frame));
+                app.set_mode(window, false, interval).unwrap();
+                (5..=8).for_each(|frame| unslept(app, window, frame));
+                app.recreate(window);
+                (9..=11).for_each(|frame| unslept(app, window, frame));
+                turn_on(app, window);
+                (12..=14).for_each(|frame| app.frame(window, frame));
+            }
+        };
+        accepts(hand_over(Duration::ZERO));
+        let unkept_interval = judge(hand_over(Duration::from_millis(1)));
+        assert!(unkept_interval.has(Mistake::NoSleep), "{unkept_interval}");
+        accepts(|app, window| {
+            (1..=3).for_each(|frame| app.frame(window, frame));
+            simulate(app, window, 4);
+            (5..=9).for_each(|frame| app.mark(window, frame, &[START, END]));
+            unslept(app, window, 10);
+            (11..=12).for_each(|frame| app.frame(window, frame));
         });
     });
 }

@@ -3,12 +3,14 @@ use super::major::*;
 use crate::common::*;
 
 mod automatic;
+mod device_loss;
 mod driver_faults;
 mod opening;
 mod pacer;
 mod queue_hooks;
 mod queue_races;
 mod reflex;
+mod refusals;
 mod surface_hooks;
 mod window_faults;
 

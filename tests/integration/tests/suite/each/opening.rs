@@ -195,14 +195,13 @@ fn a_driver_that_lacks_something_runs_as_before_and_the_status_names_it() {
 }
 
 #[test]
-fn the_gl_back_end_works_as_before_and_the_shim_is_inert_on_it() {
+fn the_gl_back_end_works_as_before_and_has_no_raw_hooks() {
     let options = Options::default().without_vulkan();
     let options = options.env("EGL_PLATFORM", "surfaceless");
     isolated(options.env("WGPU_LOW_LATENCY", "on"), || {
         let gpu = Gpu::on(instance(wgpu::Backends::GL));
         let latency = LowLatency::new(&gpu.queue);
         latency.set_mode(Mode::Boost);
-        latency.set_frame_limit(Some(Duration::MAX));
         for id in 1..=3 {
             let render = latency.begin_frame().begin_render();
             // SAFETY: there are no extras.
@@ -216,9 +215,9 @@ fn the_gl_back_end_works_as_before_and_the_shim_is_inert_on_it() {
         let status = latency.status();
         assert_eq!(
             (status.backend, status.reason),
-            (None, Some(Reason::NotVulkan))
+            (Some(Backend::Software), Some(Reason::NotVulkan))
         );
-        assert_eq!((status.mode, our_threads()), (Mode::Boost, 0));
+        assert_eq!(status.mode, Mode::Boost);
         assert_eq!(gpu.queue.as_raw(), None);
         assert_eq!(gpu.queue.wait_for_idle(), Err(HookError::NotVulkan));
     });

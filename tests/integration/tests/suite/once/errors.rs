@@ -234,8 +234,10 @@ fn creating_a_swapchain_fails() {
             let mut app = App::with_vsync();
             let _errors = app.gpu.count_errors();
             app.frame();
-            Layer::get().inject(fault);
+            // The fork would try again without its opt-in.
+            Layer::get().inject(fault.times(2));
             app.window.resize();
+            Layer::get().clear_faults();
             drop(app.latency.begin_frame());
             if window.contains(&error) {
                 app.window.resize();

@@ -2,6 +2,7 @@ use latency_tests::v30::*;
 
 use crate::common::*;
 
+mod capabilities;
 mod cost;
 mod errors;
 mod misuse;
