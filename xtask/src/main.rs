@@ -27,6 +27,8 @@ enum Command {
     Test(commands::test::Args),
     /// Measure latency and frame rate on the device at hand.
     Bench(launch::Args),
+    /// Measure off, NVIDIA Reflex and the software pacer in a window, and print a bug report.
+    Doctor(launch::Args),
     /// Check in the simulator that pacing is never worse than off, over many random set-ups.
     Sweep(launch::Args),
     #[command(flatten)]
@@ -50,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         #[cfg(target_os = "linux")]
         Command::Test(args) => commands::test::run(args),
         Command::Bench(args) => launch::tool("bench", args),
+        Command::Doctor(args) => launch::tool("doctor", args),
         Command::Sweep(args) => launch::sweep(args),
         Command::Tool(command) => command.run(),
         Command::Soak(args) => launch::soak(args),

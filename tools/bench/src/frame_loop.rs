@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use latency_sim::{HandOver, Host, Load, Sample, Screen, Work};
-use wgpu_core_shim::{Backend, Frame, Mode};
+use wgpu_core_shim::{Frame, Mode};
 
 use crate::busy_cores::Running;
 use crate::gpu::acquire;
@@ -49,14 +49,9 @@ pub fn run_on(
     strategy: Strategy,
     limit: Option<Duration>,
 ) -> Result<Vec<Sample>> {
-    let backend = match strategy {
-        Strategy::Pacer => Some(Backend::Software),
-        Strategy::Nvidia => Some(Backend::Nvidia),
-        _ => None,
-    };
-    gpu.latency
-        .set_mode(backend.map_or(Mode::Off, |_| Mode::On));
-    gpu.latency.set_backend(backend.or(Some(Backend::Software)));
+    let (mode, backend) = strategy.pacing();
+    gpu.latency.set_mode(mode);
+    gpu.latency.set_backend(backend);
     gpu.latency.set_frame_limit(limit);
     gpu.latency.set_budget(load.budget);
     gpu.configure(strategy);
@@ -71,7 +66,7 @@ pub fn run_on(
         gpu,
         load,
         strategy,
-        begins_frames: backend.is_some() || limit.is_some(),
+        begins_frames: mode != Mode::Off || strategy == Strategy::Off || limit.is_some(),
         stopwatch,
         times: times.as_ref(),
         late: lateness(host, count),
@@ -102,7 +97,7 @@ pub fn run_on(
     })?;
     let status = gpu.latency.status();
     ensure!(
-        backend.is_none() || status.backend == backend,
+        mode == Mode::Off || backend.is_none() || status.backend == backend,
         "{strategy} did not run: {status}"
     );
 

@@ -30,6 +30,9 @@ pub struct Gpu {
     /// The device's latency state.
     pub latency: LowLatency,
     pub(crate) surface: Option<(wgpu::Surface<'static>, wgpu::SurfaceConfiguration)>,
+    pub(crate) present_modes: Vec<wgpu::PresentMode>,
+    /// Set if its GPU work is not as long as asked for.
+    pub(crate) calibration_warning: Option<String>,
     pub(crate) queue: wgpu::Queue,
     pub(crate) device: wgpu::Device,
     pub(crate) info: wgpu::AdapterInfo,
@@ -145,6 +148,7 @@ impl Gpu {
             Output::Window(window) => window.size(),
             _ => (64, 64),
         };
+        let offered = surface.as_ref().map(|s| s.get_capabilities(&adapter));
         let surface = surface.map(|surface| {
             let config = surface.get_default_config(&adapter, width, height);
             let mut config = config.context("the device cannot present")?;
@@ -161,6 +165,8 @@ impl Gpu {
             name: format!("{} ({:?}, {driver})", info.name, info.backend),
             latency: LowLatency::new(&queue),
             surface: surface.transpose()?,
+            present_modes: offered.unwrap_or_default().present_modes,
+            calibration_warning: None,
             queue,
             busy: Busy::new(&device)?,
             device,
@@ -179,6 +185,9 @@ impl Gpu {
             let points = [point(ms(2.0))?, point(ms(10.0))?];
             self.busy.fit = self.busy.fit.through(points);
         }
+        let took = self.time_back_to_back(ms(10.0))?.as_secs_f64() * 1e3;
+        self.calibration_warning = (!(9.0..11.0).contains(&took))
+            .then(|| format!("The GPU's speed is unsteady: 10 ms of work took {took:.1} ms."));
         Ok(())
     }
 
@@ -236,6 +245,17 @@ impl Gpu {
         let layer = (self.model.as_ref()?.lock()).unwrap_or_else(PoisonError::into_inner);
         layer.model_gpu_time(time);
         Some(layer)
+    }
+
+    pub(crate) fn is_modelled(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// For later swapchains.
+    pub(crate) fn set_present_mode(&mut self, mode: wgpu::PresentMode) {
+        if let Some((_, config)) = &mut self.surface {
+            config.present_mode = mode;
+        }
     }
 
     /// Why `strategy` cannot run here, if it cannot.

@@ -3,6 +3,7 @@
 pub mod bench;
 mod busy;
 mod busy_cores;
+pub mod doctor;
 mod frame_loop;
 mod gpu;
 mod gpu_times;

@@ -17,6 +17,14 @@ impl VirtualDisplay {
         Ok(None)
     }
 
+    pub(crate) fn is_entered() -> bool {
+        false
+    }
+
+    pub(crate) fn restart_with(_: &str) -> Result<()> {
+        Ok(())
+    }
+
     pub(crate) fn configure(self, _: Screen, _: bool) {}
 
     pub(crate) fn with_screen(self, _: Screen, _: impl FnOnce()) {}

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wgpu_core_shim::{Backend, Mode};
+
 /// One way to keep a frame loop from running ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Strategy {
@@ -17,12 +19,28 @@ pub enum Strategy {
     Pacer,
     /// NVIDIA Reflex; needs --window
     Nvidia,
+    /// Three in flight, with the library timing the frames
+    #[value(skip)]
+    Off,
+    /// Whichever pacer the library chooses
+    #[value(skip)]
+    Automatic,
 }
 
 impl Strategy {
     /// Whether the budget matters to it.
     pub(crate) fn has_budget(self) -> bool {
         self == Self::Pacer
+    }
+
+    /// The library's settings. No back end means the automatic choice.
+    pub(crate) fn pacing(self) -> (Mode, Option<Backend>) {
+        match self {
+            Self::Pacer => (Mode::On, Some(Backend::Software)),
+            Self::Nvidia => (Mode::On, Some(Backend::Nvidia)),
+            Self::Automatic => (Mode::On, None),
+            _ => (Mode::Off, Some(Backend::Software)),
+        }
     }
 
     pub(crate) fn frames_in_flight(self) -> usize {
@@ -39,6 +57,8 @@ impl fmt::Display for Strategy {
             Self::Limiter => "frame limiter",
             Self::Pacer => "software pacer",
             Self::Nvidia => "NVIDIA Reflex",
+            Self::Off => "off",
+            Self::Automatic => "automatic",
         })
     }
 }

@@ -30,6 +30,17 @@ fn config(screen: Screen, modelled_gpu: bool) -> Config {
     }
 }
 
+fn launch() -> Result<Launch> {
+    if !Layer::is_active() {
+        system::Task::Demo.check()?;
+    }
+    Ok(Launch {
+        config: config(Screen::Offscreen, false),
+        driver: Driver::AtHand,
+        ..Launch::default()
+    })
+}
+
 impl VirtualDisplay {
     /// Starts this program again under the layer, unless it is there already. Other back ends than
     /// Vulkan have no layer.
@@ -37,15 +48,20 @@ impl VirtualDisplay {
         if crate::gpu::backend()? != wgpu::Backends::VULKAN {
             return Ok(None);
         }
-        if !Layer::is_active() {
-            system::Task::Demo.check()?;
+        Ok(Some(Self(launch()?.reexec()?)))
+    }
+
+    pub(crate) fn is_entered() -> bool {
+        Layer::is_active()
+    }
+
+    /// Starts this program again under the layer with one more argument. It returns only where
+    /// there is no layer.
+    pub(crate) fn restart_with(argument: &str) -> Result<()> {
+        match crate::gpu::backend()? {
+            wgpu::Backends::VULKAN => Err(launch()?.restart(&[argument])),
+            _ => Ok(()),
         }
-        let launch = Launch {
-            config: config(Screen::Offscreen, false),
-            driver: Driver::AtHand,
-            ..Launch::default()
-        };
-        Ok(Some(Self(launch.reexec()?)))
     }
 
     /// Sets what later devices get.

@@ -7,11 +7,14 @@ use anyhow::{Context, Result, anyhow};
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop, EventLoopProxy};
+use winit::raw_window_handle::{HasDisplayHandle, RawDisplayHandle};
 use winit::window::WindowId;
 
 /// A real window, for use from any thread.
 #[derive(Clone)]
 pub struct Window {
+    /// The window system and the refresh rate.
+    pub(crate) description: String,
     window: Arc<winit::window::Window>,
     display: winit::event_loop::OwnedDisplayHandle,
     main_thread: EventLoopProxy<Message>,
@@ -40,6 +43,34 @@ impl Window {
         // If that fails, `give` is dropped.
         let _ = self.main_thread.send_event(Message::Run(Box::new(create)));
         Ok(take.recv().context(CLOSED)??)
+    }
+}
+
+fn describe(event_loop: &ActiveEventLoop, window: &winit::window::Window) -> String {
+    let has_wayland = std::env::var_os("WAYLAND_DISPLAY").is_some_and(|name| !name.is_empty())
+        || std::env::var_os("XDG_SESSION_TYPE").is_some_and(|kind| kind == "wayland");
+    let system = match event_loop.display_handle().map(|handle| handle.as_raw()) {
+        Ok(RawDisplayHandle::Wayland(_)) => "Wayland",
+        Ok(RawDisplayHandle::Xlib(_) | RawDisplayHandle::Xcb(_)) if has_wayland => {
+            "X11, in a Wayland session"
+        }
+        Ok(RawDisplayHandle::Xlib(_) | RawDisplayHandle::Xcb(_)) => "X11",
+        Ok(RawDisplayHandle::Windows(_)) => "Windows",
+        Ok(RawDisplayHandle::AppKit(_)) => "macOS",
+        _ => "unknown",
+    };
+    // On Wayland a window is on no monitor until it has presented.
+    let monitors = match window.current_monitor() {
+        Some(monitor) => vec![monitor],
+        None => event_loop.available_monitors().collect(),
+    };
+    let rates = monitors
+        .iter()
+        .filter_map(|monitor| monitor.refresh_rate_millihertz());
+    let rates = Vec::from_iter(rates.map(|rate| format!("{:.2} Hz", f64::from(rate) / 1e3)));
+    match rates.is_empty() {
+        true => format!("{system}, refresh rate unknown"),
+        false => format!("{system}, {}", rates.join(" or ")),
     }
 }
 
@@ -95,6 +126,7 @@ impl<Work: FnOnce(Window) -> Result<()> + Send + 'static> ApplicationHandler<Mes
             .with_title("wgpu-latency is measuring: keep this window in front")
             .with_resizable(false);
         let window = event_loop.create_window(attributes).map(|window| Window {
+            description: describe(event_loop, &window),
             window: Arc::new(window),
             display: event_loop.owned_display_handle(),
             main_thread: self.proxy.clone(),

@@ -10,6 +10,8 @@ enum Command {
     Plain(wgpu_latency::Command),
     #[cfg(feature = "gpu")]
     Bench(latency_bench::bench::Args),
+    #[cfg(feature = "gpu")]
+    Doctor(latency_bench::doctor::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -19,5 +21,7 @@ fn main() -> anyhow::Result<()> {
         Command::Plain(command) => command.run(),
         #[cfg(feature = "gpu")]
         Command::Bench(args) => latency_bench::bench::run(args),
+        #[cfg(feature = "gpu")]
+        Command::Doctor(args) => latency_bench::doctor::run(args),
     }
 }

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use latency_test_protocol::{CONFIG_VARIABLE, Config, LAYER_NAME, LOG_VARIABLE};
 
 use crate::validation::{self, Validation};
@@ -77,8 +77,18 @@ impl Launch {
             layer.set_config(self.config.clone());
             return Ok(layer);
         }
-        let mut command = Command::new(std::env::current_exe()?);
-        self.apply(command.args(std::env::args_os().skip(1)))?;
-        Err(command.exec()).context("cannot start this program again under the test layer")
+        Err(self.restart(&[]))
+    }
+
+    /// Replaces this process with the same program under the layer, with `more` arguments after
+    /// its own. It returns only if that fails.
+    pub fn restart(&self, more: &[&str]) -> anyhow::Error {
+        let prepare = || {
+            let mut command = Command::new(std::env::current_exe()?);
+            self.apply(command.args(std::env::args_os().skip(1)).args(more))?;
+            anyhow::Ok(command)
+        };
+        (prepare().map_or_else(|error| error, |mut command| command.exec().into()))
+            .context("cannot start this program again under the test layer")
     }
 }

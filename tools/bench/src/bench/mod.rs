@@ -148,6 +148,7 @@ impl Args {
             let mut run = || {
                 let gpu = Gpu::open(layer, output, case.load.screen)?;
                 results.announce(&gpu.name, &case.name, number, cases.len());
+                (gpu.calibration_warning.iter()).for_each(|warning| println!("  {warning}"));
                 let reopen = |gpu: Gpu| gpu.reopen(layer, output, case.load.screen);
                 self.run_case(case, gpu, reopen, &mut results)
             };

@@ -19,12 +19,12 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 /// Colours that stay apart for colour-blind readers, and a larger dot for the pacers.
 fn dot(strategy: Strategy) -> (i32, ShapeStyle) {
     let (size, colour) = match strategy {
-        Strategy::Three => (4, RGBColor(60, 60, 60)),
+        Strategy::Three | Strategy::Off => (4, RGBColor(60, 60, 60)),
         Strategy::Two => (4, RGBColor(170, 170, 170)),
         Strategy::Idle => (4, RGBColor(86, 180, 233)),
         Strategy::Limiter => (4, RGBColor(0, 94, 160)),
         Strategy::Pacer => (6, RGBColor(230, 110, 0)),
-        Strategy::Nvidia => (6, RGBColor(0, 158, 115)),
+        Strategy::Nvidia | Strategy::Automatic => (6, RGBColor(0, 158, 115)),
     };
     (size, colour.filled())
 }
