@@ -16,8 +16,8 @@ pub struct Host {
     pub submit_delay_change: Option<(usize, Duration)>,
     /// The mean time from an event to a thread that it wakes. It varies by a quarter either way.
     pub observer_delay: Duration,
-    /// The mean time by which an observer's timer is late. It varies by half either way.
-    pub timer_delay: Duration,
+    /// Whether the GPU stamps its work. Otherwise only a waiting thread times it.
+    pub timestamps: bool,
     /// Wake-ups that a busy CPU delays further, on any thread.
     pub late: LateWakeUps,
     /// Where the driver makes the game wait.
@@ -28,6 +28,10 @@ pub struct Host {
     pub latch: Duration,
     /// From this frame on, the display has this refresh rate.
     pub display_change: Option<(usize, f64)>,
+    /// From this frame on, the user sets this frame limit.
+    pub limit_change: Option<(usize, Option<Duration>)>,
+    /// Before this frame, the window is resized, which makes a new swapchain.
+    pub resize: Option<usize>,
     /// Another program's use of the GPU.
     pub other_work: Option<OtherWork>,
     /// Another window of the same device.
@@ -45,12 +49,14 @@ impl Default for Host {
             submit_delay: ms(0.04),
             submit_delay_change: None,
             observer_delay: ms(0.12),
-            timer_delay: ms(0.12),
+            timestamps: true,
             late: LateWakeUps::default(),
             blocking: Blocking::Acquire,
             images: 3,
             latch: Duration::ZERO,
             display_change: None,
+            limit_change: None,
+            resize: None,
             other_work: None,
             second_window: None,
             gpu_waits_for_next_frame: false,

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use wgpu_hal_pacing::{Awaited, Look, Machine, Seen, Serial, Slice, Span, Time};
+use wgpu_hal_pacing::graphics::Finish;
+use wgpu_hal_pacing::{Awaited, Machine, Serial, Slice, Span, Time};
 
 use crate::host::Host;
 use crate::load::ms;
@@ -17,17 +18,6 @@ pub(crate) fn off_clock(time: Time) -> Duration {
     (time - Time::START).duration().unwrap_or_default()
 }
 
-/// What the GPU observer did in a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Effort {
-    /// The time that it spent polling.
-    pub polling: Duration,
-    /// How often it slept without looking.
-    pub naps: usize,
-    /// How many submits it saw finish as they did.
-    pub prompt: usize,
-}
-
 /// A submit's end or a flip.
 #[derive(Clone, Copy)]
 struct News {
@@ -37,6 +27,8 @@ struct News {
     visible: Duration,
     wakes: Duration,
     error: Span,
+    /// How a GPU clock tells of it.
+    finish: Finish,
 }
 
 /// A wait in progress.
@@ -47,15 +39,30 @@ struct Wait<T> {
     timeout: Duration,
 }
 
+impl<T> Wait<T> {
+    fn new(on: T, start: Duration, slice: Slice) -> Self {
+        let timeout = start + slice.timeout();
+        Self { on, start, timeout }
+    }
+
+    /// When it ends, and with what, if it is for `number` or later in `coming`.
+    fn outcome(&self, coming: &VecDeque<News>, number: u64) -> (Duration, Option<News>) {
+        match coming.iter().find(|news| news.number >= number) {
+            Some(&news) if news.visible <= self.start => (self.start, Some(news)),
+            Some(&news) if news.visible <= self.timeout => (news.wakes, Some(news)),
+            _ => (self.timeout, None),
+        }
+    }
+}
+
 pub(crate) struct Observers<'a> {
     host: &'a Host,
     rng: fastrand::Rng,
     /// What they have yet to see, each in order.
     ends: VecDeque<News>,
     flips: VecDeque<News>,
-    gpu: Option<Wait<(Serial, Look)>>,
+    gpu: Option<Wait<Serial>>,
     display: Option<Wait<Awaited>>,
-    pub effort: Effort,
 }
 
 impl<'a> Observers<'a> {
@@ -67,12 +74,15 @@ impl<'a> Observers<'a> {
             flips: VecDeque::new(),
             gpu: None,
             display: None,
-            effort: Effort::default(),
         }
     }
 
     pub fn expect_end(&mut self, frame: usize, serial: Serial, ran: Range<Duration>) {
-        let news = self.news(frame, serial.0, ran.end, 254);
+        let mut news = self.news(frame, serial.0, ran.end, 254);
+        if let Some(news) = news.as_mut().filter(|_| self.host.timestamps) {
+            let [start, end] = [ran.start, ran.end].map(|time| on_clock(time) + news.error);
+            news.finish = Finish::Stamped { start, end };
+        }
         self.ends.extend(news);
     }
 
@@ -98,87 +108,53 @@ impl<'a> Observers<'a> {
             visible,
             wakes: visible + usual + self.host.lateness(number as usize, place),
             error,
+            finish: Finish::Seen,
         })
-    }
-
-    fn gpu_outcome(&self, wait: Wait<(Serial, Look)>) -> (Duration, Option<(News, Seen)>) {
-        let news = self.ends.iter().find(|news| news.number >= wait.on.0.0);
-        let Some(&news) = news.filter(|news| news.visible <= wait.timeout) else {
-            return (wait.timeout, None);
-        };
-        match wait.on.1 {
-            Look::Nap(_) => (wait.timeout, None),
-            _ if news.visible <= wait.start => (wait.start, Some((news, Seen::Late))),
-            Look::Wait(_) => (news.wakes.min(wait.timeout), Some((news, Seen::Late))),
-            Look::Poll(_) => (news.visible, Some((news, Seen::Promptly))),
-        }
-    }
-
-    fn flip_outcome(&self, wait: Wait<Awaited>) -> (Duration, Option<News>) {
-        match self.flips.iter().find(|news| news.number >= wait.on.id.0) {
-            Some(&news) if news.visible <= wait.start => (wait.start, Some(news)),
-            Some(&news) if news.visible <= wait.timeout => (news.wakes, Some(news)),
-            _ => (wait.timeout, None),
-        }
     }
 
     /// When `step` next has something to do.
     pub fn next_step(&self) -> Option<Duration> {
-        let gpu = self.gpu.map(|wait| self.gpu_outcome(wait).0);
-        let display = self.display.map(|wait| self.flip_outcome(wait).0);
+        let gpu = self.gpu.map(|wait| wait.outcome(&self.ends, wait.on.0).0);
+        let display = self
+            .display
+            .map(|wait| wait.outcome(&self.flips, wait.on.id.0).0);
         gpu.into_iter().chain(display).min()
+    }
+
+    /// Asks the GPU clock about a submit without waiting.
+    pub fn check(&mut self, machine: &mut Machine, serial: Serial, now: Duration) {
+        let news = self.ends.iter().find(|news| news.number >= serial.0);
+        if let Some(news) = news.filter(|news| news.visible <= now) {
+            machine.finished(serial, news.finish, on_clock(now) + news.error);
+        }
     }
 
     pub fn step(&mut self, machine: &mut Machine, now: Duration) {
         loop {
             if let Some(wait) = self.gpu {
-                let (end, outcome) = self.gpu_outcome(wait);
+                let (end, news) = wait.outcome(&self.ends, wait.on.0);
                 if end > now {
                     break;
                 }
-                let (serial, look) = wait.on;
-                match look {
-                    Look::Wait(_) => {}
-                    Look::Nap(_) => self.effort.naps += 1,
-                    Look::Poll(_) => self.effort.polling += now - wait.start,
-                }
-                match outcome {
-                    Some((news, seen)) => {
-                        self.effort.prompt += usize::from(seen == Seen::Promptly);
-                        machine.finished(serial, seen, on_clock(now) + news.error);
-                        self.ends.retain(|news| news.number > serial.0);
-                    }
-                    None => machine.saw_nothing(look, (now - wait.start).into()),
+                if let Some(news) = news {
+                    machine.finished(wait.on, news.finish, on_clock(now) + news.error);
                 }
             }
-            self.gpu = machine.next_submit(on_clock(now)).map(|on| {
-                let timer = now + self.host.timer_delay.mul_f64(0.5 + self.rng.f64());
-                let timeout = match on.1 {
-                    Look::Wait(slice) => timer + slice.timeout(),
-                    Look::Nap(span) => timer + span.duration().expect("a nap has a length"),
-                    Look::Poll(until) => off_clock(until),
-                };
-                let start = now;
-                Wait { on, start, timeout }
-            });
-            if self.gpu.is_none() {
-                break;
-            }
+            self.gpu = (machine.next_submit()).map(|on| Wait::new(on, now, Slice::LONGEST));
+            let Some(wait) = self.gpu else { break };
+            while (self.ends.pop_front_if(|news| news.number < wait.on.0)).is_some() {}
         }
         loop {
             if let Some(wait) = self.display {
-                let (end, news) = self.flip_outcome(wait);
+                let (end, news) = wait.outcome(&self.flips, wait.on.id.0);
                 if end > now {
                     break;
                 }
                 let stamp = on_clock(now) + news.map_or(Span::ZERO, |news| news.error);
                 machine.flip_wait_ended(wait.on, Ok(news.is_some()), stamp);
             }
-            self.display = machine.await_flip(on_clock(now)).map(|on| Wait {
-                on,
-                start: now,
-                timeout: now + Slice::millis(4).timeout(),
-            });
+            self.display =
+                (machine.await_flip(on_clock(now))).map(|on| Wait::new(on, now, Slice::FLIP));
             let Some(wait) = self.display else { break };
             while (self.flips.pop_front_if(|news| news.number < wait.on.id.0)).is_some() {}
         }

@@ -4,15 +4,16 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use wgpu_hal_pacing::{
-    Capabilities, FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentMode, PresentPlan,
-    Reason, Serial, Settings, Stage, SubmitPlan, SurfaceId, SwapchainId, Ticket, Time, Wake,
+    Caller, Capabilities, FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentMode,
+    PresentPlan, Reason, Serial, Settings, Stage, SubmitPlan, SurfaceId, SwapchainId, Ticket, Time,
+    Wake,
 };
 
 use crate::hardware::{Gpu, Swapchain};
 use crate::host::{Blocking, Host};
 use crate::load::{Load, Screen};
 use crate::measure::Sample;
-use crate::observers::{Effort, Observers, off_clock, on_clock};
+use crate::observers::{Observers, off_clock, on_clock};
 use crate::script::{self, Pacing, Role, Step};
 
 /// A call that a thread is inside of.
@@ -36,8 +37,15 @@ struct Thread {
     resumes: Option<Duration>,
 }
 
+impl Thread {
+    fn caller(&self) -> Caller {
+        Caller(self.role as u64)
+    }
+}
+
 struct Window {
-    id: SwapchainId,
+    /// What the machine knows of it.
+    known: wgpu_hal_pacing::Swapchain,
     swapchain: Swapchain,
     /// When the GPU finishes what was last submitted for it.
     drawn: Duration,
@@ -66,11 +74,6 @@ struct Game<'a> {
 /// # Panics
 /// If the pacer sleeps for longer than it promises, or the loop stalls.
 pub fn simulate(load: &Load, host: &Host, pacing: Pacing) -> Vec<Sample> {
-    simulate_with_effort(load, host, pacing).0
-}
-
-/// As [`simulate`], and also returns what watching the GPU cost.
-pub fn simulate_with_effort(load: &Load, host: &Host, pacing: Pacing) -> (Vec<Sample>, Effort) {
     let mut game = Game::new(load, host, pacing);
     let mut threads = [Role::Main, Role::Renderer, Role::SecondWindow].map(|role| Thread {
         role,
@@ -105,7 +108,7 @@ pub fn simulate_with_effort(load: &Load, host: &Host, pacing: Pacing) -> (Vec<Sa
     for (sample, &delivered) in game.samples.iter_mut().zip(delivered) {
         sample.delivered = delivered;
     }
-    (game.samples, game.observers.effort)
+    game.samples
 }
 
 impl<'a> Game<'a> {
@@ -124,9 +127,8 @@ impl<'a> Game<'a> {
             present_wait: load.screen.has_present_wait(),
         });
         let open = |screen| {
-            let id = SwapchainId::fresh();
-            machine.add_swapchain(wgpu_hal_pacing::Swapchain {
-                id,
+            let known = wgpu_hal_pacing::Swapchain {
+                id: SwapchainId::fresh(),
                 surface: SurfaceId::fresh(),
                 mode: if screen == Screen::Offscreen {
                     PresentMode::Immediate
@@ -134,15 +136,17 @@ impl<'a> Game<'a> {
                     PresentMode::Fifo
                 },
                 opted_in: false,
+                refused: false,
                 images: host.images as u32,
-            });
+            };
+            machine.add_swapchain(known);
             let swapchain = Swapchain {
                 screen,
                 images: host.images,
                 flips: Vec::new(),
             };
             Window {
-                id,
+                known,
                 swapchain,
                 drawn: Duration::ZERO,
             }
@@ -223,7 +227,7 @@ impl<'a> Game<'a> {
 
     /// Enters a step, and returns when it will be over. `None` if another thread must go first.
     fn begin(&mut self, thread: &mut Thread, step: Step) -> Option<Duration> {
-        let (frame, now) = (thread.frames - 1, on_clock(self.now));
+        let (frame, caller, now) = (thread.frames - 1, thread.caller(), on_clock(self.now));
         let index = usize::from(thread.role == Role::SecondWindow);
         let (blocking, mut call) = (self.host.blocking, Call::Other);
         let blocked_until = match step {
@@ -235,19 +239,36 @@ impl<'a> Game<'a> {
                 return Some(self.now + time);
             }
             Step::Throttle => (frame.checked_sub(self.host.images)).map(|frame| self.drawn[frame]),
-            Step::Acquire => Some(self.windows[index].swapchain.image_free()),
+            Step::Acquire => {
+                if index == 0 && self.host.resize == Some(frame) {
+                    let known = &mut self.windows[0].known;
+                    self.machine.remove_swapchain(known.id);
+                    known.id = SwapchainId::fresh();
+                    self.machine.add_swapchain(*known);
+                }
+                Some(self.windows[index].swapchain.image_free())
+            }
             Step::Sleep => {
-                call = Call::Sleep(self.machine.request(now));
+                if let Some((_, limit)) = self.host.limit_change.filter(|change| change.0 == frame)
+                {
+                    self.machine
+                        .configure(|settings| settings.frame_limit = limit);
+                }
+                call = Call::Sleep(self.machine.request(caller, now));
                 None
             }
             Step::Submit(work) => {
-                let (plan, earlier) = (self.machine.plan_submit(None, now), self.gpu.free);
+                let (plan, earlier) = (self.machine.plan_submit(None, caller, now), self.gpu.free);
                 call = Call::Submit(plan);
                 self.submit(thread, plan.serial, work);
                 matches!(blocking, Blocking::Submit | Blocking::Everything).then_some(earlier)
             }
             Step::Present => {
-                call = Call::Present(self.machine.plan_present(self.windows[index].id, now));
+                call = Call::Present(self.machine.plan_present(
+                    self.windows[index].known.id,
+                    caller,
+                    now,
+                ));
                 self.present(index, frame);
                 match blocking {
                     Blocking::Present => Some(self.windows[index].swapchain.image_free()),
@@ -265,6 +286,7 @@ impl<'a> Game<'a> {
     /// Leaves a step, unless it is a sleep that goes on.
     fn end(&mut self, thread: &mut Thread, step: Step) -> bool {
         let (id, now) = (FrameId::from(thread.frames as u64), on_clock(self.now));
+        let caller = thread.caller();
         match (step, thread.call) {
             (_, Some(Call::Sleep(ticket))) => return self.wake(thread, ticket),
             (_, Some(Call::Submit(plan))) => self.machine.submitted(&plan, now),
@@ -274,11 +296,11 @@ impl<'a> Game<'a> {
             }
             (Step::Acquire, _) => {
                 let window = &self.windows[usize::from(thread.role == Role::SecondWindow)];
-                (self.machine).acquired(window.id, on_clock(thread.since), now);
+                (self.machine).acquired(window.known.id, caller, on_clock(thread.since), now);
             }
-            (Step::Advance(stage), _) => drop(self.machine.advance(id, stage, now)),
+            (Step::Advance(stage), _) => drop(self.machine.advance(id, stage, caller, now)),
             (Step::EndPrevious, _) => {
-                (self.machine).advance((id.get() - 1).into(), Stage::Ended, now);
+                (self.machine).advance((id.get() - 1).into(), Stage::Ended, caller, now);
             }
             (Step::Give, _) => self.given += 1,
             (Step::Take, _) => self.taken += 1,
@@ -290,13 +312,24 @@ impl<'a> Game<'a> {
     fn wake(&mut self, thread: &mut Thread, ticket: Ticket) -> bool {
         match self.machine.wake(ticket, on_clock(self.now)) {
             Wake::At(time) => {
-                let bound = LONGEST_SLEEP.max(self.load.limit.unwrap_or_default().into());
+                let bound = LONGEST_SLEEP.max(
+                    self.machine
+                        .settings()
+                        .frame_limit
+                        .unwrap_or_default()
+                        .into(),
+                );
                 let frame = thread.frames;
                 assert!(
                     time - ticket.called <= bound,
                     "frame {frame} sleeps past its bound"
                 );
                 thread.resumes = Some(off_clock(time) + self.lateness(thread));
+                false
+            }
+            Wake::Check(serial) => {
+                self.observers.check(&mut self.machine, serial, self.now);
+                while self.machine.take_report().is_some() {}
                 false
             }
             Wake::Now(id, _) => {

@@ -85,11 +85,6 @@ pub fn rows_of(frames: Option<usize>) -> Vec<Row> {
     rows
 }
 
-/// The first 17 loads.
-pub fn table() -> Vec<(&'static str, Load, Target)> {
-    even_loads(FRAMES)
-}
-
 /// Shaped after PresentMon's captures of commercial games.
 fn game_loads(frames: usize) -> [Row; 4] {
     let (mut cpu, mut gpu) = (Normal::new(0.3, 1), Normal::new(0.5, 2));

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use common::compare;
 use latency_sim::{
-    FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP, Work, ms, simulate,
-    table,
+    Budget, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP, Work, ms,
+    rows, simulate,
 };
 
 fn measure(load: &Load, host: &Host, pacing: Pacing) -> Measures {
@@ -46,17 +46,41 @@ fn vsync(hz: f64, present_wait: bool) -> Screen {
     Screen::Fixed { hz, present_wait }
 }
 
+fn check_rows(budget: Budget, pacing: Pacing, wanted: impl Fn(&latency_sim::Row) -> bool) {
+    let mut missed = Vec::new();
+    for row in rows().into_iter().filter(wanted) {
+        let (load, target) = (row.load.clone().with_budget(budget), row.target(budget));
+        let [paced, unpaced] = [pacing, Pacing::Off].map(|pacing| {
+            let samples = simulate(&load, &row.host, pacing);
+            Measures::new(&load, &samples, row.warm_up..load.frames.len())
+        });
+        let (met, figures) = target.judge(&paced, &unpaced);
+        let (name, unpaced) = (row.name, unpaced.ratio());
+        println!("{name:16} {budget:4} unpaced {unpaced:5.2}  paced {figures:40} target {target}");
+        missed.extend((!met).then_some(name));
+    }
+    assert!(missed.is_empty(), "missed at {budget}: {missed:?}");
+}
+
 #[test]
 fn the_benchmarks_loads_meet_their_targets() {
-    check(table().into_iter().map(on_default_host), Pacing::On);
+    check_rows(Budget::default(), Pacing::On, |_| true);
+}
+
+#[test]
+fn a_budget_chooses_the_place_between_latency_and_frame_rate() {
+    let is_uneven =
+        |row: &latency_sim::Row| ["jitter", "rough", "hitchy", "close", "tick"].contains(&row.name);
+    for budget in ["10", "0.5"] {
+        check_rows(budget.parse().unwrap(), Pacing::On, is_uneven);
+    }
 }
 
 #[test]
 fn holding_a_frame_across_the_next_sleep_costs_nothing() {
-    let single = table()
-        .into_iter()
-        .filter(|row| row.1.hand_over == HandOver::None);
-    check(single.map(on_default_host), Pacing::OnHoldingFrames);
+    check_rows(Budget::default(), Pacing::OnHoldingFrames, |row| {
+        row.load.hand_over == HandOver::None
+    });
 }
 
 #[test]
@@ -332,15 +356,6 @@ fn a_slow_way_to_the_gpu_is_forgotten_once_it_is_fast() {
     let ratio = |frames| Measures::new(&load, &samples, frames).ratio();
     assert!(ratio(510..600) > 1.03, "nothing was learnt");
     assert!(ratio(5000..6000) < 1.012, "{}", ratio(5000..6000));
-}
-
-#[test]
-fn probes_become_rare_where_they_find_nothing() {
-    let load = Load::new(2000, |_| Work::plain(4.0, 10.0));
-    let samples = simulate(&load, &Host::default(), Pacing::On);
-    let early = samples.iter().filter(|s| s.delivered - s.input > ms(14.25));
-    let probes = early.count();
-    assert!((30..60).contains(&probes), "{probes}");
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod pacer;
 mod platform;
 mod report;
 mod settings;
+mod slice;
 mod status;
 mod system;
 mod time;
@@ -33,10 +34,11 @@ pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{
     Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket, Wake,
 };
-pub use pacer::{LONGEST_SLEEP, Look, Seen, Slice, Stage};
+pub use pacer::{LONGEST_SLEEP, Stage};
 pub use platform::Platform;
 pub use report::{FrameReport, Summary};
 pub use settings::*;
+pub use slice::Slice;
 pub use status::{Reason, Status, driver_error};
 pub use system::System;
 pub use time::{Span, Time};

@@ -28,7 +28,8 @@ pub struct Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// The queue belongs to another wgpu back end: DX12, Metal, GL, WebGPU or noop.
+    /// The queue belongs to another wgpu back end. Reflex needs Vulkan, and on the web and the
+    /// noop back end nothing runs.
     NotVulkan,
     /// `WGPU_LOW_LATENCY=disabled` is set.
     Disabled,
@@ -58,16 +59,18 @@ pub enum Reason {
     Refused,
     /// Reflex is not used in a 32-bit process.
     ThirtyTwoBit,
+    /// The GL context is the application's own, so no other thread can ask it about fences.
+    ForeignContext,
     /// The program was built on stock `wgpu-hal`, without the fork.
     NoPatch,
     /// The driver does not export a function that it should.
     MissingFunction(&'static str),
-    /// A Vulkan call failed.
+    /// A driver call failed.
     #[non_exhaustive]
     DriverError {
         /// The function's name.
         call: &'static str,
-        /// Its `VkResult`.
+        /// Its `VkResult`, or 0 on another back end.
         code: i32,
         /// That code's name, if it has a known one.
         name: Option<&'static str>,
@@ -97,6 +100,7 @@ impl fmt::Display for Reason {
             Self::OverBudget => "the driver's sleep cost more frame rate than the budget",
             Self::Refused => "the driver refused an extension that it lists",
             Self::ThirtyTwoBit => "Reflex is not used in a 32-bit process",
+            Self::ForeignContext => "the GL context belongs to the application",
             Self::NoPatch => "the wgpu-hal patch is missing from Cargo.toml",
             Self::MissingFunction(name) => return write!(f, "the driver has no {name}"),
             Self::DriverError { call, code, name } => {

@@ -43,10 +43,9 @@ impl Span {
         self.max(Self::ZERO)
     }
 
-    /// The size of two independent errors taken together.
-    pub fn hypot(self, other: Self) -> Self {
-        let (a, b) = (self.0 as f64, other.0 as f64);
-        Self((a * a + b * b).sqrt() as i64)
+    /// Moves a running mean of about `memory` samples on by one.
+    pub(crate) fn approach(&mut self, sample: Self, memory: f64) {
+        *self += (sample - *self) * (1.0 / memory);
     }
 
     /// This length as a `Duration`, or `None` if it is negative.
@@ -99,4 +98,10 @@ impl Div for Span {
     fn div(self, right: Self) -> f64 {
         self.0 as f64 / right.0 as f64
     }
+}
+
+/// That many milliseconds after the clock's start.
+#[cfg(test)]
+pub(crate) fn at(millis: f64) -> Time {
+    Time((millis * 1e6).round() as i64)
 }

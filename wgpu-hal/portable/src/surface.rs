@@ -31,6 +31,7 @@ pub fn configured(surface: Address, device: Address, mode: PresentMode, images: 
         surface,
         mode,
         opted_in: false,
+        refused: false,
         images,
     });
 }

@@ -40,6 +40,7 @@ impl SwapchainHooks {
             surface: new.surface,
             mode: new.mode,
             opted_in: new.opted_in,
+            refused: new.refused,
             images,
         });
         Self {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::shared::Shared;
 use crate::graphics::{DriverPacer, SleepId};
 use crate::machine::{Markers, Ticket};
-use crate::pacer::Slice;
 use crate::platform::Platform;
 use crate::report::FrameReport;
+use crate::slice::Slice;
 use crate::status::Reason;
+use crate::time::Time;
 
 /// The sleep's wait is cut into slices, because nothing promises its end once the swapchain is
 /// gone, and because the device must be able to go.
@@ -68,7 +69,7 @@ impl<P: Platform> Driver<P> {
         shared: &Shared<P>,
         ticket: Ticket,
     ) -> Result<(), Reason> {
-        let Ok(swapchain) = shared.lock().driver_swapchain() else {
+        let Some(swapchain) = shared.lock().next_driver_sleep() else {
             return Ok(());
         };
         let mut order = P::lock(&self.order);
@@ -79,16 +80,17 @@ impl<P: Platform> Driver<P> {
         }
         drop(order);
 
-        let mut slice = SLICE.timeout();
+        let deadline = shared.lock().driver_deadline(ticket);
+        let slice = |deadline: Time| (deadline - P::now()).duration().unwrap_or_default();
+        let mut left = slice(deadline);
         loop {
-            let ended = pacer.wait(sleep, slice)?;
+            let ended = pacer.wait(sleep, left.min(SLICE.timeout()))?;
             let mut machine = shared.lock();
             if !ended && machine.driver_swapchain() != Ok(swapchain) {
                 return Ok(());
             }
-            let left = machine.driver_deadline(ticket) - P::now();
-            slice = left.duration().unwrap_or_default().min(SLICE.timeout());
-            if ended || slice.is_zero() {
+            left = slice(machine.driver_deadline(ticket));
+            if ended || left.is_zero() {
                 return machine.driver_slept(ticket, ended);
             }
         }

@@ -10,6 +10,7 @@ mod shared;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use crate::capabilities::Capabilities;
 use crate::csv_log::CsvLog;
@@ -109,13 +110,22 @@ impl<P: Platform> Engine<P> {
 
     fn sleep(self: &Arc<Self>) -> FrameId {
         self.start();
-        let ticket = self.shared.update(Machine::request);
+        let ticket = self
+            .shared
+            .update(|machine, now| machine.request(P::caller(), now));
         self.driver.sleep(&self.shared, ticket);
         let mut machine = self.shared.lock();
         loop {
             let now = P::now();
             match machine.wake(ticket, now) {
                 Wake::At(time) => machine = P::sleep(&self.shared.changed, machine, time),
+                Wake::Check(serial) => {
+                    drop(machine);
+                    if let Ok(gpu) = &self.gpu {
+                        observers::time_submit(&self.shared, &**gpu, serial, Duration::ZERO);
+                    }
+                    machine = self.shared.lock();
+                }
                 Wake::Now(frame, markers) => {
                     self.shared.settle(machine, now);
                     self.driver.send(markers);
@@ -127,7 +137,8 @@ impl<P: Platform> Engine<P> {
 
     /// Moves a frame on to `stage`. A frame that has come that far, or was overtaken, stays put.
     pub fn advance(&self, frame: FrameId, stage: Stage) {
-        let markers = (self.shared).update(|machine, now| machine.advance(frame, stage, now));
+        let markers =
+            (self.shared).update(|machine, now| machine.advance(frame, stage, P::caller(), now));
         self.driver.send(markers);
     }
 
@@ -219,7 +230,8 @@ impl<P: Platform> Engine<P> {
     /// Called under the queue's lock. `their_tag` is one that the application has chained itself.
     pub fn plan_submit(&self, their_tag: Option<u64>) -> Option<SubmitPlan> {
         self.is_active().then(|| {
-            let plan = (self.shared).update(|machine, now| machine.plan_submit(their_tag, now));
+            let plan = (self.shared)
+                .update(|machine, now| machine.plan_submit(their_tag, P::caller(), now));
             self.driver.send(plan.markers);
             plan
         })
@@ -241,13 +253,14 @@ impl<P: Platform> Engine<P> {
 
     /// That acquire has returned.
     pub fn acquired(&self, swapchain: SwapchainId, start: Time) {
-        (self.shared).update(|machine, now| machine.acquired(swapchain, start, now));
+        (self.shared).update(|machine, now| machine.acquired(swapchain, P::caller(), start, now));
     }
 
     /// A present is about to be made.
     pub fn plan_present(&self, swapchain: SwapchainId) -> Option<PresentPlan> {
         self.is_active().then(|| {
-            let plan = (self.shared).update(|machine, now| machine.plan_present(swapchain, now));
+            let plan = (self.shared)
+                .update(|machine, now| machine.plan_present(swapchain, P::caller(), now));
             self.driver.send(plan.markers);
             plan
         })
@@ -261,7 +274,9 @@ impl<P: Platform> Engine<P> {
             P::notify(&self.shared.presented);
         }
         self.driver.send(markers);
-        self.sleep_if_owed(None);
+        if plan.may_sleep() {
+            self.sleep_if_owed(None);
+        }
     }
 
     fn sleep_if_owed(self: &Arc<Self>, acquiring: Option<SwapchainId>) {

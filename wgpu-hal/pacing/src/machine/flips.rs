@@ -7,7 +7,7 @@ use crate::time::{Span, Time};
 
 /// A drawn frame at the head of the queue that takes longer to flip is in a hidden or throttled
 /// window: every real display refreshes sooner.
-const SLOW: Span = Span::millis(55);
+const SLOW: Span = Span::millis(75);
 /// How long presents then go unwatched. It doubles while waits stay slow.
 const FIRST_REST: Span = Span::millis(250);
 const LONGEST_REST: Span = Span::millis(4000);

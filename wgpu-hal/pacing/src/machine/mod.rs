@@ -14,15 +14,15 @@ pub use sleepers::Ticket;
 pub use windows::{PresentMode, Swapchain};
 
 use crate::capabilities::Capabilities;
-use crate::graphics::{Marker, SleepMode};
-use crate::ids::{FrameId, PresentId, Serial, SurfaceId, SwapchainId};
-use crate::pacer::{Display, LONGEST_SLEEP, Look, Pacer, Rules, Seen, Stage};
+use crate::graphics::{Finish, Marker, SleepMode};
+use crate::ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
+use crate::pacer::{LONGEST_SLEEP, Output, Pacer, Request, Sleeper, Stage};
 use crate::report::{FrameReport, History, Summary};
 use crate::settings::{Backend, Mode, Settings};
 use crate::status::{Reason, Status};
 use crate::time::{Span, Time};
 use flips::Flips;
-use sleepers::{Sleeper, Sleepers};
+use sleepers::Sleepers;
 use tags::Tags;
 use windows::Windows;
 
@@ -52,6 +52,10 @@ pub struct Machine {
     /// Why the driver's pacer cannot run, whatever the windows do.
     driver_trouble: Option<Reason>,
     sleep_timeouts: u32,
+    /// The window and the present mode for which the driver's pacer is being judged.
+    judged: Option<(SurfaceId, PresentMode)>,
+    /// Whether the last frame to end presented nothing, as in a minimised window.
+    stopped_presenting: bool,
     automatic: Option<Automatic>,
     sleepers: Sleepers,
     serial: Serial,
@@ -76,11 +80,13 @@ impl Machine {
             inert: (support.software_pacer.err()).filter(|&reason| reason == Reason::Disabled),
             driver_trouble: support.reflex.err(),
             sleep_timeouts: 0,
+            judged: None,
+            stopped_presenting: false,
             automatic: automatic.then(Automatic::default),
             sleepers: Sleepers::default(),
             serial: Serial::default(),
             tags: Tags::default(),
-            pacer: Pacer::default(),
+            pacer: Pacer::new(),
             windows: Windows::default(),
             flips: Flips::default(),
             created: now,
@@ -92,13 +98,17 @@ impl Machine {
 
     /// The settings change.
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
-        let backend = self.settings.backend;
+        let before = self.settings;
         change(&mut self.settings);
         self.in_use = true;
         // Choosing another back end gives a driver that has failed a new chance.
-        if self.settings.backend != backend {
+        if self.settings.backend != before.backend {
             self.driver_trouble = self.support.reflex.err();
             self.sleep_timeouts = 0;
+        }
+        let grounds = |s: Settings| (s.backend, s.budget, s.explicit_attribution);
+        if grounds(self.settings) != grounds(before) {
+            self.pacer.judge_afresh();
         }
     }
 
@@ -123,7 +133,7 @@ impl Machine {
         let result = change(&mut self.windows);
         if self.windows.pacing() != before {
             self.flips.forget();
-            self.pacer.display_changed();
+            self.pacer.window_changed();
         }
         result
     }
@@ -140,7 +150,7 @@ impl Machine {
 
     /// Which back end runs, or why none does.
     pub fn status(&self) -> Status {
-        let reason = self.driver_swapchain().err();
+        let reason = self.sleeping_swapchain().err();
         let backend = reason.map_or(Backend::Nvidia, |_| Backend::Software);
         Status {
             backend: self
@@ -158,7 +168,7 @@ impl Machine {
 
     /// The report of the oldest frame that is through.
     pub fn take_report(&mut self) -> Option<FrameReport> {
-        let report = self.pacer.take_report(self.created)?;
+        let report = self.pacer.take_report(self.created, self.settings.budget)?;
         self.history.push(report);
         Some(report)
     }
@@ -180,15 +190,16 @@ impl Machine {
 
     /// Their means.
     pub fn summary(&self) -> Summary {
-        self.history.summary(None)
+        self.history.summary(self.pacer.cost())
     }
 }
 
 /// A frame's way from its sleep to its end.
 impl Machine {
     /// A thread asks for a frame.
-    pub fn request(&mut self, now: Time) -> Ticket {
+    pub fn request(&mut self, caller: Caller, now: Time) -> Ticket {
         self.in_use = true;
+        self.windows.requester = Some(caller);
         self.pacer.request(now);
         self.sleepers.join(now)
     }
@@ -196,14 +207,21 @@ impl Machine {
     /// That thread is awake. Its frame begins, or it learns how long to sleep.
     pub fn wake(&mut self, ticket: Ticket, now: Time) -> Wake {
         let place = self.sleepers.place(ticket);
-        let rules = self.rules_for(&self.sleepers.line[place]);
-        let wake = self.pacer.wake_time(rules, ticket.called, now);
-        if wake > now {
-            self.sleepers.line[place].alarm = Some(wake);
-            return Wake::At(wake);
+        let request = self.request_at(place);
+        let answer = self.pacer.answer(request, now);
+        let sleeper = &mut self.sleepers.line[place];
+        if answer.wake > now {
+            let overdue = self.pacer.oldest_pending().filter(|_| answer.overdue);
+            let unchecked = overdue.filter(|&serial| sleeper.checked != Some(serial));
+            sleeper.checked = unchecked;
+            if let Some(serial) = unchecked {
+                return Wake::Check(serial);
+            }
+            sleeper.alarm = Some(answer.wake);
+            return Wake::At(answer.wake);
         }
-        self.sleepers.line.remove(place);
-        let frame = self.pacer.begin(rules, ticket.called, now);
+        let alarm = self.sleepers.line.remove(place).alarm;
+        let frame = self.pacer.begin(request, answer, alarm, now);
         if self.inert.is_none() {
             self.paced_frames += 1;
             self.slept += (now - ticket.called).duration().unwrap_or_default();
@@ -214,31 +232,54 @@ impl Machine {
 
     /// Whether the latest events have brought a sleeping thread's time forward.
     pub fn should_wake_sleepers(&self, now: Time) -> bool {
-        self.sleepers.line.iter().any(|sleeper| {
-            let wake =
-                || (self.pacer).wake_time(self.rules_for(sleeper), sleeper.ticket.called, now);
-            sleeper.alarm.is_some_and(|alarm| wake() < alarm)
-        })
+        self.sleepers
+            .line
+            .iter()
+            .enumerate()
+            .any(|(place, sleeper)| {
+                let wake = || self.pacer.answer(self.request_at(place), now).wake;
+                sleeper.alarm.is_some_and(|alarm| wake() < alarm)
+            })
     }
 
-    fn rules_for(&self, sleeper: &Sleeper) -> Rules {
-        match sleeper.driver_paced || self.inert.is_some() {
-            true => Rules::default(),
-            false => self.rules(),
+    /// What the pacer is to do for the thread at that place in line.
+    fn request_at(&self, place: usize) -> Request {
+        let sleeper = &self.sleepers.line[place];
+        let is_on = self.settings.mode != Mode::Off && self.support.software_pacer.is_ok();
+        Request {
+            called: sleeper.ticket.called,
+            sleeper: match sleeper.driver_paced {
+                _ if !is_on || self.inert.is_some() => Sleeper::Nobody,
+                true => Sleeper::Driver,
+                false => Sleeper::Pacer,
+            },
+            // A driver may ignore the limit, so ours holds also after its sleep.
+            interval: self.limit() * f64::from(self.inert.is_none()),
+            ahead: place,
+            first_ahead: sleeper.first_ahead,
         }
     }
 
-    /// What the software pacer does when it is the one that paces.
-    fn rules(&self) -> Rules {
-        Rules {
-            drain: self.settings.mode != Mode::Off && self.support.software_pacer.is_ok(),
-            interval: self.settings.frame_limit.unwrap_or_default().into(),
-        }
+    fn limit(&self) -> Span {
+        self.settings.frame_limit.unwrap_or_default().into()
     }
 
     /// A frame moves on to `stage`. One that has come that far, or was overtaken, stays put.
-    pub fn advance(&mut self, frame: FrameId, stage: Stage, now: Time) -> Option<Markers> {
+    pub fn advance(
+        &mut self,
+        frame: FrameId,
+        stage: Stage,
+        caller: Caller,
+        now: Time,
+    ) -> Option<Markers> {
         let before = self.pacer.advance(frame, stage, now)?;
+        match stage {
+            Stage::Rendering => self.windows.renderer = Some(caller),
+            Stage::Presented | Stage::Ended => {
+                self.stopped_presenting = stage == Stage::Ended && before < Stage::Presented;
+            }
+            Stage::Simulating | Stage::Simulated => {}
+        }
         self.markers(frame, plans::markers_between(before, stage))
     }
 
@@ -254,10 +295,13 @@ impl Machine {
     }
 
     /// A submit is about to be made. `their_tag` is one that the application has chained itself.
-    pub fn plan_submit(&mut self, their_tag: Option<u64>, now: Time) -> SubmitPlan {
-        let frame = self.pacer.owner();
+    pub fn plan_submit(&mut self, their_tag: Option<u64>, caller: Caller, now: Time) -> SubmitPlan {
+        let apart = self.windows.is_apart(caller);
+        let frame = self.pacer.owner().filter(|_| !apart);
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
-        let markers = automatic.and_then(|frame| self.advance(frame, Stage::Rendering, now));
+        let automatic = automatic.filter(|_| !apart);
+        let markers =
+            automatic.and_then(|frame| self.advance(frame, Stage::Rendering, caller, now));
         let tagged = self.settings.explicit_attribution && self.support.reflex.is_ok();
         // Between frames, work counts towards the next one, as it does with no tags.
         let wanted = tagged.then(|| frame.unwrap_or(self.pacer.newest().next()));
@@ -273,33 +317,41 @@ impl Machine {
 
     /// The driver has accepted that submit.
     pub fn submitted(&mut self, plan: &SubmitPlan, now: Time) {
-        if self.inert.is_none() {
-            (self.pacer).submitted(plan.frame, plan.serial, plan.start, now);
-            if self.support.software_pacer.is_err() {
-                self.pacer.finished(plan.serial, Seen::Late, now);
-            }
+        match self.inert.or(self.support.software_pacer.err()) {
+            None => (self.pacer).submitted(plan.frame, plan.serial, plan.start, now),
+            Some(_) => self.pacer.submitted_untimed(plan.frame, plan.start, now),
         }
     }
 
     /// An acquire that began at `start` has returned.
-    pub fn acquired(&mut self, swapchain: SwapchainId, start: Time, now: Time) {
-        self.windows.acquired(swapchain);
-        match self.windows.is_pacing(swapchain) {
-            true => self.pacer.acquired(start, now),
-            false => self.pacer.waited(start, now),
+    pub fn acquired(&mut self, swapchain: SwapchainId, caller: Caller, start: Time, now: Time) {
+        self.windows.acquired(swapchain, caller);
+        if self.windows.is_pacing(swapchain) {
+            self.pacer.acquired(start, now);
+        } else if !self.windows.is_apart(caller) {
+            self.pacer.waited(start, now);
         }
     }
 
     /// A present is about to be made.
-    pub fn plan_present(&mut self, swapchain: SwapchainId, now: Time) -> PresentPlan {
-        let pacing = self.change_windows(|windows| windows.presenting(swapchain));
+    pub fn plan_present(
+        &mut self,
+        swapchain: SwapchainId,
+        caller: Caller,
+        now: Time,
+    ) -> PresentPlan {
+        let pacing = self.change_windows(|windows| windows.presenting(swapchain, caller, now));
         let frame = (self.pacer.owner())
             .filter(|&frame| pacing && self.pacer.stage(frame) < Stage::Presented);
         PresentPlan {
-            markers: frame.and_then(|frame| self.advance(frame, Stage::Presented, now)),
+            markers: match pacing {
+                true => frame.and_then(|frame| self.advance(frame, Stage::Presented, caller, now)),
+                false => self.out_of_band(swapchain, &[Marker::OutOfBandPresentStart]),
+            },
             swapchain,
             frame,
             pacing,
+            apart: self.windows.is_apart(caller),
             start: now,
         }
     }
@@ -316,45 +368,49 @@ impl Machine {
         }
         let pacing = (self.windows.pacing()).filter(|pacing| pacing.id == plan.swapchain);
         let Some((frame, swapchain)) = plan.frame.zip(pacing) else {
-            self.pacer.waited(plan.start, now);
-            return None;
+            if !plan.apart {
+                self.pacer.waited(plan.start, now);
+            }
+            let end = self.out_of_band(plan.swapchain, &[Marker::OutOfBandPresentEnd]);
+            return end.filter(|_| !plan.pacing && plan.markers.is_some());
         };
+        let window = (swapchain.surface, swapchain.mode);
+        if self.judged.replace(window) != Some(window) {
+            self.pacer.judge_afresh();
+        }
         let awaited = id.filter(|_| self.support.flip_timing).map(|id| Awaited {
             swapchain: swapchain.id,
             id,
             frame,
         });
         // Waiting for presents in the other modes would cap their frame rate.
-        let display = if !swapchain.mode.queues() || self.inert.is_some() {
-            Display::Free
-        } else if awaited.is_some_and(|awaited| self.flips.watch(awaited, now)) {
-            Display::Watched
-        } else {
-            let images = swapchain.images;
-            Display::Blind { images }
-        };
-        self.pacer.presented(frame, display, plan.start, now);
+        let fifo = swapchain.mode.queues() && self.inert.is_none();
+        let timed = fifo && awaited.is_some_and(|awaited| self.flips.watch(awaited, now));
+        let images = swapchain.images;
+        (self.pacer).presented(
+            frame,
+            Output {
+                fifo,
+                timed,
+                images,
+            },
+            plan.start,
+            now,
+        );
         self.markers(frame, &[Marker::PresentEnd])
     }
 }
 
 /// The two clocks.
 impl Machine {
-    /// The submit that the GPU will finish next, and how to wait for it.
-    pub fn next_submit(&self, now: Time) -> Option<(Serial, Look)> {
-        // While the driver paces, the timestamps only go into reports.
-        let rules = (self.driver_swapchain()).map_or(self.rules(), |_| Rules::default());
-        Some((self.pacer.oldest_pending()?, self.pacer.look(rules, now)))
-    }
-
-    /// `look` ended after `took`, with the submit still running.
-    pub fn saw_nothing(&mut self, look: Look, took: Span) {
-        self.pacer.saw_nothing(look, took);
+    /// The submit that the GPU will finish next.
+    pub fn next_submit(&self) -> Option<Serial> {
+        self.pacer.oldest_pending()
     }
 
     /// The GPU has finished every submit up to `serial`.
-    pub fn finished(&mut self, serial: Serial, seen: Seen, now: Time) {
-        self.pacer.finished(serial, seen, now);
+    pub fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
+        self.pacer.finished(serial, finish, now);
     }
 
     /// A wait begins for the present that will flip next, if there is one.
@@ -381,18 +437,49 @@ impl Machine {
 
 /// The driver's pacer.
 impl Machine {
-    /// The swapchain that the driver paces, or why it paces none.
+    /// The swapchain whose markers and mode go to the driver, or why none's do.
     pub fn driver_swapchain(&self) -> Result<SwapchainId, Reason> {
         let chosen = self.settings.backend == Some(Backend::Software);
         let obstacle = self.inert.or(self.support.software_pacer.err());
         let obstacle = obstacle.or(chosen.then_some(Reason::SoftwareChosen));
         match obstacle.or(self.driver_trouble) {
             Some(reason) => Err(reason),
-            None => (self.windows.pacing())
-                .filter(|swapchain| swapchain.opted_in)
-                .map(|swapchain| swapchain.id)
-                .ok_or(Reason::NoSwapchain),
+            None => match self.windows.pacing() {
+                Some(swapchain) if swapchain.opted_in => Ok(swapchain.id),
+                Some(swapchain) if swapchain.refused => Err(Reason::Refused),
+                _ => Err(Reason::NoSwapchain),
+            },
         }
+    }
+
+    /// The swapchain that the driver paces, or why it paces none. A back end that the user has
+    /// chosen is not overruled.
+    fn sleeping_swapchain(&self) -> Result<SwapchainId, Reason> {
+        let swapchain = self.driver_swapchain()?;
+        let verdict = self
+            .pacer
+            .verdict()
+            .filter(|_| self.settings.backend.is_none());
+        verdict.map_or(Ok(swapchain), Err)
+    }
+
+    /// The swapchain on which the driver is to sleep for the next frame. It may sleep only once
+    /// between two presents.
+    pub fn next_driver_sleep(&self) -> Option<SwapchainId> {
+        self.sleeping_swapchain()
+            .ok()
+            .filter(|_| !self.stopped_presenting)
+    }
+
+    /// Markers that keep another window's present from being taken for a frame's.
+    fn out_of_band(&self, id: SwapchainId, list: &'static [Marker]) -> Option<Markers> {
+        self.driver_swapchain().ok()?;
+        let swapchain = self.windows.swapchain(id).filter(|s| s.opted_in)?.id;
+        Some(Markers {
+            swapchain,
+            frame: FrameId::NONE,
+            list,
+        })
     }
 
     /// `list` as markers of `frame`, if the driver is to get them.
@@ -407,10 +494,16 @@ impl Machine {
 
     /// A mode that the driver has yet to be told. It counts as told.
     pub fn next_mode_change(&mut self) -> Option<(SwapchainId, SleepMode)> {
+        // After a hand-over the driver keeps Boost, and sleeps for nothing.
+        let sleeps = self.sleeping_swapchain().is_ok();
         let mode = SleepMode {
-            low_latency: self.settings.mode != Mode::Off,
+            low_latency: sleeps && self.settings.mode != Mode::Off,
             boost: self.settings.mode == Mode::Boost,
-            interval: self.settings.frame_limit.unwrap_or_default(),
+            interval: self
+                .settings
+                .frame_limit
+                .filter(|_| sleeps)
+                .unwrap_or_default(),
         };
         let paced = self.driver_swapchain().ok().filter(|_| self.in_use);
         self.windows.next_mode_change(paced.map(|id| (id, mode)))
@@ -418,12 +511,24 @@ impl Machine {
 
     /// When to stop waiting for the driver's sleep.
     pub fn driver_deadline(&self, ticket: Ticket) -> Time {
-        ticket.called + self.rules().interval + LONGEST_SLEEP
+        match self.is_trying_without_driver() {
+            true => ticket.called,
+            false => ticket.called + self.limit() + LONGEST_SLEEP,
+        }
+    }
+
+    fn is_trying_without_driver(&self) -> bool {
+        self.settings.backend.is_none() && self.pacer.is_trying_without_driver()
     }
 
     /// The driver's sleep for `ticket` has ended, or has run into that deadline.
     pub fn driver_slept(&mut self, ticket: Ticket, in_time: bool) -> Result<(), Reason> {
-        self.sleep_timeouts = if in_time { 0 } else { self.sleep_timeouts + 1 };
+        let timed_out = !in_time && !self.is_trying_without_driver();
+        self.sleep_timeouts = if timed_out {
+            self.sleep_timeouts + 1
+        } else {
+            0
+        };
         if self.sleep_timeouts >= SLEEP_TIMEOUTS {
             return Err(Reason::SleepTimedOut);
         }

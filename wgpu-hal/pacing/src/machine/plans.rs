@@ -44,6 +44,9 @@ pub(super) fn markers_between(before: Stage, after: Stage) -> &'static [Marker] 
 pub enum Wake {
     /// Sleep until then, or until woken, and ask again.
     At(Time),
+    /// Ask the GPU clock about this submit without waiting, and then ask again. The thread that
+    /// waits for it may itself be waiting for a core.
+    Check(Serial),
     /// Send the markers and start.
     Now(FrameId, Option<Markers>),
 }
@@ -70,10 +73,17 @@ pub struct PresentPlan {
     /// Set for a frame's first present to the pacing window.
     pub(super) frame: Option<FrameId>,
     pub(super) pacing: bool,
+    /// Whether a thread that draws another window by itself makes it.
+    pub(super) apart: bool,
     pub(super) start: Time,
 }
 
 impl PresentPlan {
+    /// Whether the fork may sleep after it, where it runs the frames itself.
+    pub(crate) fn may_sleep(&self) -> bool {
+        !self.apart
+    }
+
     /// The id for this present. It equals the frame's where the order allows, which makes captures
     /// easier to read.
     pub fn id_after(&self, last: PresentId) -> PresentId {

@@ -1,5 +1,6 @@
 //! The threads that are waiting for a frame, in the order they asked.
 
+use crate::ids::Serial;
 use crate::time::Time;
 
 /// Room for more threads than an engine begins frames on, so that a warm frame allocates nothing.
@@ -16,10 +17,14 @@ pub struct Ticket {
 #[derive(Clone, Copy)]
 pub(super) struct Sleeper {
     pub ticket: Ticket,
-    /// When it will look again by itself. `None` while it is awake.
+    /// When it will look again by itself. `None` until it first sleeps.
     pub alarm: Option<Time>,
     /// Whether the driver has slept for it.
     pub driver_paced: bool,
+    /// How many threads were in line before it when it came.
+    pub first_ahead: usize,
+    /// The submit that it has just asked the GPU clock about.
+    pub checked: Option<Serial>,
 }
 
 #[derive(Default)]
@@ -39,6 +44,8 @@ impl Sleepers {
             ticket,
             alarm: None,
             driver_paced: false,
+            first_ahead: self.line.len(),
+            checked: None,
         });
         ticket
     }

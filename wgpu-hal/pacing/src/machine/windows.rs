@@ -1,10 +1,13 @@
 //! A device's swapchains, and which of them paces.
 
 use crate::graphics::SleepMode;
-use crate::ids::{SurfaceId, SwapchainId};
+use crate::ids::{Caller, SurfaceId, SwapchainId};
+use crate::time::{Span, Time};
 
 /// A window takes over when it presents this often while the pacing one does not.
 const PRESENTS_TO_TAKE_OVER: u32 = 2;
+/// One that has a thread of its own must also wait until the pacing one has been silent this long.
+const SILENCE: Span = Span::millis(250);
 
 /// How presents reach the screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,8 @@ pub struct Swapchain {
     pub mode: PresentMode,
     /// Whether the driver's pacer may be used on it.
     pub opted_in: bool,
+    /// Whether it was made without that, because the driver refused it.
+    pub refused: bool,
     /// How many images it has.
     pub images: u32,
 }
@@ -48,6 +53,8 @@ struct Window {
     /// Its presents since the pacing window's last.
     presents_alone: u32,
     holds_image: bool,
+    /// The thread that last presented it, unless that has since presented the pacing window.
+    presenter: Option<Caller>,
 }
 
 #[derive(Default)]
@@ -57,6 +64,11 @@ pub(super) struct Windows {
     pub pinned: Option<SurfaceId>,
     /// Ours.
     elected: Option<SurfaceId>,
+    /// The thread that last presented the pacing window, and when.
+    presented: Option<(Caller, Time)>,
+    /// The threads that last asked for a frame, and that last began to render one.
+    pub requester: Option<Caller>,
+    pub renderer: Option<Caller>,
 }
 
 impl Windows {
@@ -77,6 +89,7 @@ impl Windows {
             mode: None,
             presents_alone: 0,
             holds_image: false,
+            presenter: None,
         });
     }
 
@@ -88,9 +101,23 @@ impl Windows {
         self.list.iter_mut().find(|w| w.swapchain.id == id)
     }
 
-    pub fn acquired(&mut self, id: SwapchainId) {
+    pub fn swapchain(&self, id: SwapchainId) -> Option<Swapchain> {
+        self.list.iter().map(|w| w.swapchain).find(|s| s.id == id)
+    }
+
+    fn runs_frames(&self, caller: Option<Caller>) -> bool {
+        caller.is_some() && [self.requester, self.renderer].contains(&caller)
+    }
+
+    /// Whether a thread draws another window by itself. Its calls then belong to no frame.
+    pub fn is_apart(&self, caller: Caller) -> bool {
+        self.list.iter().any(|w| w.presenter == Some(caller)) && !self.runs_frames(Some(caller))
+    }
+
+    pub fn acquired(&mut self, id: SwapchainId, caller: Caller) {
+        let is_apart = self.is_apart(caller);
         if let Some(window) = self.get(id) {
-            window.holds_image = true;
+            window.holds_image = !is_apart;
         }
     }
 
@@ -105,18 +132,32 @@ impl Windows {
     }
 
     /// Counts a present, and says whether it is the pacing window's.
-    pub fn presenting(&mut self, id: SwapchainId) -> bool {
+    pub fn presenting(&mut self, id: SwapchainId, caller: Caller, now: Time) -> bool {
         let was_pacing = self.is_pacing(id);
+        let (pacer, since) = self.presented.unwrap_or((caller, now));
+        let is_rival = self.runs_frames(Some(caller)) || caller == pacer || now - since > SILENCE;
         let Some(window) = self.get(id) else {
             return false;
         };
         window.holds_image = false;
-        window.presents_alone = window.presents_alone.saturating_add(1);
-        if window.presents_alone >= PRESENTS_TO_TAKE_OVER || was_pacing {
-            self.elected = Some(window.swapchain.surface);
-            self.list.iter_mut().for_each(|w| w.presents_alone = 0);
+        window.presenter = (caller != pacer).then_some(caller);
+        window.presents_alone = window.presents_alone.saturating_add(is_rival.into());
+        let surface = window.swapchain.surface;
+        if was_pacing || window.presents_alone >= PRESENTS_TO_TAKE_OVER {
+            self.elected = Some(surface);
         }
-        self.is_pacing(id)
+        let is_pacing = self.is_pacing(id);
+        if is_pacing {
+            self.presented = Some((caller, now));
+            for index in 0..self.list.len() {
+                self.list[index].presenter.take_if(|other| *other == caller);
+                // The window that the frames' own thread draws wins over one with a thread apart.
+                let wins =
+                    self.runs_frames(self.list[index].presenter) && !self.runs_frames(Some(caller));
+                self.list[index].presents_alone *= u32::from(wins);
+            }
+        }
+        is_pacing
     }
 
     /// A swapchain whose mode must change so that `paced` has its mode and all others are off.
@@ -133,5 +174,66 @@ impl Windows {
             let changes = window.mode.replace(wanted) != Some(wanted);
             changes.then_some((window.swapchain.id, wanted))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const MAIN: Caller = Caller(1);
+    const OTHER: Caller = Caller(2);
+
+    fn two() -> (Windows, [SwapchainId; 2]) {
+        let mut windows = Windows {
+            requester: Some(MAIN),
+            ..Windows::default()
+        };
+        let ids = [(); 2].map(|()| {
+            let (id, surface, mode) = (SwapchainId::fresh(), SurfaceId::fresh(), PresentMode::Fifo);
+            windows.add(Swapchain {
+                id,
+                surface,
+                mode,
+                opted_in: false,
+                refused: false,
+                images: 3,
+            });
+            id
+        });
+        (windows, ids)
+    }
+
+    #[test]
+    fn a_faster_window_on_its_own_thread_takes_over_only_from_a_silent_one() {
+        let (mut windows, [first, second]) = two();
+        assert!(windows.presenting(first, MAIN, at(0.0)));
+        let paces =
+            [10.0, 20.0, 30.0, 300.0, 310.0].map(|t| windows.presenting(second, OTHER, at(t)));
+        assert_eq!(paces, [false, false, false, false, true]);
+    }
+
+    #[test]
+    fn the_window_of_the_frames_thread_wins_and_the_other_thread_is_apart() {
+        let (mut windows, [first, second]) = two();
+        for _ in 0..3 {
+            windows.presenting(first, OTHER, at(0.0));
+            windows.presenting(second, MAIN, at(0.0));
+        }
+        assert!(windows.is_pacing(second));
+        assert_eq!(
+            [MAIN, OTHER].map(|caller| windows.is_apart(caller)),
+            [false, true]
+        );
+    }
+
+    #[test]
+    fn pool_threads_that_draw_both_windows_are_never_apart() {
+        let (mut windows, [first, second]) = two();
+        for caller in [3, 4, 4, 5, 3].map(Caller) {
+            windows.presenting(second, caller, at(0.0));
+            assert!(windows.presenting(first, caller, at(0.0)) && !windows.is_apart(caller));
+        }
     }
 }

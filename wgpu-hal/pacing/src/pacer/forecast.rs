@@ -1,7 +1,8 @@
 //! Predicts how long one stage of the next frames will take.
 
-use super::Span;
+use super::cycles::Cycles;
 use crate::ids::FrameId;
+use crate::time::Span;
 
 /// A sample further than this many mean errors from the forecast is a spike or a step, not noise.
 const OUTLIER_ERRORS: f64 = 4.0;
@@ -28,29 +29,28 @@ enum Guess {
     SlowMean,
     /// For jitter around a moving level.
     FastMean,
+    /// For a level that wanders as much as it jitters.
+    Latest,
+    /// For jitter of which half lasts into the next frame.
+    Echo,
     /// For smooth ramps.
     Trend,
-    /// For work done on every second, third or fourth frame, such as a shadow cascade.
-    EverySecond,
-    EveryThird,
-    EveryFourth,
 }
 
 impl Guess {
     /// Each with the handicap on its score that keeps chance from electing it.
-    const ALL: [(Self, f64); 6] = [
+    const ALL: [(Self, f64); 5] = [
         (Self::SlowMean, 1.0),
-        (Self::FastMean, 1.1),
+        (Self::FastMean, 1.05),
+        (Self::Latest, 1.1),
+        (Self::Echo, 1.0),
         (Self::Trend, 1.2),
-        (Self::EverySecond, 2.0),
-        (Self::EveryThird, 2.0),
-        (Self::EveryFourth, 2.0),
     ];
 }
 
 /// A running forecast that ignores one odd sample and follows two.
-#[derive(Clone, Copy)]
 pub(super) struct Forecast {
+    cycles: Cycles,
     /// Raw samples, newest first.
     recent: [Span; CALM_RUN],
     newest: FrameId,
@@ -70,6 +70,7 @@ pub(super) struct Forecast {
 impl Default for Forecast {
     fn default() -> Self {
         Self {
+            cycles: Cycles::default(),
             recent: [Span::ZERO; CALM_RUN],
             newest: FrameId::NONE,
             slow: Span::ZERO,
@@ -87,21 +88,21 @@ impl Default for Forecast {
 impl Forecast {
     /// The expected time for `frame`. Zero until there is a sample.
     pub fn at(&self, frame: FrameId) -> Span {
-        self.guess(self.best, frame)
+        (self.cycles.at(self.ahead(frame))).unwrap_or_else(|| self.guess(self.best, frame))
     }
 
     /// As [`Self::at`], but believing a single fall at once.
     pub fn low(&self, frame: FrameId) -> Span {
-        self.at(frame).min(self.suspect.unwrap_or(LONGEST))
+        let suspect = self.suspect.filter(|_| !self.cycles.is_found());
+        self.at(frame).min(suspect.unwrap_or(LONGEST))
     }
 
-    /// As [`Self::at`], but believing a single rise at once.
-    pub fn high(&self, frame: FrameId) -> Span {
-        self.at(frame).max(self.suspect.unwrap_or_default())
+    fn ahead(&self, frame: FrameId) -> u64 {
+        frame.get().saturating_sub(self.newest.get())
     }
 
     /// The mean size of recent errors.
-    pub fn error(&self) -> Span {
+    fn error(&self) -> Span {
         self.scores[self.best as usize]
     }
 
@@ -109,10 +110,12 @@ impl Forecast {
         let sample = sample.clamp(Span::ZERO - LONGEST, LONGEST);
         if self.weight == 0 {
             self.recent.fill(sample);
+            self.cycles = Cycles::at_level(sample);
             self.newest = frame;
             return self.restart(sample);
         }
-        let expected = self.at(frame);
+        let expected = self.guess(self.best, frame);
+        self.cycles.observe(sample, expected);
         let tolerance = self.error() * OUTLIER_ERRORS + WOBBLE + expected.abs() * 0.01;
         self.score(frame, sample, tolerance);
         self.recent.rotate_right(1);
@@ -137,15 +140,15 @@ impl Forecast {
     }
 
     fn guess(&self, guess: Guess, frame: FrameId) -> Span {
-        let ahead = frame.get().saturating_sub(self.newest.get());
-        let cycle = |period: u64| self.recent[((period - ahead % period) % period) as usize];
+        let ahead = self.ahead(frame);
         match guess {
             Guess::SlowMean => self.slow,
             Guess::FastMean => self.fast,
+            Guess::Latest => (self.fast + self.latest) * 0.5,
+            Guess::Echo => {
+                self.slow + (self.latest - self.slow) * 0.5_f64.powi(ahead.min(9) as i32)
+            }
             Guess::Trend => self.latest + self.slope * ahead.min(FURTHEST_TREND) as f64,
-            Guess::EverySecond => cycle(2),
-            Guess::EveryThird => cycle(3),
-            Guess::EveryFourth => cycle(4),
         }
     }
 
@@ -157,7 +160,7 @@ impl Forecast {
             let score = &mut self.scores[guess as usize];
             *score += (error.min(tolerance * 2.0) - *score) * SCORE_WEIGHT;
             // A guesser that follows single samples must also win by more than their wobble.
-            let jumpy = !matches!(guess, Guess::SlowMean | Guess::FastMean);
+            let jumpy = guess == Guess::Trend;
             let score = *score * handicap + if jumpy { WOBBLE * 0.25 } else { Span::ZERO };
             if lowest.is_none_or(|lowest| score < lowest) {
                 lowest = Some(score);
@@ -194,6 +197,37 @@ impl Forecast {
             self.scores.fill(high - low);
             self.suspect = None;
             self.restart(self.recent[0]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The forecast for the frame after `samples`, which are in milliseconds.
+    fn after(samples: impl IntoIterator<Item = i64>) -> Span {
+        let (mut forecast, mut frame) = (Forecast::default(), FrameId::NONE.next());
+        for sample in samples {
+            forecast.observe(frame, Span::millis(sample));
+            frame = frame.next();
+        }
+        forecast.at(frame)
+    }
+
+    #[test]
+    fn one_odd_sample_is_ignored_and_two_are_followed() {
+        let calm = || std::iter::repeat_n(10, 50);
+        assert_eq!(after(calm().chain([30])), Span::millis(10));
+        assert_eq!(after(calm().chain([30, 30])), Span::millis(30));
+    }
+
+    #[test]
+    fn work_on_every_nth_frame_is_foreseen() {
+        for n in [2, 5, 17, 30] {
+            let load = |frames| (1..=frames).map(move |frame| if frame % n == 0 { 9 } else { 4 });
+            assert_eq!(after(load(12 * n - 1)), Span::millis(9), "{n}");
+            assert_eq!(after(load(12 * n)), Span::millis(4), "{n}");
         }
     }
 }

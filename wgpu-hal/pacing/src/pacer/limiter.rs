@@ -1,6 +1,7 @@
 //! The frame limit.
 
-use super::{Span, Time};
+use super::display::NEAR_THE_LIMIT;
+use crate::time::{Span, Time};
 
 /// A wake this late is made up for by the next, so that lateness does not add up to a lower rate.
 /// More is written off: making it up would spoil two intervals instead of one.
@@ -18,11 +19,57 @@ impl Limiter {
         }
     }
 
-    pub fn wake_time(&self, interval: Span) -> Time {
-        self.slot + interval
+    /// When the next frame is due.
+    ///
+    /// A frame that is `aimed` at a flip may come up to half an interval sooner. The display then
+    /// keeps the frames apart, and frames of different lengths start at different times before it.
+    pub fn wake_time(&self, interval: Span, aimed: Option<Time>) -> Time {
+        let due = self.slot + interval;
+        aimed.map_or(due, |aimed| aimed.clamp(due - interval * 0.5, due))
     }
 
-    pub fn woke(&mut self, now: Time, interval: Span) {
-        self.slot = self.wake_time(interval).clamp(now - MADE_UP, now);
+    pub fn woke(&mut self, now: Time, interval: Span, aimed: bool) {
+        self.slot = match aimed {
+            true => {
+                (self.slot + interval * (1.0 - NEAR_THE_LIMIT)).clamp(now, now + interval * 0.5)
+            }
+            false => (self.slot + interval).clamp(now - MADE_UP, now),
+        };
+    }
+
+    /// The latest frame only began its work at `start`, after waiting for input.
+    pub fn resumed(&mut self, start: Time) {
+        self.slot = self.slot.max(start);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const TEN: Span = Span::millis(10);
+
+    #[test]
+    fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
+        let mut limiter = Limiter::new();
+        limiter.woke(at(0.0), TEN, false);
+        let first = limiter.wake_time(TEN, None);
+        limiter.woke(first + MADE_UP * 0.5, TEN, false);
+        assert_eq!(limiter.wake_time(TEN, None), first + TEN);
+        limiter.woke(at(50.0), TEN, false);
+        assert_eq!(limiter.wake_time(TEN, None), at(60.0) - MADE_UP);
+        limiter.resumed(at(90.0));
+        assert_eq!(limiter.wake_time(TEN, None), at(100.0));
+    }
+
+    #[test]
+    fn aiming_at_flips_cannot_raise_the_rate() {
+        let (mut limiter, mut now) = (Limiter::new(), at(0.0));
+        for _ in 0..1000 {
+            limiter.woke(now, TEN, true);
+            now = limiter.wake_time(TEN, Some(now));
+        }
+        assert!(now > at(9960.0), "{now:?}");
     }
 }

@@ -1,32 +1,43 @@
 //! The software pacer: events in, a time to wake out. It has no clock, thread or I/O, so the
 //! simulator runs the very code that a game does.
 
-mod blind;
-mod delay;
+mod account;
+mod audit;
+mod cycles;
+mod display;
 mod forecast;
+mod frame;
+mod gpu;
+mod in_flight;
+mod intervals;
+mod latch;
 mod law;
-mod ledger;
 mod limiter;
-mod lookout;
-mod record;
-mod refresh;
+mod margins;
+mod needs;
 mod stages;
+mod unpaced;
 mod watchdog;
 
-use crate::ids::Serial;
-use crate::time::{Span, Time};
-pub use lookout::{Look, Seen, Slice};
-pub use record::Stage;
+use std::collections::VecDeque;
 
-use crate::ids::FrameId;
+pub(crate) use display::Output;
+pub use frame::Stage;
+
+use crate::budget::Budget;
+use crate::graphics::Finish;
+use crate::ids::{FrameId, Serial};
 use crate::report::FrameReport;
-use blind::Blind;
-use ledger::Ledger;
+use crate::status::Reason;
+use crate::time::{Span, Time};
+use audit::Audit;
+use display::Display;
+use frame::{Flip, Frame, Plan, Release};
+use in_flight::InFlight;
 use limiter::Limiter;
-use lookout::Lookout;
-use record::Flip;
-use refresh::Refresh;
-use stages::Stages;
+use margins::Margins;
+use stages::{Stages, Took};
+use unpaced::Outlet;
 use watchdog::Watchdog;
 
 /// No sleep is longer than this, unless the frame limit is.
@@ -34,272 +45,378 @@ pub const LONGEST_SLEEP: Span = Span::millis(250);
 /// Below that, a sleep may last a few frames, and always long enough to sit out a spike.
 const FRAMES_OF_PATIENCE: f64 = 4.0;
 const LEAST_PATIENCE: Span = Span::millis(60);
-/// A call that stays blocked this long after the GPU went idle is waiting for the display.
-const HELD_BY_DISPLAY: Span = Span::micros(500);
+/// With no window, a loop is taken to keep as many frames in flight as wgpu's default swapchain.
+const NO_WINDOW: Output = Output {
+    fifo: false,
+    timed: false,
+    images: 3,
+};
 
-/// What the user has asked of the pacer.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Rules {
-    /// Whether to keep frames out of queues.
-    pub drain: bool,
-    /// The shortest interval between frames. Zero for no limit.
-    pub interval: Span,
+/// Who keeps a frame out of queues.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Sleeper {
+    #[default]
+    Nobody,
+    Pacer,
+    Driver,
 }
 
-/// What the pacing window's display does with a presented frame.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Display {
-    /// It never holds the frame loop back: Immediate, Mailbox, or no window at all.
-    Free,
-    /// It queues the frame, and [`Pacer::flipped`] or [`Pacer::flips_lost`] will follow.
-    Watched,
-    /// It queues the frame, and nobody will say when it flips.
-    Blind {
-        /// The number of images in the swapchain.
-        images: u32,
-    },
+/// What is asked of the pacer for one frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Request {
+    pub called: Time,
+    pub sleeper: Sleeper,
+    /// The shortest interval between frames. Zero for no limit.
+    pub interval: Span,
+    /// How many other threads' frames come before it: now, and when it was asked for.
+    pub ahead: usize,
+    pub first_ahead: usize,
+}
+
+/// When a frame should wake.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Answer {
+    pub wake: Time,
+    /// Whether that counts on a submit which may have ended unseen.
+    pub overdue: bool,
+    /// The frame limit's time, and our pacing's, which holds only if the pacer is the sleeper.
+    limit: Time,
+    paced: Time,
+    just_in_time: Option<Time>,
+    aimed: bool,
 }
 
 /// Follows every frame from its wake to its flip, and says when the next should start.
-pub struct Pacer {
-    ledger: Ledger,
+pub(crate) struct Pacer {
+    in_flight: InFlight,
     stages: Stages,
-    /// The newest frames that `stages` and `refresh` have seen.
+    /// The newest frame that `stages` has seen, and what those that are still in flight took.
     learnt: FrameId,
-    shown: FrameId,
+    took: VecDeque<(FrameId, Took)>,
+    output: Output,
     display: Display,
-    refresh: Refresh,
-    blind: Blind,
+    margins: Margins,
     limiter: Limiter,
-    lookout: Lookout,
     watchdog: Watchdog,
-}
-
-impl Default for Pacer {
-    fn default() -> Self {
-        Self {
-            ledger: Ledger::new(),
-            stages: Stages::default(),
-            learnt: FrameId::NONE,
-            shown: FrameId::NONE,
-            display: Display::Free,
-            refresh: Refresh::default(),
-            blind: Blind::default(),
-            limiter: Limiter::new(),
-            lookout: Lookout::default(),
-            watchdog: Watchdog::default(),
-        }
-    }
+    audit: Audit,
+    /// As they were for the latest frame.
+    sleeper: Sleeper,
+    interval: Span,
 }
 
 impl Pacer {
+    pub fn new() -> Self {
+        let in_flight = InFlight::new();
+        Self {
+            took: VecDeque::with_capacity(in_flight.frames.capacity()),
+            in_flight,
+            stages: Stages::default(),
+            learnt: FrameId::NONE,
+            output: NO_WINDOW,
+            display: Display::default(),
+            margins: Margins::new(),
+            limiter: Limiter::new(),
+            watchdog: Watchdog::default(),
+            audit: Audit::default(),
+            sleeper: Sleeper::Nobody,
+            interval: Span::ZERO,
+        }
+    }
+
     /// The application asks for a frame.
     pub fn request(&mut self, now: Time) {
-        if let Some(frame) = self.ledger.frames.back_mut() {
+        if let Some(frame) = self.in_flight.frames.back_mut() {
             frame.next_called.get_or_insert(now);
         }
     }
 
-    /// When the frame asked for at `called` should start. Ask again after every event and when
-    /// that time comes, and call [`Self::begin`] once the answer is no longer in the future.
-    pub fn wake_time(&self, rules: Rules, called: Time, now: Time) -> Time {
-        let limit = self.limiter.wake_time(rules.interval);
-        let limit = limit.min(called + rules.interval);
-        if !rules.drain {
-            return limit;
+    /// When a frame should start. Ask again after every event and when that time comes, and call
+    /// [`Self::begin`] once the answer is no longer in the future.
+    pub fn answer(&self, request: Request, now: Time) -> Answer {
+        let Request {
+            called, interval, ..
+        } = request;
+        let paces = request.sleeper == Sleeper::Pacer;
+        let is_wanted = request.sleeper != Sleeper::Nobody && !self.watchdog.is_resting();
+        let law = (is_wanted && self.stages.submits > 0)
+            .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
+        let for_flip = law.and_then(|law| law.for_flip);
+        let for_flip = for_flip.map(|time| time - self.margins.flip - self.display.early);
+        let paced = match law {
+            Some(law) => {
+                (law.for_queues - self.margins.queues).max(for_flip.unwrap_or(Time::LONG_AGO))
+            }
+            // Nothing is known yet. One frame on the GPU and one behind it keep any loop at full rate.
+            None if is_wanted && self.frames_on_the_gpu() > 1 => now + LONGEST_SLEEP,
+            None => Time::LONG_AGO,
+        };
+        let aimed = for_flip.filter(|_| paces);
+        let limit = self.limiter.wake_time(interval, aimed) + interval * request.ahead as f64;
+        let limit = limit.min(match request.first_ahead {
+            0 => called + interval,
+            ahead => called + interval * (ahead + 1) as f64 + LONGEST_SLEEP,
+        });
+        let bounded = paced.min(called + self.patience());
+        Answer {
+            wake: if paces { limit.max(bounded) } else { limit },
+            overdue: paces && bounded > limit && law.is_some_and(|law| law.overdue),
+            limit,
+            paced,
+            just_in_time: law.map(|law| law.for_queues),
+            aimed: aimed.is_some(),
         }
-        let drained = self.drained(now).min(called + self.patience());
-        let beat = self.blind.wake_time().min(called + LONGEST_SLEEP);
-        limit.max(drained).max(beat)
     }
 
-    /// The frame asked for at `called` starts.
-    pub fn begin(&mut self, rules: Rules, called: Time, now: Time) -> FrameId {
-        let timed_out = rules.drain && now - called >= self.patience() && self.drained(now) > now;
-        if timed_out {
-            self.refresh = Refresh::default();
-        }
-        self.watchdog.woke(timed_out);
-        self.lookout.frame_began();
-        self.limiter.woke(now, rules.interval);
-        match rules.drain {
-            true => self.blind.woke(now),
-            false => self.blind = Blind::default(),
-        }
-        self.ledger.begin(called, now, &self.stages.delay)
-    }
-
-    fn drained(&self, now: Time) -> Time {
-        if self.watchdog.is_resting() {
-            return Time::LONG_AGO;
-        }
-        law::wake_time(&self.ledger, &self.stages, &self.refresh, now)
+    fn frames_on_the_gpu(&self) -> usize {
+        self.in_flight
+            .frames
+            .iter()
+            .filter(|frame| frame.pending > 0)
+            .count()
     }
 
     fn patience(&self) -> Span {
-        let frame = self.stages.floor(self.ledger.newest) + self.refresh_period();
+        let beat = self.display.grid().map_or(Span::ZERO, |grid| grid.beat);
+        let frame = self.stages.floor(self.newest()) + beat;
         (frame * FRAMES_OF_PATIENCE).clamp(LEAST_PATIENCE, LONGEST_SLEEP)
     }
 
-    fn refresh_period(&self) -> Span {
-        self.refresh.grid().map_or(Span::ZERO, |grid| grid.period)
+    /// The frame starts. Its thread has slept for the `alarm`, if it has one.
+    pub fn begin(
+        &mut self,
+        request: Request,
+        answer: Answer,
+        alarm: Option<Time>,
+        now: Time,
+    ) -> FrameId {
+        if std::mem::replace(&mut self.interval, request.interval) != request.interval {
+            self.display_changed();
+        }
+        if std::mem::replace(&mut self.sleeper, request.sleeper) != request.sleeper {
+            self.margins.interrupt();
+        }
+        let floor = self.stages.floor(self.newest().next());
+        let unpaced = answer.limit.max(request.called);
+        let overslept = alarm.map(|alarm| (now - alarm).or_zero());
+        overslept.inspect(|&late| self.in_flight.gpu.overslept(late));
+        let paced = match request.sleeper {
+            Sleeper::Nobody => false,
+            Sleeper::Pacer => {
+                self.watchdog.woke(answer.paced > now);
+                self.display.test(self.output, request.interval);
+                alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
+            }
+            Sleeper::Driver => {
+                let longer = answer
+                    .just_in_time
+                    .map_or(Span::ZERO, |_| answer.paced - now);
+                self.audit.woke(longer, floor, self.knows_display());
+                true
+            }
+        };
+        self.limiter.woke(now, request.interval, answer.aimed);
+        let plan = Plan {
+            unpaced,
+            paced: (now - unpaced).or_zero() * f64::from(paced),
+            overslept: overslept.filter(|_| paced).unwrap_or_default(),
+            just_in_time: answer.just_in_time,
+            floor,
+            interval: request.interval,
+        };
+        self.in_flight.begin(request.called, now, plan)
     }
 
-    /// A frame that is still simulating starts afresh.
+    /// The application has only waited for input since it got `frame`.
     pub fn resume(&mut self, frame: FrameId, now: Time) {
-        if let Some(frame) = (self.ledger.get(frame)).filter(|f| f.stage == Stage::Simulating) {
-            frame.called = frame.called + (now - frame.wake);
-            (frame.wake, frame.previous_wake) = (now, None);
+        if self.in_flight.resume(frame, now) && self.in_flight.get(frame).is_some_and(|f| f.idled) {
+            self.limiter.resumed(now);
         }
     }
 
     /// The latest frame to have begun.
     pub fn newest(&self) -> FrameId {
-        self.ledger.newest
+        self.in_flight.newest
     }
 
     /// The frame that a submit or present made now belongs to.
     pub fn owner(&self) -> Option<FrameId> {
-        self.ledger.owner()
+        self.in_flight.owner()
     }
 
     /// How far a frame has come.
     pub fn stage(&self, frame: FrameId) -> Stage {
-        (self.ledger.frames.iter().find(|f| f.id == frame)).map_or(Stage::Ended, |f| f.stage)
+        (self.in_flight.frames.iter().find(|f| f.id == frame)).map_or(Stage::Ended, |f| f.stage)
     }
 
     /// Whether the GPU has work of this frame left.
     pub fn is_drawing(&mut self, frame: FrameId) -> bool {
-        self.ledger.get(frame).is_some_and(|f| f.pending > 0)
+        self.in_flight.get(frame).is_some_and(|f| f.pending > 0)
     }
 
     /// Moves a frame on to `stage` and returns where it was, unless it had already come that far.
-    pub fn advance(&mut self, frame: FrameId, stage: Stage, now: Time) -> Option<Stage> {
-        let before = self.ledger.advance(frame, stage, now);
+    pub fn advance(&mut self, id: FrameId, stage: Stage, now: Time) -> Option<Stage> {
+        let before = self.in_flight.advance(id, stage, now)?;
+        // A simulation that outlasts the limit may have been a wait for input that nobody told of.
+        let frame = self
+            .in_flight
+            .get(id)
+            .filter(|_| before == Stage::Simulating);
+        if frame.is_some_and(|frame| now - frame.wake - frame.blocked > self.interval)
+            && stage < Stage::Ended
+        {
+            self.limiter
+                .resumed(now - self.stages.simulation(id).min(self.interval));
+        }
         self.learn();
-        before
+        Some(before)
     }
 
     /// A submit of `frame` was in the driver from `start` to `end`.
     pub fn submitted(&mut self, frame: Option<FrameId>, serial: Serial, start: Time, end: Time) {
-        self.ledger.submitted(frame, serial, start, end);
+        self.in_flight.submitted(frame, serial, start, end);
+    }
+
+    /// The same with no clock to time it.
+    pub fn submitted_untimed(&mut self, frame: Option<FrameId>, start: Time, end: Time) {
+        self.in_flight.called(frame, start, end);
     }
 
     /// The submit that the GPU will finish next.
     pub fn oldest_pending(&self) -> Option<Serial> {
-        self.ledger.oldest_pending()
-    }
-
-    /// How to wait for that submit.
-    pub fn look(&self, rules: Rules, now: Time) -> Look {
-        if !rules.drain {
-            return Look::Wait(Slice::LONGEST);
-        }
-        let pace = self.refresh_period().max(rules.interval);
-        let finish = law::finish(&self.ledger, &self.stages, pace);
-        self.lookout.look(finish, now)
-    }
-
-    /// `look` ended after `took`, with the submit still running.
-    pub fn saw_nothing(&mut self, look: Look, took: Span) {
-        self.lookout.expired(look, took);
+        self.in_flight.oldest_pending()
     }
 
     /// The GPU has finished every submit up to `serial`.
-    pub fn finished(&mut self, serial: Serial, seen: Seen, now: Time) {
-        self.ledger.finished(serial, seen, now);
+    pub fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
+        self.in_flight.finished(serial, finish, now);
         self.learn();
     }
 
     /// A call for a window other than the pacing one lasted from `start` to `end`.
     pub fn waited(&mut self, start: Time, end: Time) {
-        self.ledger.blocked(self.owner(), start, end);
+        self.in_flight.blocked(self.owner(), start, end);
     }
 
     /// Acquiring the pacing window's image lasted from `start` to `end`.
     pub fn acquired(&mut self, start: Time, end: Time) {
-        self.display_call(self.owner(), start, end);
+        self.window_call(self.owner(), start, end, false);
     }
 
     /// Presenting `frame` to the pacing window lasted from `start` to `end`.
-    pub fn presented(&mut self, frame: FrameId, display: Display, start: Time, end: Time) {
-        if std::mem::replace(&mut self.display, display) != display {
+    pub fn presented(&mut self, id: FrameId, output: Output, start: Time, end: Time) {
+        if std::mem::replace(&mut self.output, output) != output {
             self.flips_lost();
-            self.blind = Blind::default();
         }
-        if let Some(frame) = self.ledger.get(frame) {
-            frame.present = Some((start, end));
-            frame.last_call = Some(end);
-            if display == Display::Watched {
+        if let Some(frame) = self.in_flight.get(id) {
+            (frame.present, frame.last_call) = (Some((start, end)), Some(end));
+            if output.timed {
                 frame.flip = Flip::Awaited;
             }
         }
-        self.display_call(Some(frame), start, end);
+        self.window_call(Some(id), start, end, true);
     }
 
-    fn display_call(&mut self, frame: Option<FrameId>, start: Time, end: Time) {
-        let blocked = self.ledger.blocked(frame, start, end);
-        let gpu_idle = match self.oldest_pending() {
-            Some(_) => Span::ZERO,
-            None => end - self.ledger.gpu_done,
-        };
-        if let Display::Blind { images } = self.display {
-            if blocked.min(gpu_idle) > HELD_BY_DISPLAY {
-                let floor = self.stages.floor(self.ledger.newest);
-                let newest = self.ledger.newest;
-                let behind = newest.get().saturating_sub(frame.unwrap_or(newest).get());
-                self.blind.released(end, images, behind as u32, floor);
-            }
+    fn window_call(&mut self, id: Option<FrameId>, start: Time, at: Time, in_present: bool) {
+        let blocked = self.in_flight.blocked(id, start, at) > Span::ZERO;
+        if let Some(frame) = id.and_then(|id| self.in_flight.get(id)).filter(|_| blocked) {
+            // After a wait for an image, one in present is likelier to be for the GPU.
+            frame.release.get_or_insert(Release { at, in_present });
         }
     }
 
     /// A frame has reached the screen. Earlier ones that were still awaited went unseen.
     pub fn flipped(&mut self, id: FrameId, now: Time) {
-        let frames = self.ledger.frames.iter_mut();
-        for frame in frames.filter(|f| f.id <= id && f.flip == Flip::Awaited) {
-            frame.flip = if frame.id == id {
-                Flip::At(now)
-            } else {
-                Flip::Unknown
-            };
-        }
-        self.learn();
+        self.in_flight.flipped(id, Some(now));
     }
 
     /// The flips still awaited will not be reported.
     pub fn flips_lost(&mut self) {
-        let frames = self.ledger.frames.iter_mut();
-        for frame in frames.filter(|frame| frame.flip == Flip::Awaited) {
-            frame.flip = Flip::Unknown;
-        }
-        self.refresh = Refresh::default();
+        self.in_flight.flipped(self.newest(), None);
+        self.display_changed();
     }
 
     /// The pacing window has a new swapchain, or is another window.
-    pub fn display_changed(&mut self) {
+    pub fn window_changed(&mut self) {
         self.flips_lost();
-        self.blind = Blind::default();
-        self.display = Display::Free;
+        self.output = NO_WINDOW;
+    }
+
+    fn display_changed(&mut self) {
+        self.display = Display::default();
+        self.margins.interrupt();
+    }
+
+    fn knows_display(&self) -> bool {
+        !self.output.fifo || self.display.grid().is_some()
+    }
+
+    /// The share of the frame rate that sleeping has lately cost.
+    pub fn cost(&self) -> Option<f64> {
+        (self.sleeper != Sleeper::Nobody).then_some(self.margins.cost)
+    }
+
+    /// Why our own pacing should take over from the driver's.
+    pub fn verdict(&self) -> Option<Reason> {
+        self.audit.verdict
+    }
+
+    /// Whether the next frame should start without waiting for the driver's sleep.
+    pub fn is_trying_without_driver(&self) -> bool {
+        self.audit.is_trying()
+    }
+
+    /// Gives the driver's pacer a new chance.
+    pub fn judge_afresh(&mut self) {
+        self.audit = Audit::default();
     }
 
     /// The report of the oldest frame that is through. Drain these after every event.
-    pub fn take_report(&mut self, created: Time) -> Option<FrameReport> {
-        self.ledger.retire().map(|frame| frame.report(created))
+    pub fn take_report(&mut self, created: Time, budget: Budget) -> Option<FrameReport> {
+        let frame = self.in_flight.retire()?;
+        match self.took.front().filter(|took| took.0 == frame.id) {
+            Some(&(_, took)) => {
+                self.took.pop_front();
+                self.delivered(&frame, took, budget);
+            }
+            None => self.margins.interrupt(),
+        }
+        Some(frame.report(created))
     }
 
     fn learn(&mut self) {
-        for frame in self.ledger.frames.iter().take_while(|f| f.is_drawn()) {
+        for frame in self.in_flight.frames.iter().take_while(|f| f.is_over()) {
             if frame.id > self.learnt {
                 self.learnt = frame.id;
-                self.watchdog.gpu_took(frame.gpu_seen.busy);
-                self.stages.learn(frame);
+                self.watchdog.gpu_took(frame.gpu.busy);
+                self.took
+                    .extend(self.stages.learn(frame).map(|took| (frame.id, took)));
             }
         }
-        // A flip is of use at once, even if the application still holds its frame.
-        for frame in self.ledger.frames.iter().take_while(|f| f.pending == 0) {
-            if let (Flip::At(flip), true) = (frame.flip, frame.id > self.shown) {
-                self.shown = frame.id;
-                self.refresh.observe(frame.gpu_done.unwrap_or(flip), flip);
+    }
+
+    fn delivered(&mut self, frame: &Frame, took: Took, budget: Budget) {
+        let beat = |display: &Display| display.grid().map(|grid| grid.beat);
+        let known = beat(&self.display).is_some();
+        let delivered = match self.output.fifo && frame.present.is_some() {
+            true => self.display.observe(frame, frame.gpu.end, self.output),
+            false => frame.gpu.end,
+        };
+        let outlet = Outlet {
+            images: self.output.images.max(2) as usize,
+            beat: beat(&self.display),
+        };
+        if outlet.beat.is_some() && !known {
+            // The waits for this display have looked like a cost.
+            self.margins.write_off();
+        }
+        if outlet.beat.is_some() != known || (known && frame.present.is_none()) {
+            self.margins.interrupt();
+        }
+        if self.sleeper != Sleeper::Nobody {
+            let cost = self.margins.learn(frame, took, outlet, delivered, budget);
+            if self.sleeper == Sleeper::Driver {
+                self.audit.book(cost, budget, self.knows_display());
+                self.margins.write_off();
             }
         }
     }

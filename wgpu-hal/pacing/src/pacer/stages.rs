@@ -1,10 +1,9 @@
 //! Learns from finished frames how long each stage takes when nothing makes it wait.
 
-use super::delay::Delay;
 use super::forecast::Forecast;
-use super::record::Record;
-use super::{Span, Time};
+use super::frame::Frame;
 use crate::ids::FrameId;
+use crate::time::{Span, Time};
 
 /// A render thread that takes a frame this soon after its last one had kept that frame waiting.
 const BACK_TO_BACK: Span = Span::micros(200);
@@ -13,24 +12,48 @@ const BACK_TO_BACK: Span = Span::micros(200);
 const FRAMES_BEFORE_TRIM: u32 = 12;
 const FIRST_TRIM: Span = Span::micros(50);
 
+/// What one frame's stages took, with the waiting left out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Took {
+    /// From waking to the start of rendering.
+    pub simulation: Span,
+    /// From the start of rendering to the last submit or present.
+    pub render: Span,
+    /// From the start of rendering until the GPU can work through the frame without a gap.
+    pub lead: Span,
+    pub gpu: Span,
+    /// Whether the next frame was asked for while this one still rendered.
+    pub pipelined: bool,
+    /// How much later the frame could have woken and left the render thread or the GPU no gap.
+    /// It is negative if it left both one.
+    pub slack: Span,
+}
+
+impl Took {
+    /// From waking to the end of the GPU's work.
+    pub fn floor(&self) -> Span {
+        self.simulation + self.lead + self.gpu
+    }
+
+    /// The shortest interval at which the CPU can turn out such frames.
+    pub fn cpu(&self) -> Span {
+        match self.pipelined {
+            true => self.simulation.max(self.render),
+            false => self.simulation + self.render,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Stages {
-    /// From waking to the start of rendering.
-    pub simulation: Forecast,
-    /// From the start of rendering to the last submit or present.
+    simulation: Forecast,
     pub render: Forecast,
-    /// From the start of rendering until the GPU can work through the frame without a gap, less
-    /// the `delay`.
     pub lead: Forecast,
-    pub delay: Delay,
     pub gpu: Forecast,
     /// How many submits the last frame had. Zero until one has been learnt from.
     pub submits: u32,
-    /// Which of them kept the GPU busy until its end, if a long one did.
-    pub closing: Option<u32>,
-    /// Whether the next frame is asked for while this one still renders.
-    pipelined: bool,
-    previous_end: Option<Time>,
+    /// When the render thread let go of that frame, if it has a thread of its own.
+    renderer_free: Option<Time>,
     /// When the GPU finished the last few frames, newest first.
     drawn: [Option<Time>; 4],
     /// Frames in a row whose simulation time hid an unknown wait for the render thread.
@@ -38,29 +61,35 @@ pub(super) struct Stages {
 }
 
 impl Stages {
-    pub fn learn(&mut self, frame: &Record) {
-        let (Some(start), Some(last_call), Some(ready)) =
-            (frame.started(), frame.last_call, frame.gpu_net.ready)
-        else {
-            return;
-        };
-        self.learn_simulation(frame, start);
+    /// Learns from a frame that is over, unless it drew nothing.
+    pub fn learn(&mut self, frame: &Frame) -> Option<Took> {
+        let (start, last_call, ready) = (frame.started()?, frame.last_call?, frame.gpu.ready?);
         let id = frame.id;
-        (self.render).observe(id, last_call - start - frame.blocked_rendering());
-        (self.lead).observe(id, ready - frame.delay - start + frame.blocked_simulating);
-        let saved = self.gpu.at(id) - frame.gpu_net.busy;
-        self.delay.observe(frame.probe, saved, self.gpu.error());
-        self.gpu.observe(id, frame.gpu_net.busy);
+        let simulation = self.learn_simulation(frame, start);
+        let lead = ready - start + frame.blocked_simulating;
+        let simulated = frame.wake + simulation;
+        let for_renderer = self.renderer_free.map(|free| free - simulated);
+        let for_gpu = frame.gpu.free - (simulated + lead);
+        let took = Took {
+            simulation,
+            render: last_call - start - frame.blocked_rendering(),
+            lead,
+            gpu: frame.gpu.busy,
+            pipelined: frame.next_called.is_some_and(|called| called < last_call),
+            slack: for_renderer.map_or(for_gpu, |slack| slack.max(for_gpu)),
+        };
+        self.render.observe(id, took.render);
+        self.lead.observe(id, took.lead);
+        self.gpu.observe(id, took.gpu);
         self.submits = frame.submits;
-        self.closing = frame.closing;
-        self.pipelined = frame.next_called.is_some_and(|called| called < last_call);
-        self.previous_end = frame.end;
+        self.renderer_free = frame.end.filter(|_| took.pipelined);
         self.drawn.rotate_right(1);
-        self.drawn[0] = frame.gpu_done;
+        self.drawn[0] = Some(frame.gpu.seen);
+        Some(took)
     }
 
-    fn learn_simulation(&mut self, frame: &Record, start: Time) {
-        let renderer_free = self.previous_end.filter(|end| *end <= start);
+    fn learn_simulation(&mut self, frame: &Frame, start: Time) -> Span {
+        let renderer_free = self.renderer_free.filter(|end| *end <= start);
         let renderer_free = renderer_free.unwrap_or(Time::LONG_AGO);
         let simulated = frame.simulation_end.or(frame.next_called).unwrap_or(start);
         let waited = (renderer_free - simulated).or_zero();
@@ -77,10 +106,13 @@ impl Stages {
         // for the GPU to finish an earlier one.
         let throttled = (self.drawn[1..].iter().flatten())
             .any(|done| (start - *done).abs() < BACK_TO_BACK)
-            && start - simulated > BACK_TO_BACK;
-        if !(hidden || throttled) || sample < self.simulation.at(frame.id) {
-            self.simulation.observe(frame.id, sample);
+            && (frame.simulation_end.is_none() || start - simulated > BACK_TO_BACK)
+            && self.renderer_free.is_some();
+        if (hidden || throttled) && sample >= self.simulation.at(frame.id) {
+            return self.simulation(frame.id);
         }
+        self.simulation.observe(frame.id, sample);
+        sample
     }
 
     /// The expected simulation time, cut more and more until a hidden wait is gone.
@@ -92,23 +124,8 @@ impl Stages {
         }
     }
 
-    /// The expected time from the start of rendering until the GPU can work through the frame.
-    pub fn lead(&self, frame: FrameId) -> Span {
-        self.lead.at(frame) + self.delay.estimate()
-    }
-
-    /// From waking to the end of the GPU's work, with no waiting.
+    /// The expected time from waking to the end of the GPU's work, with no waiting.
     pub fn floor(&self, frame: FrameId) -> Span {
-        self.simulation(frame) + self.lead(frame) + self.gpu.at(frame)
-    }
-
-    /// The shortest interval at which CPU and GPU can turn out frames.
-    pub fn bottleneck(&self, frame: FrameId) -> Span {
-        let (simulation, render) = (self.simulation(frame), self.render.at(frame));
-        let cpu = match self.pipelined {
-            true => simulation.max(render),
-            false => simulation + render,
-        };
-        cpu.max(self.gpu.at(frame))
+        self.simulation(frame) + self.lead.at(frame) + self.gpu.at(frame)
     }
 }

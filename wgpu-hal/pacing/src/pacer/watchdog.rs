@@ -1,6 +1,6 @@
 //! Stops pacing for a while when the sleep does not help, or is itself what the frames wait for.
 
-use super::Span;
+use crate::time::Span;
 
 /// Sleeps in a row that run into their bound before the pacer stands back.
 const TIMEOUTS: u32 = 2;
@@ -103,5 +103,25 @@ impl Watchdog {
             verdict: self.verdict,
             ..Self::default()
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sleeps_that_keep_timing_out_bring_longer_and_longer_rests() {
+        let mut watchdog = Watchdog::default();
+        let rests = [(); 3].map(|()| {
+            (0..TIMEOUTS).for_each(|_| watchdog.woke(true));
+            let mut frames = 0;
+            while watchdog.is_resting() {
+                watchdog.woke(false);
+                frames += 1;
+            }
+            frames
+        });
+        assert_eq!(rests, [16, 64, 256]);
     }
 }

@@ -1,13 +1,11 @@
 //! What is known about one frame.
 
-use super::{Span, Time};
 use crate::ids::FrameId;
 use crate::report::FrameReport;
+use crate::time::{Span, Time};
 
-/// A submit this long leaves room for a nap and a slice, and polling adds little to its cost.
-const LONG_SUBMIT: Span = Span::micros(2500);
-/// One this short, such as wgpu's own at a present, ends together with the one before it.
-const TINY_SUBMIT: Span = Span::micros(100);
+/// A driver call that takes longer than this was waiting for something, not working.
+pub(super) const LONGEST_BUSY_CALL: Span = Span::micros(300);
 
 /// How far a frame's CPU work has come. A frame only moves forward, and may skip steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,34 +32,60 @@ pub(super) enum Flip {
     At(Time),
 }
 
+/// What the pacer expected when the frame woke, to be compared with what came of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Plan {
+    /// When it would have woken with no pacing: at once, or at the frame limit.
+    pub unpaced: Time,
+    /// How much later than that pacing made it.
+    pub paced: Span,
+    /// The part of that by which the thread woke late.
+    pub overslept: Span,
+    /// The wake that would just keep the render thread and the GPU busy, with no margin.
+    pub just_in_time: Option<Time>,
+    /// Its expected time from waking to the end of the GPU's work.
+    pub floor: Span,
+    /// The frame limit.
+    pub interval: Span,
+}
+
 /// What a frame's finished submits asked of the GPU.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
+    /// The GPU's time since the frame before on submits of no frame.
+    pub others: Span,
     /// The earliest that the GPU could have started and then worked through without a gap, had
     /// nothing blocked. With one submit, that is when it arrived.
     pub ready: Option<Time>,
+    /// When the GPU was through with earlier work, when it began, and when it ended.
+    pub free: Time,
+    pub start: Time,
+    pub end: Time,
+    /// That end as it was timed, with no allowance for timing it late.
+    pub seen: Time,
 }
 
-impl GpuWork {
-    /// Adds a submit that arrived after its frame had been `blocked`, and that had the GPU to
-    /// itself from `free` until it was `done`. Returns how long it ran.
-    pub fn add(&mut self, arrived: Time, blocked: Span, free: Time, done: Time) -> Span {
-        self.ready = self.ready.max(Some(arrived - blocked - self.busy));
-        let ran = (done - arrived.max(free)).or_zero();
-        self.busy += ran;
-        ran
-    }
+/// The end of a wait in acquire or present for one of the pacing window's images.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Release {
+    pub at: Time,
+    /// A present waits for the next frame's image, and an acquire for its own frame's.
+    pub in_present: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Record {
+pub(super) struct Frame {
     pub id: FrameId,
     pub stage: Stage,
     /// When the application asked for this frame, and when it got it.
     pub called: Time,
     pub wake: Time,
-    pub previous_wake: Option<Time>,
+    pub plan: Plan,
+    /// From the previous frame's wake to this one's, less any wait for input.
+    pub interval: Option<Span>,
+    /// Whether the application waited for input while it held the frame.
+    pub idled: bool,
     /// When the application asked for the frame after this one.
     pub next_called: Option<Time>,
     /// Only where the application said so before it began to render.
@@ -76,44 +100,35 @@ pub(super) struct Record {
     /// Time spent waiting inside acquire, submit and present: in all, and before rendering began.
     pub blocked: Span,
     pub blocked_simulating: Span,
+    pub release: Option<Release>,
     pub submits: u32,
-    /// How long each of them counts as taking to reach the GPU.
-    pub delay: Span,
-    /// Whether it started early, to test that delay.
-    pub probe: bool,
     /// Submits that the GPU has not finished.
     pub pending: u32,
-    /// The index of the last finished one that was long, unless more than tiny ones followed it.
-    pub closing: Option<u32>,
-    /// The finished ones as they were timed, for the report.
-    pub gpu_seen: GpuWork,
-    /// The same without that delay, for the law.
-    pub gpu_net: GpuWork,
-    pub gpu_done: Option<Time>,
+    pub gpu: GpuWork,
     pub flip: Flip,
 }
 
-impl Record {
+impl Frame {
     /// When rendering began, also for an application that never says so.
     pub fn started(&self) -> Option<Time> {
         self.render_start.or(self.first_submit)
     }
 
     /// Whether the CPU and the GPU are both through with it.
-    pub fn is_drawn(&self) -> bool {
+    pub fn is_over(&self) -> bool {
         self.stage == Stage::Ended && self.pending == 0
     }
 
-    pub fn finished_submits(&self) -> u32 {
-        self.submits - self.pending
+    /// When the GPU finished the last of its submits so far.
+    pub fn drawn(&self) -> Option<Time> {
+        (self.gpu.ready.is_some() && self.pending == 0).then_some(self.gpu.end)
     }
 
-    /// Its oldest pending submit has finished, and `ran` this long.
-    pub fn finish_submit(&mut self, ran: Span) {
-        if ran > TINY_SUBMIT {
-            self.closing = (ran >= LONG_SUBMIT).then_some(self.finished_submits());
+    pub fn flipped(&self) -> Option<Time> {
+        match self.flip {
+            Flip::At(time) => Some(time),
+            Flip::Unknown | Flip::Awaited => None,
         }
-        self.pending -= 1;
     }
 
     pub fn blocked_rendering(&self) -> Span {
@@ -122,34 +137,30 @@ impl Record {
 
     pub fn report(&self, created: Time) -> FrameReport {
         let simulated = self.simulation_end.or(self.started());
-        let done = self.gpu_done.filter(|_| self.pending == 0);
-        let flip = match self.flip {
-            Flip::At(time) => Some(time),
-            Flip::Unknown | Flip::Awaited => None,
-        };
+        let seen = self.drawn().map(|_| self.gpu.seen);
         let between = |from: Option<Time>, to: Option<Time>| Some(to? - from?);
         let handed_over = between(simulated, self.started()).unwrap_or_default();
         let present = self.present.map(|(start, end)| end - start);
         let known = |span: Option<Span>| span?.duration();
         let less = |span: Option<Span>, part: Span| known(Some((span? - part).or_zero()));
         let rendering = between(self.started(), self.last_call);
-        let around_present = present.map_or(Span::ZERO, super::ledger::unblocked);
+        let in_present = present.map_or(Span::ZERO, |call| call.min(LONGEST_BUSY_CALL));
         FrameReport {
             id: self.id,
             start: known(Some(self.wake - created)),
-            interval: known(between(self.previous_wake, Some(self.wake))),
+            interval: known(self.interval),
             sleep: known(Some(self.wake - self.called)),
             simulation: less(between(Some(self.wake), simulated), self.blocked_simulating),
-            render_submit: less(rendering, self.blocked_rendering() + around_present),
+            render_submit: less(rendering, self.blocked_rendering() + in_present),
             present: known(present),
             queue_wait: less(
-                between(self.gpu_seen.ready, done),
-                self.gpu_seen.busy - handed_over,
+                between(self.gpu.ready, self.drawn()),
+                self.gpu.busy - handed_over,
             ),
-            gpu: known(done.map(|_| self.gpu_seen.busy)),
-            gpu_span: known(done.map(|_| self.gpu_seen.busy)),
-            flip: less(between(done, flip), Span::ZERO),
-            latency: known(between(Some(self.wake), flip.or(done))),
+            gpu: known(seen.map(|_| self.gpu.busy)),
+            gpu_span: known(between(Some(self.gpu.start), self.drawn())),
+            flip: less(between(seen, self.flipped()), Span::ZERO),
+            latency: known(between(Some(self.wake), self.flipped().or(seen))),
         }
     }
 }

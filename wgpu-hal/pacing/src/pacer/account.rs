@@ -1,0 +1,76 @@
+//! Sets what sleeping has cost against the budget. All amounts are in frames.
+
+use crate::budget::Budget;
+
+/// The share of the budget that is aimed at. The rest covers the account's own swings.
+const AIM: f64 = 0.92;
+/// Even a budget of nothing is paid back at this rate.
+const LEAST_AIM: f64 = 0.001;
+/// A loop that keeps up with its display or its limit may lose only this share of its frames, since
+/// each loss there is a visible stutter.
+const AIM_ON_A_BEAT: f64 = 0.004;
+/// Savings stop at one frame, and the allowance of this many.
+const SAVED_FRAMES: f64 = 100.0;
+/// Full savings allow this much more than the aim.
+const GAIN: f64 = 1.5;
+/// A debt beyond the savings' size widens every margin, with the square of the excess. At this
+/// excess the margin is this many frames, which is not sleeping at all.
+const MOST_EXCESS: f64 = 5.0;
+const WIDEST: f64 = 4.0;
+
+#[derive(Default)]
+pub(super) struct Account {
+    aim: f64,
+    balance: f64,
+}
+
+impl Account {
+    /// Books one frame, which cost that share of a frame's time.
+    pub fn book(&mut self, cost: f64, budget: Budget, on_a_beat: bool) {
+        let most = if on_a_beat { AIM_ON_A_BEAT } else { 1.0 };
+        self.aim = (budget.share() * AIM).clamp(LEAST_AIM, most);
+        let size = self.size();
+        self.balance = (self.balance + self.aim - cost).clamp(-size - MOST_EXCESS, size);
+    }
+
+    fn size(&self) -> f64 {
+        1.0 + self.aim * SAVED_FRAMES
+    }
+
+    /// What the next frames may each cost.
+    pub fn allowed(&self) -> f64 {
+        self.aim * (1.0 + GAIN * self.balance / self.size()).max(0.0)
+    }
+
+    /// How much to widen every margin, because even allowing nothing has cost too much.
+    pub fn widening(&self) -> f64 {
+        let excess = (-self.balance - self.size()).max(0.0);
+        WIDEST * (excess / MOST_EXCESS).powi(2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cost_that_no_forecast_explains_is_still_held_to_the_budget() {
+        let (mut account, mut total) = (Account::default(), 0.0);
+        for _ in 0..3000 {
+            let cost = (0.5 - account.widening() / 4.0).max(0.0);
+            account.book(cost, Budget::default(), false);
+            total += cost;
+        }
+        assert!((0.025..0.032).contains(&(total / 3000.0)), "{total}");
+    }
+
+    #[test]
+    fn savings_are_capped_and_a_beat_allows_little() {
+        let allowed = |on_a_beat| {
+            let mut account = Account::default();
+            (0..10_000).for_each(|_| account.book(0.0, Budget::default(), on_a_beat));
+            (account.allowed() * 1e3).round()
+        };
+        assert_eq!([false, true].map(allowed), [69.0, 10.0]);
+    }
+}

@@ -1,0 +1,268 @@
+//! Learns a FIFO display's clock, and tests what it has learnt every few seconds.
+//!
+//! Flips are timed by present wait where there is one. Elsewhere they show only while the swapchain
+//! is full, because each then ends a wait in acquire or present.
+
+use std::ops::RangeInclusive;
+
+use super::frame::Frame;
+use super::intervals::{Intervals, agree};
+use super::latch::Latch;
+use crate::time::{Span, Time};
+
+/// From 1000 Hz down to just under 20 Hz. Anything slower is a throttled window, not a display.
+const PERIODS: RangeInclusive<Span> = Span::millis(1)..=Span::millis(54);
+/// Events this close together have one cause: a flip that did not wait for a refresh, or a call that
+/// waited for the GPU.
+const TOGETHER: Span = Span::micros(450);
+/// A limit within this share of a whole number of refreshes counts as that number.
+pub(super) const NEAR_THE_LIMIT: f64 = 0.003;
+/// A flip may be seen late but never early. So lateness is believed once so many in a row show it.
+const LATE_FLIPS: usize = 6;
+/// A flip this share of a beat off the grid is no noise.
+const OFF_THE_GRID: f64 = 0.1;
+/// Frames between tests of the beat. A wrong one is then put right within 300.
+const TEST_EVERY: u32 = 220;
+/// A test starts frames earlier, and then later again, by this share of a beat for each frame.
+const TEST_STEP: f64 = 0.2;
+
+/// What the pacing window does with a presented frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Output {
+    /// Whether it queues for the display.
+    pub fifo: bool,
+    /// Whether its flip will be reported.
+    pub timed: bool,
+    /// The number of images in the swapchain.
+    pub images: u32,
+}
+
+/// What the law needs to know about the display.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grid {
+    /// The latest flip.
+    pub flip: Time,
+    /// The interval at which frames are shown: a refresh, or as many as the frame limit takes.
+    pub beat: Span,
+    /// How long before a flip its frame must be drawn.
+    pub latch: Span,
+}
+
+impl Grid {
+    /// When the next frame must be drawn.
+    pub fn deadline(&self) -> Time {
+        self.flip + self.beat - self.latch
+    }
+
+    /// When the next frame flips at the earliest, if it is `drawn` then.
+    pub fn flip_of(&self, drawn: Time) -> Time {
+        self.deadline().max(drawn) + self.latch
+    }
+}
+
+/// A flip of the frame so many `behind` the one at hand.
+#[derive(Clone, Copy)]
+struct Sighting {
+    at: Time,
+    behind: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Display {
+    grid: Option<Grid>,
+    /// The beat that was last believed.
+    beat: Span,
+    latch: Latch,
+    refreshes: Intervals,
+    limited: Intervals,
+    /// The previous frame's sighting, if it had one.
+    seen: Option<Time>,
+    /// When the GPU finished the latest frames, newest first.
+    drawn: [Time; 8],
+    /// How much later than the grid the latest flips were seen.
+    lateness: [Span; LATE_FLIPS],
+    untested: u32,
+    /// How much earlier frames start, for a test.
+    pub early: Span,
+}
+
+impl Display {
+    pub fn grid(&self) -> Option<Grid> {
+        self.grid
+    }
+
+    /// A frame has begun under our own pacing.
+    ///
+    /// If the display has become faster, a frame that is drawn half a beat early flips early. Where
+    /// flips cannot be seen, frames go on starting earlier until the swapchain is full again.
+    pub fn test(&mut self, output: Output, limit: Span) {
+        let Some(Grid { beat, .. }) = self.grid else {
+            return;
+        };
+        self.untested += u32::from(!output.timed || !is_limit(beat, limit));
+        if self.untested < TEST_EVERY {
+            self.early = (self.early - beat * TEST_STEP).or_zero();
+            return;
+        }
+        self.early += beat * TEST_STEP;
+        match output.timed {
+            true if self.early > beat * 0.5 => self.untested = 0,
+            false if self.early > full_queue(beat, output) => self.grid = None,
+            _ => {}
+        }
+    }
+
+    /// Learns from the next presented frame, which the GPU finished at `drawn`. Returns when it was
+    /// shown, as far as is known.
+    pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output) -> Time {
+        self.drawn.rotate_right(1);
+        self.drawn[0] = drawn;
+        let sighting = self.sighting(frame, output);
+        let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
+        self.follow(drawn, sighting, output);
+        if let Some((sighting, previous)) = sighting.zip(previous) {
+            self.measure(
+                sighting,
+                sighting.at - previous,
+                frame.plan.interval,
+                output,
+            );
+        }
+        self.grid.map_or(drawn, |grid| grid.flip)
+    }
+
+    fn sighting(&self, frame: &Frame, output: Output) -> Option<Sighting> {
+        if output.timed {
+            return frame.flipped().map(|at| Sighting { at, behind: 0 });
+        }
+        let release = frame.release?;
+        let behind = output
+            .images
+            .saturating_sub(1 + u32::from(release.in_present));
+        let (at, behind) = (release.at, (behind as usize).min(self.drawn.len() - 1));
+        let for_the_gpu = self
+            .drawn
+            .iter()
+            .any(|&drawn| (at - drawn).abs() < TOGETHER);
+        (!for_the_gpu).then_some(Sighting { at, behind })
+    }
+
+    /// Moves the grid on by one frame.
+    fn follow(&mut self, drawn: Time, sighting: Option<Sighting>, output: Output) {
+        let Some(grid) = &mut self.grid else { return };
+        let (slot, spare) = (grid.flip + grid.beat, grid.deadline() - drawn);
+        grid.flip = grid.flip_of(drawn);
+        let Some(sighting) = sighting else { return };
+        let seen = sighting.at + grid.beat * sighting.behind as f64;
+        let noise = grid.beat * OFF_THE_GRID + TOGETHER * 0.25;
+        if seen < slot - noise && output.timed {
+            return self.grid = None;
+        }
+        self.lateness.rotate_right(1);
+        self.lateness[0] = seen.max(drawn) - grid.flip;
+        let is_late = self.lateness[0] > noise;
+        let shift = self.lateness.into_iter().min().unwrap_or_default();
+        self.lateness = self.lateness.map(|late| late - shift);
+        grid.flip = grid.flip + shift;
+        if output.timed {
+            grid.latch = self.latch.observe(spare, is_late, shift > noise, grid.beat);
+            if shift.abs() < noise && spare >= Span::ZERO {
+                grid.beat += shift * (1.0 / 64.0);
+            }
+        }
+    }
+
+    /// Looks for a beat in the intervals between flips.
+    fn measure(&mut self, sighting: Sighting, interval: Span, limit: Span, output: Output) {
+        let waited = sighting.at - self.drawn[sighting.behind];
+        // Only a frame that waited for over half of an interval proves that this was one refresh.
+        let proved = waited > interval * 0.5 + TOGETHER;
+        let refresh = proved.then(|| self.refreshes.push(interval)).flatten();
+        let refresh = refresh.filter(|period| PERIODS.contains(period) && *period > limit);
+        // Under a limit nothing queues. But flips a limit apart show that it suits the display.
+        let waits = output.timed && limit > Span::ZERO && waited > TOGETHER;
+        let limited = waits.then(|| self.limited.push(interval)).flatten();
+        let Some(found) = refresh.or(limited.filter(|&beat| is_limit(beat, limit))) else {
+            return;
+        };
+        self.untested = 0;
+        let known = self.grid.map_or(self.beat, |grid| grid.beat);
+        match agree(found, known) {
+            true => self.beat = known + (found - known) * 0.25,
+            false => (self.beat, self.grid, self.latch) = (found, None, Latch::default()),
+        }
+        if let Some(grid) = &mut self.grid {
+            return grid.beat = self.beat;
+        }
+        self.lateness = Default::default();
+        self.early = full_queue(self.beat, output) * f64::from(!is_limit(self.beat, limit));
+        self.grid = Some(Grid {
+            flip: sighting.at + self.beat * sighting.behind as f64,
+            beat: self.beat,
+            latch: if output.timed {
+                self.latch.time
+            } else {
+                self.beat * OFF_THE_GRID
+            },
+        });
+    }
+}
+
+fn is_limit(beat: Span, limit: Span) -> bool {
+    (beat - limit).abs() <= limit * NEAR_THE_LIMIT
+}
+
+/// How long a frame waits for its flip when the swapchain is full.
+fn full_queue(beat: Span, output: Output) -> Span {
+    beat * f64::from(output.images.saturating_sub(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pacer::frame::Flip;
+    use crate::time::at;
+
+    const TIMED: Output = Output {
+        fifo: true,
+        timed: true,
+        images: 3,
+    };
+
+    fn show(display: &mut Display, flip: f64, waited: f64, limit: i64) -> Time {
+        let mut frame = Frame {
+            flip: Flip::At(at(flip)),
+            ..Frame::default()
+        };
+        frame.plan.interval = Span::millis(limit);
+        display.observe(&frame, at(flip - waited), TIMED)
+    }
+
+    /// After 20 flips 10 ms apart, the last at 200.
+    fn learnt(waited: f64, limit: i64) -> Display {
+        let mut display = Display::default();
+        for n in 1..=20 {
+            show(&mut display, f64::from(n) * 10.0, waited, limit);
+        }
+        display
+    }
+
+    #[test]
+    fn a_beat_needs_frames_that_queue_or_a_limit_that_matches_it() {
+        let beat = |waited, limit| learnt(waited, limit).grid().map(|grid| grid.beat);
+        let ten = Some(Span::millis(10));
+        assert_eq!([beat(15.0, 0), beat(2.0, 0)], [ten, None]);
+        assert_eq!(
+            [beat(2.0, 10), beat(15.0, 11), beat(0.1, 10)],
+            [ten, None, None]
+        );
+    }
+
+    #[test]
+    fn a_flip_seen_late_moves_nothing_and_an_early_one_ends_the_belief() {
+        let mut display = learnt(15.0, 0);
+        assert_eq!(show(&mut display, 214.0, 6.0, 0), at(210.0));
+        show(&mut display, 215.0, 1.0, 0);
+        assert!(display.grid().is_none());
+    }
+}

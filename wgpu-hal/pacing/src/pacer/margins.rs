@@ -1,0 +1,133 @@
+//! The feedback loop: how much earlier than just in time frames wake, so that pacing stays within
+//! its budget.
+
+use super::account::Account;
+use super::frame::Frame;
+use super::needs::Needs;
+use super::stages::Took;
+use super::unpaced::{Outlet, Unpaced};
+use crate::budget::Budget;
+use crate::time::{Span, Time};
+
+/// A load whose needs vary by less than about this much, and this share of a frame, is steady.
+/// Covering it costs so little latency that none of the budget is spent on it.
+const STEADY: Span = Span::micros(50);
+const STEADY_SHARE: f64 = 0.025;
+const LEAST_MARGIN: Span = Span::micros(30);
+/// Covers the time that it takes to see a flip, which makes the display's clock look late.
+const FLIP_SLACK: Span = Span::micros(500);
+/// A loop this close to its display's rate or its limit counts as keeping up with it.
+const ON_A_BEAT: f64 = 1.05;
+/// Frames that the summary's cost and that judgement remember.
+const MEMORY: f64 = 120.0;
+
+pub(super) struct Margins {
+    unpaced: Unpaced,
+    account: Account,
+    queue_needs: Needs,
+    flip_needs: Needs,
+    /// How far the CPU and the GPU have fallen behind the display's beat.
+    backlog: [Span; 2],
+    /// The unpaced loop's interval, over a longer time.
+    usual_interval: Span,
+    /// For the render thread and the GPU.
+    pub queues: Span,
+    /// For the display.
+    pub flip: Span,
+    /// The mean share of the frame rate that sleeping has cost.
+    pub cost: f64,
+}
+
+impl Margins {
+    pub fn new() -> Self {
+        Self {
+            unpaced: Unpaced::default(),
+            account: Account::default(),
+            queue_needs: Needs::new(),
+            flip_needs: Needs::new(),
+            backlog: [Span::ZERO; 2],
+            usual_interval: Span::ZERO,
+            queues: Span::ZERO,
+            flip: FLIP_SLACK,
+            cost: 0.0,
+        }
+    }
+
+    /// The next frame is not to be compared with the one before.
+    pub fn interrupt(&mut self) {
+        self.unpaced.interrupt();
+    }
+
+    /// Forgets what has been spent, because it was not our own sleep that spent it.
+    pub fn write_off(&mut self) {
+        self.account = Account::default();
+    }
+
+    /// Learns from a frame that was `delivered` then, and returns its cost in frames.
+    pub fn learn(
+        &mut self,
+        frame: &Frame,
+        took: Took,
+        outlet: Outlet,
+        delivered: Time,
+        budget: Budget,
+    ) -> f64 {
+        let lost = self.unpaced.cost(frame, took, outlet, delivered);
+        let interval = self.unpaced.mean_interval.max(Span::micros(1));
+        let cost = lost / interval;
+        self.cost += (lost / (self.unpaced.interval + lost).max(interval) - self.cost) / MEMORY;
+
+        let (limit, beat) = (frame.plan.interval, outlet.beat.unwrap_or_default());
+        self.usual_interval.approach(self.unpaced.interval, MEMORY);
+        let keeps_up = |pace: Span| self.usual_interval.min(interval) < pace * ON_A_BEAT;
+        self.account.book(cost, budget, keeps_up(limit.max(beat)));
+        if let Some(planned) = frame.plan.just_in_time.filter(|_| !frame.idled) {
+            // At a limit, time that is slept away is never made up, whatever the GPU has queued.
+            let at_limit = (keeps_up(limit) && limit > beat).then_some(frame.plan.unpaced);
+            let best = frame.wake + took.slack;
+            let best = at_limit.map_or(best, |slot| slot.min(best).max(planned - interval));
+            self.queue_needs.push(planned - best + frame.plan.overslept);
+            let need = self.flip_need(frame, took, outlet);
+            self.flip_needs.push(need);
+        }
+
+        let (allowed, widening) = (self.account.allowed(), interval * self.account.widening());
+        let affordable =
+            (self.queue_needs).late_by(interval * allowed, interval * outlet.images as f64);
+        self.queues = affordable.max(self.worthwhile(interval)) + widening;
+        self.flip = self.flip_needs.exceeded_by(allowed).or_zero() + FLIP_SLACK + widening;
+        cost
+    }
+
+    /// A frame misses its flip if it takes longer than forecast. Work that is longer than a beat
+    /// also needs the frames before it to have been early.
+    fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
+        let mut need = took.floor() - frame.plan.floor;
+        let beat = outlet
+            .beat
+            .unwrap_or(took.cpu().max(took.gpu + frame.gpu.others));
+        for (backlog, work) in self
+            .backlog
+            .iter_mut()
+            .zip([took.cpu(), took.gpu + frame.gpu.others])
+        {
+            *backlog = (*backlog + work - beat)
+                .or_zero()
+                .min(beat * outlet.images as f64);
+            need = if work > beat {
+                need.max(*backlog)
+            } else {
+                need
+            };
+        }
+        need + frame.plan.overslept
+    }
+
+    /// The margin below which lower latency is not worth its price, however large the budget.
+    fn worthwhile(&self, interval: Span) -> Span {
+        let [high, middle, low] =
+            [0.25, 0.5, 0.75].map(|share| self.queue_needs.exceeded_by(share));
+        let spread = (high - low) * 0.5;
+        middle + (LEAST_MARGIN + spread * 2.0).min(STEADY + interval * STEADY_SHARE - spread)
+    }
+}

@@ -1,0 +1,140 @@
+//! Measures what sleeping costs, by running each frame's work through a loop that never sleeps.
+
+use super::frame::Frame;
+use super::stages::Took;
+use crate::time::{Span, Time};
+
+/// No swapchain has more images.
+const DEEPEST: usize = 8;
+/// The paced loop can be this many frames' time ahead or behind before the difference is dropped.
+const FURTHEST: f64 = 4.0;
+const MEMORY: f64 = 16.0;
+
+/// What holds the loop back, beside its own work.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outlet {
+    /// How many frames may be on their way at once.
+    pub images: usize,
+    /// The display's interval between frames, if it has a known one.
+    pub beat: Option<Span>,
+}
+
+/// The modelled loop's times, on a clock of its own.
+#[derive(Default)]
+pub(super) struct Unpaced {
+    wake: Time,
+    main_free: Time,
+    renderer_free: Time,
+    gpu_free: Time,
+    /// When it delivered its latest frames, newest first.
+    delivered: [Time; DEEPEST],
+    /// When the real loop delivered its latest. `None` if the next one starts a new comparison.
+    really_delivered: Option<Time>,
+    /// Time by which the real loop has caught up, and that it may lose again for nothing.
+    lead: Span,
+    /// Sleep that has not shown as a cost, and still may.
+    slept: Span,
+    /// Its latest interval between frames, and their mean.
+    pub interval: Span,
+    pub mean_interval: Span,
+}
+
+impl Unpaced {
+    /// The next frame is not to be compared with the one before.
+    pub fn interrupt(&mut self) {
+        self.really_delivered = None;
+    }
+
+    /// Runs a frame that was really `delivered` then, and returns the time that sleeping lost on it.
+    pub fn cost(&mut self, frame: &Frame, took: Took, outlet: Outlet, delivered: Time) -> Span {
+        self.run(frame, took, outlet);
+        match self.mean_interval == Span::ZERO {
+            true => self.mean_interval = took.cpu().max(took.gpu),
+            false => self.mean_interval.approach(self.interval, MEMORY),
+        }
+        let previous = self.really_delivered.replace(delivered);
+        let Some(previous) = previous.filter(|_| !frame.idled) else {
+            (self.lead, self.slept) = (Span::ZERO, Span::ZERO);
+            return Span::ZERO;
+        };
+        let furthest = self.mean_interval * FURTHEST;
+        let lost = delivered - previous - self.interval - self.lead;
+        self.lead = (Span::ZERO - lost).clamp(Span::ZERO, furthest.or_zero());
+        // The model is never exact, but nothing can be lost that was not slept.
+        self.slept += frame.plan.paced;
+        let cost = lost.min(self.slept).or_zero();
+        self.slept = match frame.release.is_some_and(|release| !release.in_present) {
+            // The swapchain was full, so the other loop would have got no further.
+            true => Span::ZERO,
+            false => (self.slept - cost).min(furthest),
+        };
+        cost
+    }
+
+    fn run(&mut self, frame: &Frame, took: Took, outlet: Outlet) {
+        self.wake = self.main_free.max(self.wake + frame.plan.interval);
+        let oldest = |frames: usize| self.delivered[frames.clamp(1, DEEPEST) - 1];
+        if !took.pipelined {
+            self.wake = self.wake.max(oldest(outlet.images));
+        }
+        // A display keeps one image for itself.
+        let image_free = oldest(outlet.images - usize::from(outlet.beat.is_some()));
+        let start = (self.wake + took.simulation)
+            .max(self.renderer_free)
+            .max(image_free);
+        self.renderer_free = start + took.render;
+        let tail = frame
+            .next_called
+            .zip(frame.last_call)
+            .map(|(next, last)| next - last);
+        self.main_free = match took.pipelined {
+            true => start,
+            false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
+        };
+        self.gpu_free = (self.gpu_free + frame.gpu.others).max(start + took.lead) + took.gpu;
+        let delivered = self
+            .gpu_free
+            .max(self.delivered[0] + outlet.beat.unwrap_or_default());
+        self.interval = delivered - self.delivered[0];
+        self.delivered.rotate_right(1);
+        self.delivered[0] = delivered;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    /// The total cost in ms of 100 frames of 4 ms on the CPU and 10 on the GPU.
+    fn cost(interval: f64, slept: i64, beat: Option<i64>) -> f64 {
+        let [half, gpu] = [2, 10].map(Span::millis);
+        let took = Took {
+            simulation: half,
+            render: half,
+            lead: half,
+            gpu,
+            ..Took::default()
+        };
+        let outlet = Outlet {
+            images: 3,
+            beat: beat.map(Span::millis),
+        };
+        let (mut unpaced, mut frame) = (Unpaced::default(), Frame::default());
+        frame.plan.paced = Span::millis(slept);
+        let mut run = |n| unpaced.cost(&frame, took, outlet, at(f64::from(n) * interval));
+        (0..=100).map(|n| run(n) / Span::millis(1)).sum()
+    }
+
+    #[test]
+    fn idle_gpu_time_is_a_cost_unless_the_display_would_have_left_it() {
+        assert_eq!(cost(10.0, 6, None), 0.0);
+        assert_eq!(cost(11.0, 7, None), 100.0);
+        assert_eq!(cost(20.0, 16, Some(20)), 0.0);
+    }
+
+    #[test]
+    fn a_loop_that_did_not_sleep_has_no_cost() {
+        assert_eq!(cost(15.0, 0, None), 0.0);
+    }
+}
