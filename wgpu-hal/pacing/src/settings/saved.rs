@@ -98,6 +98,10 @@ pub fn write(settings: &impl Saved, f: &mut fmt::Formatter<'_>) -> fmt::Result {
 /// a comment.
 pub fn read<T: Saved>(text: &str) -> Result<T, SettingsError> {
     let separates = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}');
+    // UTF-16 that was read as UTF-8 would pass for keys that are all unknown.
+    if text.contains('\0') {
+        return Err(SettingsError::new("the text", "saved as UTF-8", text));
+    }
     let mut settings = T::default();
     for line in text.lines() {
         // A value may hold spaces and commas, so each pair is found from its sign, last pair first.
@@ -236,6 +240,7 @@ mod tests {
             "mode must be on, boost or off, but is \"fast\""
         );
         assert!(error("budget=51").contains("from 0 to 50"));
+        assert!(error("f\0p\0s\0=\0").contains("UTF-8"));
         assert!(error("mode on").contains("pairs such as mode=on"));
         for rate in ["-1", "nan", "inf", "1e-300", ""] {
             assert!(error(&format!("fps={rate}")).starts_with("fps must be"));
