@@ -172,7 +172,9 @@ impl Columns {
             };
             let (name, cell) = (header.cell(column), row.cell(column));
             // PresentMon gives a negative time where events came out of order.
-            let negated = cell.strip_prefix('-').filter(|_| !self.is_ours);
+            let negated = cell
+                .strip_prefix('-')
+                .filter(|rest| !self.is_ours && !rest.is_empty());
             let number = (notation.parse(negated.unwrap_or(cell)))
                 .with_context(|| format!("line {}: {name} is {}", row.line, quoted(cell)))?;
             anyhow::Ok(number.filter(|_| negated.is_none()))

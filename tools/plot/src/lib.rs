@@ -16,6 +16,9 @@ use anyhow::{Context, Result, ensure};
 pub use capture::Capture;
 pub use run::{Frame, Run};
 
+/// A capture of a whole desktop has a run for each swapchain.
+const MOST_DRAWN: usize = 12;
+
 /// Draws `logs` into one SVG file at `out`, and returns a table of their figures for printing.
 ///
 /// A log may have been through a spreadsheet. What cannot be read is an error that names the file,
@@ -34,7 +37,13 @@ pub fn plot(logs: &[impl AsRef<Path>], out: &Path) -> Result<String> {
         runs.extend(capture.runs);
         warnings.extend(capture.warning.map(|warning| warning + "\n"));
     }
+    let table = table::format(&runs);
+    if runs.len() > MOST_DRAWN {
+        runs.sort_by_key(|run| std::cmp::Reverse(run.frames.len()));
+        runs.truncate(MOST_DRAWN);
+        warnings += &format!("Only the {MOST_DRAWN} longest runs are drawn.\n");
+    }
     std::fs::write(out, chart::draw(&runs)?)
         .with_context(|| format!("cannot write {}", out.display()))?;
-    Ok(table::format(&runs) + &warnings)
+    Ok(table + &warnings)
 }

@@ -2,13 +2,13 @@
 
 use std::io::{Cursor, Read};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, StringRecord, Trim};
+use csv_nose::Sniffer;
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::lines::Lines;
 
-const DELIMITERS: [u8; 3] = *b",;\t";
 /// The header must come within this many bytes.
 const HEAD: u64 = 64 << 10;
 
@@ -81,20 +81,21 @@ impl Sheet {
         let (mut text, mut head) = (DecodeReaderBytes::new(source), Vec::new());
         (&mut text).take(HEAD).read_to_end(&mut head)?;
         let is_header = |row: &Row| keys.iter().any(|key| row.find(key).next().is_some());
-        let has_header = |&delimiter: &u8| {
-            Rows::new(&head[..], delimiter)
-                .flatten()
-                .any(|r| is_header(&r))
-        };
-        let delimiter =
-            DELIMITERS.into_iter().find(has_header).with_context(
-                || match String::from_utf8_lossy(&head).lines().next() {
-                    Some(first) => {
-                        format!("no line names {wanted}; line 1 starts {}", quoted(first))
-                    }
-                    None => "the file is empty".into(),
-                },
-            )?;
+        ensure!(!head.trim_ascii().is_empty(), "the file is empty");
+        let dialect = Sniffer::new().sniff_bytes(&head).map(|found| found.dialect);
+        let delimiter = dialect.map_or(b',', |dialect| dialect.delimiter);
+        // Looking only this far refuses another kind of file quickly.
+        if !Rows::new(&head[..], delimiter)
+            .flatten()
+            .any(|row| is_header(&row))
+        {
+            let first = String::from_utf8_lossy(&head);
+            let first = first.lines().next().unwrap_or_default();
+            let (first, delimiter) = (quoted(first), char::from(delimiter));
+            bail!(
+                "with {delimiter:?} between cells, no line names {wanted}; line 1 starts {first}"
+            );
+        }
         let source: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
         let mut rows = Rows::new(source, delimiter);
         let header = (rows.by_ref().flatten().find(is_header)).context("its header is damaged")?;

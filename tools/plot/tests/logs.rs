@@ -2,11 +2,14 @@
 
 use std::fs;
 
-/// The `pipelined` example on lavapipe, limited to 30 fps. Users keep their logs, so this file must
-/// always open: add another when the format grows.
-const LOG: &str = include_str!("logs/lavapipe.csv");
+/// The `pipelined` example of release 0.1.1 on lavapipe, limited to 30 fps. Users keep their logs, so
+/// this file must always open: add another when the format grows.
+const LOG: &str = include_str!("logs/version-1.csv");
 /// Its frames, frame rate, and mean and 99th-percentile latency.
 const FIGURES: &str = "40 29.4 11.84 ms 44.70 ms";
+
+/// The benchmark on the virtual display, with two devices.
+const VERSION_2: &str = include_str!("logs/version-2.csv");
 
 /// The table and the picture for files with these names and contents, or the error.
 fn plot_files(files: &[(&str, &[u8])]) -> Result<(String, String), String> {
@@ -46,6 +49,63 @@ fn two_logs_are_compared() {
     let points = svg.lines().filter(|line| line.starts_with("<polyline"));
     let longest = points.map(|line| line.matches(',').count()).max();
     assert_eq!(longest, Some(40), "a point for each frame");
+}
+
+#[test]
+fn each_device_is_a_run_also_when_their_rows_are_mixed() {
+    let mut lines = Vec::from_iter(VERSION_2.lines());
+    lines[1..].sort_by_key(|line| line.split(',').next().unwrap().parse::<u32>().unwrap());
+    for text in [VERSION_2.to_owned(), lines.join("\n")] {
+        let (table, _) = plot_files(&[("a.csv", text.as_bytes())]).unwrap();
+        assert_eq!(row(&table, 0), "39 48.9 42.52 ms 115.16 ms");
+        assert_eq!(row(&table, 1), "20 65.0 43.94 ms 52.08 ms");
+        assert!(table.ends_with("a.csv (device 2)\n"), "{table}");
+    }
+}
+
+#[test]
+fn the_gpus_work_is_its_busy_time_in_either_version() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv");
+    let common = "FrameId,CPUStartTime,MsBetweenSimulationStart,MsLatency,MsGPUTime";
+    for rest in [
+        "\n1,0,10,20,5\n",
+        ",MsGPUBusy,WakeTime,Device\n1,0,10,20,8,5,3,1\n",
+    ] {
+        fs::write(&path, format!("{common}{rest}")).unwrap();
+        let capture = latency_plot::Capture::read(&path).unwrap();
+        assert_eq!(capture.runs[0].frames[0].gpu(), Some(5.0));
+    }
+}
+
+#[test]
+fn presentmons_swapchains_are_all_listed_and_the_longest_are_drawn() {
+    let mut text = String::from("Application,SwapChainAddress,FrameTime,CPUBusy,DisplayLatency\n");
+    text.extend((0..30).map(|n| format!("shell.exe,0x{n},100,1,NA\n")));
+    text += "game.exe,0xA,10,4,30\ngame.exe,0xA,10,4,-2\ngame.exe,0xA,10,4,20\n";
+    let (table, svg) = plot_files(&[("a.csv", text.as_bytes())]).unwrap();
+    assert_eq!(row(&table, 30), "3 100.0 25.00 ms 30.00 ms");
+    assert!(table.contains("Only the 12 longest runs are drawn"));
+    assert_eq!(
+        ["game.exe", "shell.exe"].map(|name| svg.matches(name).count()),
+        [1, 11]
+    );
+    assert!(
+        figures(text.replace("-2", "-"))
+            .unwrap_err()
+            .contains("line 33")
+    );
+}
+
+#[test]
+fn a_long_cell_is_quoted_in_part_and_a_huge_file_is_refused_unread() {
+    let error = figures(LOG.replace("11.3402", &"x".repeat(14_000))).unwrap_err();
+    assert!(error.contains("line 4") && error.len() < 400, "{error}");
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len((1 << 30) + 1).unwrap();
+    let error = latency_plot::Capture::read(file.path()).err().unwrap();
+    assert!(format!("{error:#}").contains("the most is 1024 MiB"));
 }
 
 #[test]
