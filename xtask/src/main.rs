@@ -10,6 +10,8 @@ mod process;
 mod standalone;
 mod workspace;
 
+use std::process::ExitCode;
+
 use clap::Parser;
 
 use commands::{
@@ -46,7 +48,7 @@ enum Command {
     TestUpstream(test_upstream::Args),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<ExitCode> {
     match Command::parse() {
         Command::Demo(args) => launch::demo(args),
         #[cfg(target_os = "linux")]
@@ -54,7 +56,7 @@ fn main() -> anyhow::Result<()> {
         Command::Bench(args) => launch::tool("bench", args),
         Command::Doctor(args) => launch::tool("doctor", args),
         Command::Sweep(args) => launch::sweep(args),
-        Command::Tool(command) => command.run(),
+        Command::Tool(command) => return Ok(wgpu_latency::to_the_end(|| command.run())),
         Command::Soak(args) => launch::soak(args),
         Command::Diff(args) => diff::run(args),
         Command::Vendor(args) => vendor::run(args),
@@ -65,5 +67,6 @@ fn main() -> anyhow::Result<()> {
         Command::CheckInstall(args) => check_install::run(args),
         Command::CheckCross(args) => check_cross::run(args),
         Command::TestUpstream(args) => test_upstream::run(args),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

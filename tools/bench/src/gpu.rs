@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use latency_sim::{Screen, ms};
 use wgpu::{Backends, CurrentSurfaceTexture, SurfaceTexture};
 use wgpu_core_shim::{Backend, LowLatency, Reason};
@@ -88,6 +88,11 @@ impl Gpu {
     /// Opens the best device of the chosen back end, and calibrates its GPU work.
     pub fn open(layer: Option<VirtualDisplay>, output: &Output, screen: Screen) -> Result<Self> {
         let mut gpu = Self::uncalibrated(layer, output, screen)?;
+        ensure!(
+            gpu.latency.capabilities().software_pacer != Err(Reason::NoPatch),
+            "this program was built on stock wgpu-hal, which has no pacer. Install it from the \
+             repository: cargo install --locked --git URL wgpu-latency"
+        );
         if gpu.model.is_none() {
             gpu.calibrate()?;
         }

@@ -2,8 +2,10 @@
 
 mod plot;
 mod replay;
-#[cfg(target_os = "linux")]
 mod verify;
+
+use std::path::Path;
+use std::process::ExitCode;
 
 /// The commands that need no GPU code.
 #[derive(clap::Subcommand)]
@@ -11,7 +13,6 @@ mod verify;
 pub enum Command {
     Replay(replay::Args),
     Plot(plot::Args),
-    #[cfg(target_os = "linux")]
     Verify(verify::Args),
 }
 
@@ -21,8 +22,27 @@ impl Command {
         match self {
             Self::Replay(args) => replay::run(args),
             Self::Plot(args) => plot::run(args),
-            #[cfg(target_os = "linux")]
             Self::Verify(args) => verify::run(args),
         }
+    }
+}
+
+/// Runs a command as a program should: an error is one message with no backtrace, and a reader that
+/// has left, as `head` does, ends the program quietly.
+pub fn to_the_end(command: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
+    sigpipe::reset();
+    match command() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("Error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Says that `path` is being read, if that will take some seconds.
+fn announce_if_large(path: &Path) {
+    if let Ok(mebibytes @ 100..) = path.metadata().map(|file| file.len() >> 20) {
+        eprintln!("Reading {} ({mebibytes} MiB)", path.display());
     }
 }

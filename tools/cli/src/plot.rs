@@ -16,6 +16,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    args.logs
+        .iter()
+        .for_each(|log| crate::announce_if_large(log));
     let table = latency_plot::plot(&args.logs, &args.out)?;
     println!("{}\nWrote {}", table.trim_end(), args.out.display());
     Ok(())

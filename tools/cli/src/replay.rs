@@ -10,6 +10,8 @@ use serde_json::json;
 const WARM_UP: usize = 300;
 /// A fifth of the run is then still one frame.
 const FEWEST_FRAMES: u32 = 5;
+/// So many take some seconds.
+const MANY_FRAMES: usize = 500_000;
 
 /// Run recorded frame times through the pacer, off and on, in a model.
 #[derive(clap::Args)]
@@ -57,6 +59,7 @@ fn rate(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    crate::announce_if_large(&args.capture);
     let trace = Trace::read(&args.capture)?;
     let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);
     let present_wait = !args.no_present_wait;
@@ -76,8 +79,12 @@ pub fn run(args: Args) -> Result<()> {
         ..Host::default()
     };
     let warm_up = WARM_UP.min(count / 5);
-    let runs = [Pacing::Off, Pacing::On]
-        .map(|pacing| Measures::new(&load, &simulate(&load, &host, pacing), warm_up..count));
+    let runs = [(Pacing::Off, "off"), (Pacing::On, "on")].map(|(pacing, name)| {
+        if count >= MANY_FRAMES {
+            eprintln!("Simulating {count} frames with pacing {name}");
+        }
+        Measures::new(&load, &simulate(&load, &host, pacing), warm_up..count)
+    });
 
     let heading = format!(
         "Modelled, not measured: {count} frames of {}, the first {warm_up} not counted.",

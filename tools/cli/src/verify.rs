@@ -1,6 +1,6 @@
 //! `wgpu-latency verify`
 
-use std::{ffi::OsString, process::Command, time::Duration};
+use std::ffi::OsString;
 
 use anyhow::Result;
 
@@ -15,7 +15,17 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn run(_: Args) -> Result<()> {
+    anyhow::bail!("verify needs Linux, where the test layer runs")
+}
+
+#[cfg(target_os = "linux")]
 pub fn run(args: Args) -> Result<()> {
+    use std::{process::Command, time::Duration};
+
+    let (name, seconds) = (args.command[0].display(), args.seconds);
+    eprintln!("Running {name} under the test layer for up to {seconds} s");
     let mut program = Command::new(&args.command[0]);
     program.args(&args.command[1..]);
     let report = latency_rig::verify::run(program, Some(Duration::from_secs(args.seconds)))?;

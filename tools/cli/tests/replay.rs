@@ -91,6 +91,8 @@ fn what_cannot_be_replayed_gets_its_cause_named() {
         ("MsCPUBusy,MsGPUBusy\n", "", "no frames"),
         ("MsCPUBusy,MsGPUBusy\nNA,3\n0,0\n", "", "no usable row"),
         ("MsCPUBusy,MsGPUBusy\n4,slow\n", "", "line 2: MsGPUBusy"),
+        (STEADY, "--budget 51", "from 0 to 50"),
+        (STEADY, "--budget -1", "from 0 to 50"),
         (STEADY, "--vrr", "--refresh"),
         (STEADY, "--refresh 0", "from 1 to 2000"),
         (STEADY, "--limit nan", "from 1 to"),

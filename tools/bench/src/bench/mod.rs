@@ -179,6 +179,7 @@ impl Args {
             let load = case.load.clone().with_budget(budget.unwrap_or_default());
             let just_under = unpaced.map(|unpaced| ms(1.02e3 / unpaced.frame_rate));
             let limit = (load.limit).or(just_under.filter(|_| strategy == Strategy::Limiter));
+            results.begin(strategy, budget)?;
             let run = || run_on(&gpu, &load, &case.host, strategy, limit);
             let samples = if case.busy {
                 beside_spinners(run)

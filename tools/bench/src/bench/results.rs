@@ -1,6 +1,7 @@
 //! Prints each run as it ends, and writes them all to files.
 
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -57,12 +58,20 @@ impl Results {
         println!("\n{title:23} latency      p99  / floor      fps    share   1% low   spread");
     }
 
+    /// Starts the line that [`Self::add`] ends, so that the user sees what is running.
+    pub fn begin(&self, strategy: Strategy, budget: Option<Budget>) -> Result<()> {
+        print!(
+            "  {:20}",
+            with_budget(strategy, budget.map(Budget::percent))
+        );
+        Ok(std::io::stdout().flush()?)
+    }
+
     pub fn add(&mut self, run: Run<'_>) -> Result<()> {
         let (m, budget_percent) = (&run.measures, run.budget.map(Budget::percent));
         let share = (run.unpaced).map(|unpaced| m.frame_rate / unpaced.frame_rate);
         println!(
-            "  {:20} {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2}",
-            with_budget(run.strategy, budget_percent),
+            " {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2}",
             m.latency,
             m.latency_p99,
             m.ratio(),
