@@ -100,7 +100,8 @@ impl Outcome {
     }
 }
 
-/// A frame must land within one refresh, whatever delays it, and leave time for the next.
+/// A frame must land within one refresh, whatever delays it, and leave time for the next. Its usual
+/// wait must be under half a refresh, or aiming would break the rule on latency.
 fn has_room_for_a_cadence(set_up: &SetUp, load: &Load) -> bool {
     let (
         Screen::Fixed {
@@ -130,7 +131,9 @@ fn has_room_for_a_cadence(set_up: &SetUp, load: &Load) -> bool {
         .second_window
         .map_or(Duration::ZERO, |window| window.gpu * 2);
     let worst = longest + others + second + host.late.by.end * 2 + ms(1.0);
-    is_fraction && worst < limit.mul_f64(0.9) && worst - shortest < ms(0.8e3 / hz)
+    let mean = floors().sum::<Duration>() / floors().len() as u32;
+    let spread = (worst - shortest).max((worst - mean) * 2);
+    is_fraction && worst < limit.mul_f64(0.9) && spread < ms(0.8e3 / hz)
 }
 
 impl std::fmt::Display for Outcome {

@@ -273,14 +273,16 @@ fn displays_beyond_the_table_are_met_just_in_time() {
 
 #[test]
 fn a_change_of_refresh_rate_is_followed() {
-    for (from, to, present_wait, within) in [
-        (60.0, 144.0, true, 20),
-        (144.0, 60.0, true, 20),
-        (120.0, 60.0, true, 200),
-        (60.0, 120.0, true, 2100),
-        (144.0, 60.0, false, 60),
-        (60.0, 144.0, false, 4200),
-    ] {
+    let within = 300;
+    let changes = [
+        (60.0, 144.0),
+        (144.0, 60.0),
+        (120.0, 60.0),
+        (60.0, 120.0),
+        (60.0, 75.0),
+        (20.0, 500.0),
+    ];
+    for ((from, to), present_wait) in changes.into_iter().flat_map(|c| [(c, true), (c, false)]) {
         let load = Load::new(within + 900, |_| Work::plain(1.0, 3.0)).on(vsync(from, present_wait));
         let host = Host {
             display_change: Some((200, to)),

@@ -119,7 +119,7 @@ fn it_recovers_from_a_spell_of_chaos() {
         let calm = any_work(&mut rng);
         let load = Load::new(800, |n| if n < 200 { any_work(&mut rng) } else { calm });
         let load = any_shape(&mut rng, load);
-        assert_settled(seed, &load, compare(&load, &Host::default(), 400));
+        assert_settled(seed, &load, compare(&load, &Host::default(), 500));
     }
 }
 

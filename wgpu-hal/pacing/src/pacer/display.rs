@@ -5,6 +5,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::cadence::{Cadence, NEAR_THE_LIMIT};
 use super::frame::Frame;
 use super::intervals::{Intervals, agree};
 use super::latch::Latch;
@@ -15,8 +16,6 @@ const PERIODS: RangeInclusive<Span> = Span::millis(1)..=Span::millis(54);
 /// Events this close together have one cause: a flip that did not wait for a refresh, or a call that
 /// waited for the GPU.
 const TOGETHER: Span = Span::micros(450);
-/// A limit within this share of a whole number of refreshes counts as that number.
-pub(super) const NEAR_THE_LIMIT: f64 = 0.003;
 /// A flip may be seen late but never early. So lateness is believed once so many in a row show it.
 const LATE_FLIPS: usize = 6;
 /// A flip this share of a beat off the grid is no noise.
@@ -74,7 +73,9 @@ pub(super) struct Display {
     beat: Span,
     latch: Latch,
     refreshes: Intervals,
-    limited: Intervals,
+    cadence: Cadence,
+    /// Whether the beat is the frame limit's, and not the display's own.
+    pub is_limited: bool,
     /// The previous frame's sighting, if it had one.
     seen: Option<Time>,
     /// When the GPU finished the latest frames, newest first.
@@ -95,11 +96,16 @@ impl Display {
     ///
     /// If the display has become faster, a frame that is drawn half a beat early flips early. Where
     /// flips cannot be seen, frames go on starting earlier until the swapchain is full again.
-    pub fn test(&mut self, output: Output, limit: Span) {
-        let Some(Grid { beat, .. }) = self.grid else {
+    pub fn test(&mut self, output: Output, margin: Span) {
+        let Some(Grid { beat, latch, .. }) = self.grid else {
             return;
         };
-        self.untested += u32::from(!output.timed || !is_limit(beat, limit));
+        if self.is_limited {
+            let early = self.cadence.next(self.early, beat, margin + latch);
+            (self.grid, self.early) = (early.and(self.grid), early.unwrap_or_default());
+            return;
+        }
+        self.untested += 1;
         if self.untested < TEST_EVERY {
             self.early = (self.early - beat * TEST_STEP).or_zero();
             return;
@@ -114,19 +120,21 @@ impl Display {
 
     /// Learns from the next presented frame, which the GPU finished at `drawn`. Returns when it was
     /// shown, as far as is known.
-    pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output) -> Time {
+    pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output, margin: Span) -> Time {
         self.drawn.rotate_right(1);
         self.drawn[0] = drawn;
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
         self.follow(drawn, sighting, output);
         if let Some((sighting, previous)) = sighting.zip(previous) {
-            self.measure(
+            let found = self.measure(
                 sighting,
                 sighting.at - previous,
                 frame.plan.interval,
                 output,
+                margin,
             );
+            found.inspect(|&(beat, is_limited)| self.adopt(beat, is_limited, sighting, output));
         }
         self.grid.map_or(drawn, |grid| grid.flip)
     }
@@ -140,8 +148,9 @@ impl Display {
             .images
             .saturating_sub(1 + u32::from(release.in_present));
         let (at, behind) = (release.at, (behind as usize).min(self.drawn.len() - 1));
-        let for_the_gpu = self
-            .drawn
+        // No acquire waits for the GPU to finish the frame just before it, unless that is next to flip.
+        let earlier = if release.in_present { 0 } else { behind.min(2) };
+        let for_the_gpu = self.drawn[earlier..]
             .iter()
             .any(|&drawn| (at - drawn).abs() < TOGETHER);
         (!for_the_gpu).then_some(Sighting { at, behind })
@@ -155,8 +164,12 @@ impl Display {
         let Some(sighting) = sighting else { return };
         let seen = sighting.at + grid.beat * sighting.behind as f64;
         let noise = grid.beat * OFF_THE_GRID + TOGETHER * 0.25;
+        let noise = if self.is_limited { TOGETHER } else { noise };
         if seen < slot - noise && output.timed {
-            return self.grid = None;
+            match self.is_limited {
+                true => self.cadence.flipped_early(slot - seen),
+                false => return self.grid = None,
+            }
         }
         self.lateness.rotate_right(1);
         self.lateness[0] = seen.max(drawn) - grid.flip;
@@ -172,20 +185,33 @@ impl Display {
         }
     }
 
-    /// Looks for a beat in the intervals between flips.
-    fn measure(&mut self, sighting: Sighting, interval: Span, limit: Span, output: Output) {
+    /// Looks for a beat in the intervals between flips, and says whether it is the limit's.
+    fn measure(
+        &mut self,
+        sighting: Sighting,
+        interval: Span,
+        limit: Span,
+        output: Output,
+        margin: Span,
+    ) -> Option<(Span, bool)> {
         let waited = sighting.at - self.drawn[sighting.behind];
         // Only a frame that waited for over half of an interval proves that this was one refresh.
         let proved = waited > interval * 0.5 + TOGETHER;
         let refresh = proved.then(|| self.refreshes.push(interval)).flatten();
-        let refresh = refresh.filter(|period| PERIODS.contains(period) && *period > limit);
-        // Under a limit nothing queues. But flips a limit apart show that it suits the display.
-        let waits = output.timed && limit > Span::ZERO && waited > TOGETHER;
-        let limited = waits.then(|| self.limited.push(interval)).flatten();
-        let Some(found) = refresh.or(limited.filter(|&beat| is_limit(beat, limit))) else {
-            return;
-        };
-        self.untested = 0;
+        // Nothing queues for a display that is faster than the limit.
+        let slowest = limit * (1.0 + NEAR_THE_LIMIT * f64::from(waited < interval));
+        if let Some(period) = refresh.filter(|period| PERIODS.contains(period) && *period > slowest)
+        {
+            return Some((period, false));
+        }
+        let may_aim =
+            self.grid.is_none() && output.timed && limit > Span::ZERO && waited > TOGETHER;
+        let beat = may_aim.then(|| self.cadence.observe(interval, waited, limit, margin));
+        Some((beat??, true))
+    }
+
+    fn adopt(&mut self, found: Span, is_limited: bool, sighting: Sighting, output: Output) {
+        (self.untested, self.is_limited) = (0, is_limited);
         let known = self.grid.map_or(self.beat, |grid| grid.beat);
         match agree(found, known) {
             true => self.beat = known + (found - known) * 0.25,
@@ -195,21 +221,16 @@ impl Display {
             return grid.beat = self.beat;
         }
         self.lateness = Default::default();
-        self.early = full_queue(self.beat, output) * f64::from(!is_limit(self.beat, limit));
+        self.early = full_queue(self.beat, output) * f64::from(!is_limited);
         self.grid = Some(Grid {
             flip: sighting.at + self.beat * sighting.behind as f64,
             beat: self.beat,
-            latch: if output.timed {
-                self.latch.time
-            } else {
-                self.beat * OFF_THE_GRID
+            latch: match output.timed {
+                true => self.latch.time,
+                false => self.beat * OFF_THE_GRID,
             },
         });
     }
-}
-
-fn is_limit(beat: Span, limit: Span) -> bool {
-    (beat - limit).abs() <= limit * NEAR_THE_LIMIT
 }
 
 /// How long a frame waits for its flip when the swapchain is full.
@@ -235,7 +256,7 @@ mod tests {
             ..Frame::default()
         };
         frame.plan.interval = Span::millis(limit);
-        display.observe(&frame, at(flip - waited), TIMED)
+        display.observe(&frame, at(flip - waited), TIMED, Span::ZERO)
     }
 
     /// After 20 flips 10 ms apart, the last at 200.

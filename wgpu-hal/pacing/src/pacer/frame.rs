@@ -53,8 +53,8 @@ pub(super) struct Plan {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
-    /// The GPU's time since the frame before on submits of no frame.
-    pub others: Span,
+    /// The longest submit of no frame that it ran since the frame before.
+    pub longest_other: Span,
     /// The earliest that the GPU could have started and then worked through without a gap, had
     /// nothing blocked. With one submit, that is when it arrived.
     pub ready: Option<Time>,

@@ -3,8 +3,10 @@
 use crate::graphics::Finish;
 use crate::time::{Span, Time};
 
-/// A submit that starts this soon after the one before it was already waiting.
-const SWITCH: Span = Span::micros(20);
+/// A submit that was made this much sooner than its way takes was surely waiting at the GPU.
+const SURELY: Span = Span::micros(300);
+/// The GPU takes no longer than this to turn to a waiting submit.
+const LONGEST_SWITCH: Span = Span::micros(50);
 /// A submit takes no longer than this to reach the GPU. Beyond it, the GPU had other work.
 const LONGEST_WAY: Span = Span::micros(1500);
 /// Without timestamps, the way to the GPU and the waking of the thread that waits for it look like
@@ -28,6 +30,8 @@ pub(super) struct Gpu {
     pub free: Time,
     /// How long a submit takes to reach it.
     pub way: Span,
+    /// How long it takes to turn to one that is waiting. That counts as work.
+    switch: Span,
     /// How late this process's threads wake. The waiting thread is one of them.
     lateness: Span,
 }
@@ -37,6 +41,7 @@ impl Gpu {
         Self {
             free: Time::LONG_AGO,
             way: Span::ZERO,
+            switch: Span::ZERO,
             lateness: Span::ZERO,
         }
     }
@@ -45,23 +50,32 @@ impl Gpu {
         self.lateness.approach(span.min(Span::millis(8)), MEMORY);
     }
 
+    /// How long a submit took to reach the GPU, which began on it at `start`.
+    fn way_of(&mut self, submitted: Time, start: Time) -> Span {
+        let (way, gap) = (
+            (start - submitted - self.switch).or_zero(),
+            start - self.free,
+        );
+        let surely_waited = submitted + self.way + SURELY < self.free;
+        if surely_waited {
+            self.switch
+                .approach(gap.clamp(Span::ZERO, LONGEST_SWITCH), MEMORY);
+        }
+        if surely_waited || gap <= self.switch * 2.0 || way > LONGEST_WAY {
+            // This tells nothing of the way, so doubt it until a submit finds the GPU idle.
+            self.way.approach(Span::ZERO, MEMORY * 8.0);
+            return self.way.min(way);
+        }
+        self.way.approach(way, MEMORY / 8.0);
+        way
+    }
+
     /// The next submit in order, which was made at `submitted`, was found finished at `now`.
     pub fn finished(&mut self, submitted: Time, finish: Finish, now: Time) -> Ran {
         let free = self.free;
         let (arrived, end, seen) = match finish {
             Finish::Stamped { start, end } => {
-                let way = (start - submitted).or_zero();
-                let waited = start - free <= SWITCH || way > LONGEST_WAY;
-                // A submit that waited tells nothing of the way, so doubt it until one does not.
-                match waited {
-                    true => self.way.approach(Span::ZERO, MEMORY * 8.0),
-                    false => self.way.approach((way - SWITCH).or_zero(), MEMORY / 8.0),
-                }
-                let way = if waited {
-                    self.way.min(way)
-                } else {
-                    (way - SWITCH).or_zero()
-                };
+                let way = self.way_of(submitted, start);
                 (submitted + way, end.min(now), end.min(now))
             }
             Finish::Seen => (submitted, now - UNSEEN - self.lateness, now),
@@ -95,7 +109,7 @@ mod tests {
         let ran = gpu.finished(at(9.8), stamped(10.5, 20.0), at(24.0));
         assert_eq!(
             (ran.free, ran.start, ran.end),
-            (at(10.0), at(10.5) - SWITCH, at(20.0))
+            (at(10.0), at(10.5), at(20.0))
         );
         let queued = gpu.finished(at(12.0), stamped(20.01, 30.0), at(30.1));
         assert_eq!(queued.start, at(20.0));

@@ -30,7 +30,7 @@ pub(super) struct InFlight {
     pub newest: FrameId,
     newest_wake: Option<Time>,
     pub gpu: Gpu,
-    /// The GPU's time on submits of no frame, since it last worked on a frame.
+    /// The longest submit of no frame since the GPU last worked on a frame.
     others: Span,
 }
 
@@ -177,7 +177,7 @@ impl InFlight {
             self.submits.pop_front();
             let others = std::mem::take(&mut self.others);
             let Some(frame) = id.and_then(|id| self.get(id)) else {
-                self.others = others + (ran.end - ran.start);
+                self.others = others.max(ran.end - ran.start);
                 continue;
             };
             let work = &mut frame.gpu;
@@ -186,7 +186,7 @@ impl InFlight {
             }
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.busy += ran.end - ran.start;
-            work.others += others;
+            work.longest_other = work.longest_other.max(others);
             (work.end, work.seen) = (ran.end, ran.seen);
             frame.pending -= 1;
         }

@@ -1,6 +1,6 @@
 //! The frame limit.
 
-use super::display::NEAR_THE_LIMIT;
+use super::cadence::NEAR_THE_LIMIT;
 use crate::time::{Span, Time};
 
 /// A wake this late is made up for by the next, so that lateness does not add up to a lower rate.

@@ -95,7 +95,9 @@ impl Margins {
         let affordable =
             (self.queue_needs).late_by(interval * allowed, interval * outlet.images as f64);
         self.queues = affordable.max(self.worthwhile(interval)) + widening;
-        self.flip = self.flip_needs.exceeded_by(allowed).or_zero() + FLIP_SLACK + widening;
+        // Under a limit a miss costs no rate, and shows two frames for the wrong time.
+        let misses = allowed * f64::from(!outlet.is_limited);
+        self.flip = self.flip_needs.exceeded_by(misses).or_zero() + FLIP_SLACK + widening;
         cost
     }
 
@@ -105,11 +107,11 @@ impl Margins {
         let mut need = took.floor() - frame.plan.floor;
         let beat = outlet
             .beat
-            .unwrap_or(took.cpu().max(took.gpu + frame.gpu.others));
+            .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));
         for (backlog, work) in self
             .backlog
             .iter_mut()
-            .zip([took.cpu(), took.gpu + frame.gpu.others])
+            .zip([took.cpu(), took.gpu + frame.gpu.longest_other])
         {
             *backlog = (*backlog + work - beat)
                 .or_zero()

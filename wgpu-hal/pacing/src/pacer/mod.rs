@@ -3,6 +3,7 @@
 
 mod account;
 mod audit;
+mod cadence;
 mod cycles;
 mod display;
 mod forecast;
@@ -203,7 +204,7 @@ impl Pacer {
             Sleeper::Nobody => false,
             Sleeper::Pacer => {
                 self.watchdog.woke(answer.paced > now);
-                self.display.test(self.output, request.interval);
+                self.display.test(self.output, self.margins.flip);
                 alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
             }
             Sleeper::Driver => {
@@ -398,14 +399,17 @@ impl Pacer {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
         let known = beat(&self.display).is_some();
         let delivered = match self.output.fifo && frame.present.is_some() {
-            true => self.display.observe(frame, frame.gpu.end, self.output),
+            true => self
+                .display
+                .observe(frame, frame.gpu.end, self.output, self.margins.flip),
             false => frame.gpu.end,
         };
         let outlet = Outlet {
             images: self.output.images.max(2) as usize,
             beat: beat(&self.display),
+            is_limited: self.display.is_limited,
         };
-        if outlet.beat.is_some() && !known {
+        if outlet.beat.is_some() && !known && !outlet.is_limited {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
         }

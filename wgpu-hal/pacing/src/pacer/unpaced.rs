@@ -17,6 +17,8 @@ pub(super) struct Outlet {
     pub images: usize,
     /// The display's interval between frames, if it has a known one.
     pub beat: Option<Span>,
+    /// Whether that is the frame limit's.
+    pub is_limited: bool,
 }
 
 /// The modelled loop's times, on a clock of its own.
@@ -91,7 +93,9 @@ impl Unpaced {
             true => start,
             false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
         };
-        self.gpu_free = (self.gpu_free + frame.gpu.others).max(start + took.lead) + took.gpu;
+        // Behind a full queue, another window gets two submits through in the time that this takes.
+        let others = frame.gpu.longest_other * (2.0 / outlet.images as f64);
+        self.gpu_free = (self.gpu_free + others).max(start + took.lead) + took.gpu;
         let delivered = self
             .gpu_free
             .max(self.delivered[0] + outlet.beat.unwrap_or_default());
@@ -119,6 +123,7 @@ mod tests {
         let outlet = Outlet {
             images: 3,
             beat: beat.map(Span::millis),
+            is_limited: false,
         };
         let (mut unpaced, mut frame) = (Unpaced::default(), Frame::default());
         frame.plan.paced = Span::millis(slept);

@@ -1,0 +1,100 @@
+//! Decides whether frames under a limit are aimed at flips.
+//!
+//! A limit of a whole number of refreshes can show every frame for as long as the next. Unaimed, a
+//! frame waits half a refresh for its flip on average. So aiming is worth it only with a margin
+//! under that, and the length of a refresh must be found first.
+
+use super::intervals::Intervals;
+use crate::time::Span;
+
+/// A limit within this share of a whole number of refreshes counts as that number.
+pub(super) const NEAR_THE_LIMIT: f64 = 0.003;
+/// To find a refresh, frames start this much earlier, then half as much again, until one flips early.
+const FIRST_STEP: Span = Span::micros(300);
+const GROWTH: f64 = 1.5;
+/// The margin, in refreshes, with which aiming starts, and with which it stops.
+const STARTS: f64 = 0.45;
+const STOPS: f64 = 0.5;
+
+pub(super) fn is_limit(beat: Span, limit: Span) -> bool {
+    (beat - limit).abs() <= limit * NEAR_THE_LIMIT
+}
+
+#[derive(Default)]
+pub(super) struct Cadence {
+    intervals: Intervals,
+    /// How much earlier the flip before came. `None` until that has been tried.
+    refresh: Option<Span>,
+    /// The beat that is the refresh itself, where no frame can flip early.
+    is_top_rate: bool,
+}
+
+impl Cadence {
+    /// An unaimed frame `waited` for a flip that came an `interval` after the last. Returns the beat
+    /// to aim at, if there is one.
+    pub fn observe(
+        &mut self,
+        interval: Span,
+        waited: Span,
+        limit: Span,
+        margin: Span,
+    ) -> Option<Span> {
+        let beat = self
+            .intervals
+            .push(interval)
+            .filter(|&beat| is_limit(beat, limit))?;
+        // No frame waits longer than a refresh, so the display has changed.
+        self.refresh
+            .take_if(|refresh| waited > *refresh * GROWTH + margin);
+        let fits = self.refresh.is_none_or(|refresh| margin < refresh * STARTS);
+        (fits && !self.is_top_rate).then_some(beat)
+    }
+
+    /// How much earlier than usual the next frame starts, if the last one started so `early`.
+    /// `None` to stop aiming.
+    pub fn next(&mut self, early: Span, beat: Span, margin: Span) -> Option<Span> {
+        match self.refresh {
+            Some(refresh) => (margin < refresh * STOPS).then_some(Span::ZERO),
+            None => {
+                self.is_top_rate = early > beat * GROWTH;
+                (!self.is_top_rate).then(|| (early * GROWTH).max(FIRST_STEP))
+            }
+        }
+    }
+
+    /// An aimed frame has flipped so much too early.
+    pub fn flipped_early(&mut self, by: Span) {
+        self.refresh.get_or_insert(by);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMIT: Span = Span::millis(32);
+
+    fn beat(cadence: &mut Cadence, interval: i64, margin: i64) -> Option<Span> {
+        let [interval, waited, margin] = [interval, 5, margin].map(Span::millis);
+        (0..9).find_map(|_| cadence.observe(interval, waited, LIMIT, margin))
+    }
+
+    #[test]
+    fn frames_are_aimed_only_on_the_limits_beat_and_with_under_half_a_refresh_of_margin() {
+        let mut cadence = Cadence::default();
+        assert_eq!(
+            [31, 32].map(|interval| beat(&mut cadence, interval, 3)),
+            [None, Some(LIMIT)]
+        );
+        assert_eq!(
+            cadence.next(Span::ZERO, LIMIT, Span::ZERO),
+            Some(FIRST_STEP)
+        );
+        cadence.flipped_early(Span::millis(16));
+        assert_eq!(
+            [3, 9].map(|margin| beat(&mut cadence, 32, margin)),
+            [Some(LIMIT), None]
+        );
+        assert_eq!(cadence.next(Span::ZERO, LIMIT, Span::millis(9)), None);
+    }
+}
