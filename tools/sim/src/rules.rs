@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use crate::host::Host;
 use crate::load::{Load, Screen, Work, ms};
-use crate::measure::Measures;
+use crate::measure::{Measures, Sample};
 use crate::run::simulate;
 use crate::script::Pacing;
 use crate::set_up::{JUDGED, SETTLING, SetUp};
 
 /// Recovery is judged on so many frames.
-const RECOVERED: usize = 256;
+const RECOVERED: usize = 500;
 /// With this much more history, the pacer has settled.
 const HISTORY: usize = 1500;
 
@@ -49,19 +50,7 @@ impl Outcome {
     pub fn of(set_up: &SetUp) -> Self {
         let (load, first) = (set_up.final_load(), set_up.settled_from + SETTLING);
         let [off, on] = [Pacing::Off, Pacing::On].map(|p| simulate(&set_up.load, &set_up.host, p));
-        let recovered = (set_up.settled_from > 0).then(|| {
-            // The load itself may be heavier early on, so the unpaced latency gives the scale.
-            let latency = |first| {
-                let [off, on] =
-                    [&off, &on].map(|run| Measures::new(&load, run, first..first + RECOVERED));
-                (on.latency, on.latency / off.latency)
-            };
-            let early = latency(first);
-            (first + HISTORY - SETTLING..first + JUDGED - RECOVERED)
-                .step_by(RECOVERED / 2)
-                .map(latency)
-                .any(|settled| early.0 <= settled.0 * 1.1 || early.1 <= settled.1 * 1.1)
-        });
+        let recovered = set_up.settled_from == 0 || has_recovered(set_up, &load, &on);
         let [off, on] = [off, on].map(|run| Measures::new(&load, &run, first..first + JUDGED));
 
         let limit = load.limit.map(|limit| 1.0 / limit.as_secs_f64());
@@ -84,7 +73,7 @@ impl Outcome {
                 Rule::Cadence,
                 !has_room_for_a_cadence(set_up, &load) || on.uneven <= 0.01,
             ),
-            (Rule::Recovery, recovered.unwrap_or(true)),
+            (Rule::Recovery, recovered),
         ];
         let queued = off.latency - off.floor;
         Self {
@@ -97,6 +86,28 @@ impl Outcome {
             off,
             on,
         }
+    }
+}
+
+/// The latency of an uneven load never quite settles. So it must be within 10% of some later stretch
+/// of the run, or of the same frames in a run that had no change.
+fn has_recovered(set_up: &SetUp, load: &Load, on: &[Sample]) -> bool {
+    let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
+    let latency =
+        |run: &[Sample], first: usize| Measures::new(load, run, first..first + RECOVERED).latency;
+    let is_near = |settled: f64| latency(on, first) <= settled * 1.1;
+    let mut later = (changed + HISTORY..first + JUDGED - RECOVERED).step_by(RECOVERED / 4);
+    later.any(|first| is_near(latency(on, first))) || {
+        let mut load = load.clone();
+        load.frames.copy_within(first..first + changed, 0);
+        load.frames.truncate(first + RECOVERED);
+        let host = Host {
+            display_change: None,
+            limit_change: None,
+            resize: None,
+            ..set_up.host.clone()
+        };
+        is_near(latency(&simulate(&load, &host, Pacing::On), first))
     }
 }
 

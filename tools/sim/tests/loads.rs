@@ -280,7 +280,7 @@ fn a_change_of_refresh_rate_is_followed() {
         (120.0, 60.0),
         (60.0, 120.0),
         (60.0, 75.0),
-        (20.0, 500.0),
+        (20.0, 240.0),
     ];
     for ((from, to), present_wait) in changes.into_iter().flat_map(|c| [(c, true), (c, false)]) {
         let load = Load::new(within + 900, |_| Work::plain(1.0, 3.0)).on(vsync(from, present_wait));

@@ -16,12 +16,19 @@ const GAIN: f64 = 1.5;
 /// A debt beyond the savings' size widens every margin, with the square of the excess. At this
 /// excess the margin is this many frames, which is not sleeping at all.
 const MOST_EXCESS: f64 = 5.0;
-const WIDEST: f64 = 4.0;
+const WIDEST: f64 = 7.0;
+
+/// A debt is written off after so many frames with no cost, which show that its cause has gone.
+/// That happens once in so many frames at most, so it cannot add up.
+const CALM_FRAMES: u32 = 128;
+const BETWEEN_PARDONS: u32 = 3000;
 
 #[derive(Default)]
 pub(super) struct Account {
     aim: f64,
     balance: f64,
+    calm: u32,
+    next_pardon: u32,
 }
 
 impl Account {
@@ -31,6 +38,15 @@ impl Account {
         self.aim = (budget.share() * AIM).clamp(LEAST_AIM, most);
         let size = self.size();
         self.balance = (self.balance + self.aim - cost).clamp(-size - MOST_EXCESS, size);
+        self.calm = if cost > self.aim {
+            0
+        } else {
+            self.calm.saturating_add(1)
+        };
+        self.next_pardon = self.next_pardon.saturating_sub(1);
+        if self.calm >= CALM_FRAMES && self.next_pardon == 0 && self.balance < -size {
+            (self.balance, self.next_pardon) = (0.0, BETWEEN_PARDONS);
+        }
     }
 
     fn size(&self) -> f64 {
@@ -57,7 +73,7 @@ mod tests {
     fn a_cost_that_no_forecast_explains_is_still_held_to_the_budget() {
         let (mut account, mut total) = (Account::default(), 0.0);
         for _ in 0..3000 {
-            let cost = (0.5 - account.widening() / 4.0).max(0.0);
+            let cost = (0.5 - account.widening() / WIDEST).max(0.0);
             account.book(cost, Budget::default(), false);
             total += cost;
         }

@@ -15,6 +15,7 @@ const GROWTH: f64 = 1.5;
 /// The margin, in refreshes, with which aiming starts, and with which it stops.
 const STARTS: f64 = 0.45;
 const STOPS: f64 = 0.5;
+const MEMORY: f64 = 8.0;
 
 pub(super) fn is_limit(beat: Span, limit: Span) -> bool {
     (beat - limit).abs() <= limit * NEAR_THE_LIMIT
@@ -25,8 +26,8 @@ pub(super) struct Cadence {
     intervals: Intervals,
     /// How much earlier the flip before came. `None` until that has been tried.
     refresh: Option<Span>,
-    /// The beat that is the refresh itself, where no frame can flip early.
-    is_top_rate: bool,
+    /// How long unaimed frames have lately waited for their flips.
+    waited: Span,
 }
 
 impl Cadence {
@@ -39,15 +40,16 @@ impl Cadence {
         limit: Span,
         margin: Span,
     ) -> Option<Span> {
+        self.waited.approach(waited, MEMORY);
         let beat = self
             .intervals
             .push(interval)
             .filter(|&beat| is_limit(beat, limit))?;
         // No frame waits longer than a refresh, so the display has changed.
         self.refresh
-            .take_if(|refresh| waited > *refresh * GROWTH + margin);
-        let fits = self.refresh.is_none_or(|refresh| margin < refresh * STARTS);
-        (fits && !self.is_top_rate).then_some(beat)
+            .take_if(|refresh| self.waited > *refresh + margin);
+        let fits = margin < self.refresh.unwrap_or(beat) * STARTS;
+        (fits && margin < self.waited).then_some(beat)
     }
 
     /// How much earlier than usual the next frame starts, if the last one started so `early`.
@@ -55,11 +57,19 @@ impl Cadence {
     pub fn next(&mut self, early: Span, beat: Span, margin: Span) -> Option<Span> {
         match self.refresh {
             Some(refresh) => (margin < refresh * STOPS).then_some(Span::ZERO),
-            None => {
-                self.is_top_rate = early > beat * GROWTH;
-                (!self.is_top_rate).then(|| (early * GROWTH).max(FIRST_STEP))
+            // At the display's top rate no frame can flip early. One that is late shows whether
+            // the rate is variable.
+            None if early > beat * GROWTH => {
+                self.refresh = Some(beat);
+                Some(Span::ZERO - (margin + FIRST_STEP) * 2.0)
             }
+            None => Some((early * GROWTH).max(FIRST_STEP)),
         }
+    }
+
+    /// An aimed frame was late, and flipped at once. On such a display nothing waits for a flip.
+    pub fn flipped_on_demand(&mut self) {
+        self.refresh = Some(Span::ZERO);
     }
 
     /// An aimed frame has flipped so much too early.
@@ -75,7 +85,7 @@ mod tests {
     const LIMIT: Span = Span::millis(32);
 
     fn beat(cadence: &mut Cadence, interval: i64, margin: i64) -> Option<Span> {
-        let [interval, waited, margin] = [interval, 5, margin].map(Span::millis);
+        let [interval, waited, margin] = [interval, 15, margin].map(Span::millis);
         (0..9).find_map(|_| cadence.observe(interval, waited, LIMIT, margin))
     }
 

@@ -78,7 +78,7 @@ pub(super) struct Display {
     pub is_limited: bool,
     /// The previous frame's sighting, if it had one.
     seen: Option<Time>,
-    /// When the GPU finished the latest frames, newest first.
+    /// When the GPU was seen to finish the latest frames, newest first.
     drawn: [Time; 8],
     /// How much later than the grid the latest flips were seen.
     lateness: [Span; LATE_FLIPS],
@@ -122,7 +122,7 @@ impl Display {
     /// shown, as far as is known.
     pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output, margin: Span) -> Time {
         self.drawn.rotate_right(1);
-        self.drawn[0] = drawn;
+        self.drawn[0] = frame.gpu.seen;
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
         self.follow(drawn, sighting, output);
@@ -171,6 +171,9 @@ impl Display {
                 false => return self.grid = None,
             }
         }
+        if self.is_limited && spare < Span::ZERO - TOGETHER && seen - self.drawn[0] < TOGETHER {
+            self.cadence.flipped_on_demand();
+        }
         self.lateness.rotate_right(1);
         self.lateness[0] = seen.max(drawn) - grid.flip;
         let is_late = self.lateness[0] > noise;
@@ -204,8 +207,7 @@ impl Display {
         {
             return Some((period, false));
         }
-        let may_aim =
-            self.grid.is_none() && output.timed && limit > Span::ZERO && waited > TOGETHER;
+        let may_aim = self.grid.is_none() && output.timed && limit > Span::ZERO;
         let beat = may_aim.then(|| self.cadence.observe(interval, waited, limit, margin));
         Some((beat??, true))
     }
@@ -256,7 +258,8 @@ mod tests {
             ..Frame::default()
         };
         frame.plan.interval = Span::millis(limit);
-        display.observe(&frame, at(flip - waited), TIMED, Span::ZERO)
+        frame.gpu.seen = at(flip - waited);
+        display.observe(&frame, at(flip - waited), TIMED, TOGETHER)
     }
 
     /// After 20 flips 10 ms apart, the last at 200.

@@ -125,6 +125,9 @@ impl Forecast {
         let outlier = (sample - expected).abs() > tolerance;
         match self.suspect.take() {
             Some(first) if outlier && (first > expected) == (sample > expected) => {
+                if (sample - expected).abs() > sample.abs().min(expected.abs()) {
+                    self.cycles.start_afresh(sample);
+                }
                 // Where the two agree, their mean is the better start.
                 let agree = (sample - first).abs() < (sample - expected).abs() * 0.25;
                 self.restart(if agree {

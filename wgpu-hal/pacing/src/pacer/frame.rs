@@ -35,9 +35,7 @@ pub(super) enum Flip {
 /// What the pacer expected when the frame woke, to be compared with what came of it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Plan {
-    /// When it would have woken with no pacing: at once, or at the frame limit.
-    pub unpaced: Time,
-    /// How much later than that pacing made it.
+    /// How much later it woke than with no pacing, which is at once or at the frame limit.
     pub paced: Span,
     /// The part of that by which the thread woke late.
     pub overslept: Span,

@@ -5,6 +5,8 @@ use crate::time::Span;
 /// Flips without a miss before the time is cut by a quarter. It doubles with each miss.
 const FIRST_PATIENCE: u32 = 32;
 const LONGEST_PATIENCE: u32 = 4096;
+/// A frame with less to spare may have been late: flips are seen about this long after they happen.
+const IN_TIME: Span = Span::micros(250);
 
 #[derive(Default)]
 pub(super) struct Latch {
@@ -19,7 +21,7 @@ impl Latch {
     /// A frame was drawn with time to `spare`. Its flip may have been seen late, and with it a run
     /// of those may have `proved` a missed refresh. Returns the new time.
     pub fn observe(&mut self, spare: Span, is_late: bool, proved: bool, beat: Span) -> Span {
-        let in_time = (spare >= Span::ZERO).then_some(spare);
+        let in_time = (spare >= IN_TIME).then_some(spare);
         self.late_run = is_late.then(|| in_time.and(self.late_run.unwrap_or(in_time)));
         self.since_miss += 1;
         if let Some(Some(spare)) = self.late_run.take_if(|_| proved) {

@@ -8,14 +8,20 @@ use crate::time::{Span, Time};
 const MADE_UP: Span = Span::micros(50);
 
 pub(super) struct Limiter {
-    /// When the latest frame was due.
+    /// When the latest frame was due, and when it woke.
     slot: Time,
+    woke: Time,
+    /// While frames are aimed: when it would have been due without that. The limiter goes back to
+    /// this schedule afterwards, so a spell of aiming leaves frames where they were in the refresh.
+    unaimed: Option<Time>,
 }
 
 impl Limiter {
     pub fn new() -> Self {
         Self {
             slot: Time::LONG_AGO,
+            woke: Time::LONG_AGO,
+            unaimed: None,
         }
     }
 
@@ -25,15 +31,23 @@ impl Limiter {
     /// keeps the frames apart, and frames of different lengths start at different times before it.
     pub fn wake_time(&self, interval: Span, aimed: Option<Time>) -> Time {
         let due = self.slot + interval;
-        aimed.map_or(due, |aimed| aimed.clamp(due - interval * 0.5, due))
+        let earliest = due - interval * 0.5;
+        match (aimed, self.unaimed.filter(|_| interval > Span::ZERO)) {
+            (Some(aimed), _) => aimed.clamp(earliest, due),
+            (None, Some(slot)) => slot + interval * ((earliest - slot) / interval).ceil(),
+            (None, None) => due,
+        }
     }
 
-    pub fn woke(&mut self, now: Time, interval: Span, aimed: bool) {
+    pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool) {
+        let busy = called - std::mem::replace(&mut self.woke, now);
+        let due = self.wake_time(interval, None);
+        self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + interval.max(busy));
         self.slot = match aimed {
             true => {
                 (self.slot + interval * (1.0 - NEAR_THE_LIMIT)).clamp(now, now + interval * 0.5)
             }
-            false => (self.slot + interval).clamp(now - MADE_UP, now),
+            false => due.clamp(now - MADE_UP, now),
         };
     }
 
@@ -53,11 +67,11 @@ mod tests {
     #[test]
     fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
         let mut limiter = Limiter::new();
-        limiter.woke(at(0.0), TEN, false);
+        limiter.woke(at(0.0), at(0.0), TEN, false);
         let first = limiter.wake_time(TEN, None);
-        limiter.woke(first + MADE_UP * 0.5, TEN, false);
+        limiter.woke(at(1.0), first + MADE_UP * 0.5, TEN, false);
         assert_eq!(limiter.wake_time(TEN, None), first + TEN);
-        limiter.woke(at(50.0), TEN, false);
+        limiter.woke(at(50.0), at(50.0), TEN, false);
         assert_eq!(limiter.wake_time(TEN, None), at(60.0) - MADE_UP);
         limiter.resumed(at(90.0));
         assert_eq!(limiter.wake_time(TEN, None), at(100.0));
@@ -67,7 +81,7 @@ mod tests {
     fn aiming_at_flips_cannot_raise_the_rate() {
         let (mut limiter, mut now) = (Limiter::new(), at(0.0));
         for _ in 0..1000 {
-            limiter.woke(now, TEN, true);
+            limiter.woke(now, now, TEN, true);
             now = limiter.wake_time(TEN, Some(now));
         }
         assert!(now > at(9960.0), "{now:?}");

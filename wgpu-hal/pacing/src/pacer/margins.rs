@@ -18,6 +18,10 @@ const LEAST_MARGIN: Span = Span::micros(30);
 const FLIP_SLACK: Span = Span::micros(500);
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
 const ON_A_BEAT: f64 = 1.05;
+/// Queues that hold up under this share of frames empty by themselves.
+const SELDOM_FULL: f64 = 0.3;
+/// Fewer frames say too little of the longest.
+const FEWEST_FOR_CADENCE: usize = 64;
 /// Frames that the summary's cost and that judgement remember.
 const MEMORY: f64 = 120.0;
 
@@ -30,10 +34,14 @@ pub(super) struct Margins {
     backlog: [Span; 2],
     /// The unpaced loop's interval, over a longer time.
     usual_interval: Span,
-    /// For the render thread and the GPU.
-    pub queues: Span,
-    /// For the display.
+    /// How far the unpaced loop has lately filled its queues: the share of frames that they held up.
+    full: f64,
+    /// For the render thread and the GPU. `None` where a frame limit keeps their queues short, since
+    /// time that is slept away there is never made up.
+    pub queues: Option<Span>,
+    /// For the display, and for it under a limit. There a miss shows two frames for the wrong time.
     pub flip: Span,
+    pub cadence: Option<Span>,
     /// The mean share of the frame rate that sleeping has cost.
     pub cost: f64,
 }
@@ -47,7 +55,9 @@ impl Margins {
             flip_needs: Needs::new(),
             backlog: [Span::ZERO; 2],
             usual_interval: Span::ZERO,
-            queues: Span::ZERO,
+            full: 0.0,
+            queues: None,
+            cadence: None,
             flip: FLIP_SLACK,
             cost: 0.0,
         }
@@ -79,13 +89,11 @@ impl Margins {
 
         let (limit, beat) = (frame.plan.interval, outlet.beat.unwrap_or_default());
         self.usual_interval.approach(self.unpaced.interval, MEMORY);
-        let keeps_up = |pace: Span| self.usual_interval.min(interval) < pace * ON_A_BEAT;
+        let usual = self.usual_interval.min(interval);
+        let keeps_up = |pace: Span| usual < pace * ON_A_BEAT;
         self.account.book(cost, budget, keeps_up(limit.max(beat)));
         if let Some(planned) = frame.plan.just_in_time.filter(|_| !frame.idled) {
-            // At a limit, time that is slept away is never made up, whatever the GPU has queued.
-            let at_limit = (keeps_up(limit) && limit > beat).then_some(frame.plan.unpaced);
             let best = frame.wake + took.slack;
-            let best = at_limit.map_or(best, |slot| slot.min(best).max(planned - interval));
             self.queue_needs.push(planned - best + frame.plan.overslept);
             let need = self.flip_need(frame, took, outlet);
             self.flip_needs.push(need);
@@ -94,17 +102,19 @@ impl Margins {
         let (allowed, widening) = (self.account.allowed(), interval * self.account.widening());
         let affordable =
             (self.queue_needs).late_by(interval * allowed, interval * outlet.images as f64);
-        self.queues = affordable.max(self.worthwhile(interval)) + widening;
-        // Under a limit a miss costs no rate, and shows two frames for the wrong time.
-        let misses = allowed * f64::from(!outlet.is_limited);
-        self.flip = self.flip_needs.exceeded_by(misses).or_zero() + FLIP_SLACK + widening;
+        self.full += (f64::from(self.unpaced.was_full) - self.full) / MEMORY;
+        let at_limit = keeps_up(limit) && self.full < SELDOM_FULL;
+        self.queues = (!at_limit).then(|| affordable.max(self.worthwhile(interval)) + widening);
+        let flip = |misses| self.flip_needs.exceeded_by(misses).or_zero() + FLIP_SLACK + widening;
+        self.flip = flip(allowed);
+        self.cadence = (self.flip_needs.len() >= FEWEST_FOR_CADENCE).then(|| flip(0.0));
         cost
     }
 
     /// A frame misses its flip if it takes longer than forecast. Work that is longer than a beat
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
-        let mut need = took.floor() - frame.plan.floor;
+        let mut need = took.floor() + frame.gpu.longest_other - frame.plan.floor;
         let beat = outlet
             .beat
             .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));

@@ -142,11 +142,16 @@ impl Pacer {
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
         let for_flip = law.and_then(|law| law.for_flip);
-        let for_flip = for_flip.map(|time| time - self.margins.flip - self.display.early);
+        let margin = if self.display.is_limited {
+            self.margins.cadence.unwrap_or(LONGEST_SLEEP)
+        } else {
+            self.margins.flip
+        };
+        let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
         let paced = match law {
-            Some(law) => {
-                (law.for_queues - self.margins.queues).max(for_flip.unwrap_or(Time::LONG_AGO))
-            }
+            Some(law) => (self.margins.queues.map(|margin| law.for_queues - margin))
+                .max(for_flip)
+                .unwrap_or(Time::LONG_AGO),
             // Nothing is known yet. One frame on the GPU and one behind it keep any loop at full rate.
             None if is_wanted && self.frames_on_the_gpu() > 1 => now + LONGEST_SLEEP,
             None => Time::LONG_AGO,
@@ -204,7 +209,8 @@ impl Pacer {
             Sleeper::Nobody => false,
             Sleeper::Pacer => {
                 self.watchdog.woke(answer.paced > now);
-                self.display.test(self.output, self.margins.flip);
+                self.display
+                    .test(self.output, self.margins.cadence.unwrap_or(LONGEST_SLEEP));
                 alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
             }
             Sleeper::Driver => {
@@ -215,9 +221,9 @@ impl Pacer {
                 true
             }
         };
-        self.limiter.woke(now, request.interval, answer.aimed);
+        self.limiter
+            .woke(request.called, now, request.interval, answer.aimed);
         let plan = Plan {
-            unpaced,
             paced: (now - unpaced).or_zero() * f64::from(paced),
             overslept: overslept.filter(|_| paced).unwrap_or_default(),
             just_in_time: answer.just_in_time,
@@ -258,15 +264,12 @@ impl Pacer {
     pub fn advance(&mut self, id: FrameId, stage: Stage, now: Time) -> Option<Stage> {
         let before = self.in_flight.advance(id, stage, now)?;
         // A simulation that outlasts the limit may have been a wait for input that nobody told of.
-        let frame = self
-            .in_flight
-            .get(id)
-            .filter(|_| before == Stage::Simulating);
-        if frame.is_some_and(|frame| now - frame.wake - frame.blocked > self.interval)
-            && stage < Stage::Ended
-        {
-            self.limiter
-                .resumed(now - self.stages.simulation(id).min(self.interval));
+        let in_line =
+            before == Stage::Simulating && stage < Stage::Ended && !self.stages.is_pipelined();
+        let simulation = self.stages.simulation(id);
+        let frame = self.in_flight.get(id).filter(|_| in_line);
+        if frame.is_some_and(|frame| now - frame.wake - frame.blocked > self.interval) {
+            self.limiter.resumed(now - simulation);
         }
         self.learn();
         Some(before)
@@ -345,6 +348,7 @@ impl Pacer {
     fn display_changed(&mut self) {
         self.display = Display::default();
         self.margins.interrupt();
+        self.margins.write_off();
     }
 
     fn knows_display(&self) -> bool {
@@ -399,17 +403,19 @@ impl Pacer {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
         let known = beat(&self.display).is_some();
         let delivered = match self.output.fifo && frame.present.is_some() {
-            true => self
-                .display
-                .observe(frame, frame.gpu.end, self.output, self.margins.flip),
+            true => self.display.observe(
+                frame,
+                frame.gpu.end,
+                self.output,
+                self.margins.cadence.unwrap_or(LONGEST_SLEEP),
+            ),
             false => frame.gpu.end,
         };
         let outlet = Outlet {
             images: self.output.images.max(2) as usize,
             beat: beat(&self.display),
-            is_limited: self.display.is_limited,
         };
-        if outlet.beat.is_some() && !known && !outlet.is_limited {
+        if outlet.beat.is_some() && !known && !self.display.is_limited {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
         }

@@ -21,6 +21,10 @@ impl Needs {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.sorted.len()
+    }
+
     pub fn push(&mut self, need: Span) {
         let place = |sorted: &[Span], need| sorted.partition_point(|&other| other > need);
         if self.by_age.len() == LENGTH {

@@ -24,6 +24,8 @@ pub(super) struct Took {
     pub gpu: Span,
     /// Whether the next frame was asked for while this one still rendered.
     pub pipelined: bool,
+    /// Whether it was asked for even before this one began to render.
+    pub runs_ahead: bool,
     /// How much later the frame could have woken and left the render thread or the GPU no gap.
     /// It is negative if it left both one.
     pub slack: Span,
@@ -76,6 +78,9 @@ impl Stages {
             lead,
             gpu: frame.gpu.busy,
             pipelined: frame.next_called.is_some_and(|called| called < last_call),
+            runs_ahead: frame
+                .next_called
+                .is_some_and(|called| called + BACK_TO_BACK < start),
             slack: for_renderer.map_or(for_gpu, |slack| slack.max(for_gpu)),
         };
         self.render.observe(id, took.render);
@@ -113,6 +118,10 @@ impl Stages {
         }
         self.simulation.observe(frame.id, sample);
         sample
+    }
+
+    pub fn is_pipelined(&self) -> bool {
+        self.renderer_free.is_some()
     }
 
     /// The expected simulation time, cut more and more until a hidden wait is gone.

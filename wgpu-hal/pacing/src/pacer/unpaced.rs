@@ -6,8 +6,8 @@ use crate::time::{Span, Time};
 
 /// No swapchain has more images.
 const DEEPEST: usize = 8;
-/// The paced loop can be this many frames' time ahead or behind before the difference is dropped.
-const FURTHEST: f64 = 4.0;
+/// A pipelined loop has so many frames on their way beyond those that the swapchain allows.
+const ON_THE_CPU: usize = 2;
 const MEMORY: f64 = 16.0;
 
 /// What holds the loop back, beside its own work.
@@ -17,8 +17,6 @@ pub(super) struct Outlet {
     pub images: usize,
     /// The display's interval between frames, if it has a known one.
     pub beat: Option<Span>,
-    /// Whether that is the frame limit's.
-    pub is_limited: bool,
 }
 
 /// The modelled loop's times, on a clock of its own.
@@ -26,7 +24,10 @@ pub(super) struct Outlet {
 pub(super) struct Unpaced {
     wake: Time,
     main_free: Time,
+    render_start: Time,
     renderer_free: Time,
+    /// Whether the main thread has been seen to leave a frame waiting and go on.
+    runs_ahead: bool,
     gpu_free: Time,
     /// When it delivered its latest frames, newest first.
     delivered: [Time; DEEPEST],
@@ -39,6 +40,8 @@ pub(super) struct Unpaced {
     /// Its latest interval between frames, and their mean.
     pub interval: Span,
     pub mean_interval: Span,
+    /// Whether a full queue held up its latest frame.
+    pub was_full: bool,
 }
 
 impl Unpaced {
@@ -59,7 +62,7 @@ impl Unpaced {
             (self.lead, self.slept) = (Span::ZERO, Span::ZERO);
             return Span::ZERO;
         };
-        let furthest = self.mean_interval * FURTHEST;
+        let furthest = self.mean_interval * (outlet.images + ON_THE_CPU) as f64;
         let lost = delivered - previous - self.interval - self.lead;
         self.lead = (Span::ZERO - lost).clamp(Span::ZERO, furthest.or_zero());
         // The model is never exact, but nothing can be lost that was not slept.
@@ -76,6 +79,7 @@ impl Unpaced {
     fn run(&mut self, frame: &Frame, took: Took, outlet: Outlet) {
         self.wake = self.main_free.max(self.wake + frame.plan.interval);
         let oldest = |frames: usize| self.delivered[frames.clamp(1, DEEPEST) - 1];
+        let unhindered = self.wake + took.simulation;
         if !took.pipelined {
             self.wake = self.wake.max(oldest(outlet.images));
         }
@@ -84,12 +88,16 @@ impl Unpaced {
         let start = (self.wake + took.simulation)
             .max(self.renderer_free)
             .max(image_free);
+        self.was_full = start > unhindered;
         self.renderer_free = start + took.render;
         let tail = frame
             .next_called
             .zip(frame.last_call)
             .map(|(next, last)| next - last);
+        let previous_start = std::mem::replace(&mut self.render_start, start);
+        self.runs_ahead |= took.runs_ahead;
         self.main_free = match took.pipelined {
+            true if self.runs_ahead => previous_start.max(self.wake + took.simulation),
             true => start,
             false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
         };
@@ -123,7 +131,6 @@ mod tests {
         let outlet = Outlet {
             images: 3,
             beat: beat.map(Span::millis),
-            is_limited: false,
         };
         let (mut unpaced, mut frame) = (Unpaced::default(), Frame::default());
         frame.plan.paced = Span::millis(slept);
