@@ -92,7 +92,8 @@ impl Demo {
         let renderer = Renderer::new(&window, event_loop.owned_display_handle())?;
         let latency = LowLatency::new(&renderer.queue);
         latency.set_mode(Mode::On);
-        println!("{}\n{}", renderer.adapter.name, latency.status());
+        let (name, api) = (&renderer.adapter.name, renderer.adapter.backend);
+        println!("{name} ({api})\n{}", latency.status());
         let is_cpu = renderer.adapter.device_type == wgpu::DeviceType::Cpu;
         Ok(Self {
             cursor: renderer.size().map(|side| side / 2.0),
@@ -168,16 +169,15 @@ impl Demo {
         hud.panel(
             &format!("Low latency {}", status.mode),
             &[
-                &self.latency.summary().to_string(),
                 &format!("{backend}{reason}"),
                 &format!(
-                    "{}, load {}, vsync {vsync}, limit {limit}",
-                    self.renderer.adapter.name, self.load
+                    "{} ({}), load {}, vsync {vsync}, limit {limit}",
+                    self.renderer.adapter.name, self.renderer.adapter.backend, self.load
                 ),
                 KEYS,
             ],
         );
-        hud.graph(&self.latency.reports());
+        hud.graph(&self.latency);
         hud.flash(
             self.clicked
                 .is_some_and(|clicked| clicked.elapsed() < FLASH),

@@ -31,11 +31,7 @@ struct Stage {
 
 impl Renderer {
     pub fn new(window: &Arc<Window>, display: OwnedDisplayHandle) -> Result<Self> {
-        let mut descriptor = wgpu::InstanceDescriptor::new_with_display_handle(Box::new(display));
-        // wgpu may prefer DX12, where low latency is inert.
-        if !cfg!(target_vendor = "apple") {
-            descriptor.backends = wgpu::Backends::VULKAN;
-        }
+        let descriptor = wgpu::InstanceDescriptor::new_with_display_handle(Box::new(display));
         let instance = wgpu::Instance::new(descriptor.with_env());
         let surface = instance.create_surface(Arc::clone(window))?;
         let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
@@ -44,7 +40,12 @@ impl Renderer {
             ..Default::default()
         }))
         .context("no device can present to this display; try --headless")?;
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+        // GL may not reach wgpu's default limits.
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+                required_limits: adapter.limits(),
+                ..Default::default()
+            }))?;
 
         let size = window.inner_size();
         let config = surface.get_default_config(&adapter, size.width.max(1), size.height.max(1));

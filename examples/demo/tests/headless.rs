@@ -7,7 +7,11 @@ use std::process::Command;
 #[test]
 fn with_no_display_it_prints_off_and_on_side_by_side() {
     let mut demo = Command::new(env!("CARGO_BIN_EXE_latency-demo"));
-    let output = demo.env_remove("DISPLAY").output().unwrap();
+    let output = demo
+        .env_remove("DISPLAY")
+        .env_remove("WAYLAND_DISPLAY")
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
 
     let text = String::from_utf8_lossy(&output.stdout);

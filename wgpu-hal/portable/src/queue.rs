@@ -61,7 +61,7 @@ impl QueueHooks {
         result
     }
 
-    /// The driver says that the device is lost. Sleepers return, and no frame sleeps again.
+    /// The device is lost. Sleepers return, and no frame sleeps again.
     pub fn lost(&self) {
         self.engine.stand_down(Reason::DeviceGone);
     }

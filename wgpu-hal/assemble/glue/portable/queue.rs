@@ -77,7 +77,8 @@ impl DynQueue for PacedQueue {
     ) -> Result<(), DeviceError> {
         // SAFETY: passed on to the caller.
         let result = (self.hooks).submit(|| unsafe { self.inner.submit(buffers, images, signal) });
-        if matches!(result, Err(DeviceError::Lost)) {
+        // wgpu gives the device up after any of hal's device errors.
+        if result.is_err() {
             self.hooks.lost();
         }
         result
@@ -99,7 +100,7 @@ impl DynQueue for PacedQueue {
                     damage,
                 )
             };
-            if matches!(result, Err(SurfaceError::Device(DeviceError::Lost))) {
+            if matches!(result, Err(SurfaceError::Device(_))) {
                 self.hooks.lost();
             }
             result
