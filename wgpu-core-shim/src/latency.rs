@@ -7,7 +7,7 @@ use std::time::Duration;
 use wgpu_hal_ext::Engine;
 use wgpu_hal_pacing::Env;
 
-use crate::sealed::{Api, Key};
+use crate::sealed::{Api, IsValid, Key};
 use crate::{
     Backend, Budget, Capabilities, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason,
     Settings, Status, Summary, SurfaceExt,
@@ -16,13 +16,14 @@ use crate::{
 /// Low latency on one device. All handles for a device share its settings and its frames.
 ///
 /// It never fails: where it cannot work it is inert, and [`Self::status`] says why. It does not
-/// keep the device alive, and turns inert when that is lost or dropped.
+/// keep the device alive, and turns inert when that is lost or dropped. wgpu 29 and 30 tell
+/// nobody of `Device::destroy`; there it turns inert once the queue is dropped.
 #[derive(Clone)]
 pub struct LowLatency(Inner);
 
 #[derive(Clone)]
 enum Inner {
-    Engine(Arc<Engine>, Api),
+    Engine(Arc<Engine>, Api, Option<IsValid>),
     /// The settings and the number of frames, so that both still read back as elsewhere.
     Inert(Arc<Mutex<(Settings, u64)>>),
 }
@@ -32,7 +33,7 @@ impl LowLatency {
     /// variables, and otherwise off. Nothing runs until the first frame.
     pub fn new(queue: &impl QueueExt) -> Self {
         Self(match queue.engine(Key) {
-            Some((engine, api)) => Inner::Engine(engine, api),
+            Some((engine, api)) => Inner::Engine(engine, api, queue.validity(Key)),
             None => Inner::Inert(Arc::default()),
         })
     }
@@ -68,7 +69,7 @@ impl LowLatency {
     /// The settings in force.
     pub fn settings(&self) -> Settings {
         match &self.0 {
-            Inner::Engine(engine, _) => engine.settings(),
+            Inner::Engine(engine, ..) => engine.settings(),
             Inner::Inert(state) => state.lock().unwrap_or_else(PoisonError::into_inner).0,
         }
     }
@@ -96,7 +97,7 @@ impl LowLatency {
     /// Makes `surface` the window that frames are paced to, for as long as it is configured.
     /// Otherwise that is the first window, until it stops presenting while another goes on.
     pub fn set_pacing_surface(&self, surface: &impl SurfaceExt) {
-        if let Inner::Engine(engine, api) = &self.0 {
+        if let Inner::Engine(engine, api, _) = &self.0 {
             engine.pace_window(surface.window(Key, *api));
         }
     }
@@ -111,10 +112,12 @@ impl LowLatency {
     /// Sleeps until the next frame should start. Read input straight afterwards.
     ///
     /// Call it once a frame, in every mode. It sleeps for no more than the frame limit plus 250 ms,
-    /// whatever the GPU, the display or other frames do.
+    /// whatever the GPU, the display or other frames do. With several threads in here, each waits one
+    /// frame limit more for every thread ahead of it.
     pub fn begin_frame(&self) -> Frame {
+        self.notice_destruction();
         match &self.0 {
-            Inner::Engine(engine, _) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
+            Inner::Engine(engine, ..) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
             Inner::Inert(state) => {
                 let frames = &mut state.lock().unwrap_or_else(PoisonError::into_inner).1;
                 *frames += 1;
@@ -134,8 +137,9 @@ impl LowLatency {
 
     /// Which back end runs, or why none does, and how long frames have slept.
     pub fn status(&self) -> Status {
+        self.notice_destruction();
         match &self.0 {
-            Inner::Engine(engine, _) => engine.status(),
+            Inner::Engine(engine, ..) => engine.status(),
             Inner::Inert(state) => {
                 let settings = state.lock().unwrap_or_else(PoisonError::into_inner).0;
                 let mut status = Status::default();
@@ -170,16 +174,24 @@ impl LowLatency {
             .unwrap_or_default()
     }
 
+    fn notice_destruction(&self) {
+        if let Inner::Engine(engine, _, Some(is_valid)) = &self.0 {
+            if !is_valid() {
+                engine.stand_down(Reason::DeviceGone);
+            }
+        }
+    }
+
     fn engine(&self) -> Option<&Engine> {
         match &self.0 {
-            Inner::Engine(engine, _) => Some(engine),
+            Inner::Engine(engine, ..) => Some(engine),
             Inner::Inert(_) => None,
         }
     }
 
     fn configure(&self, change: impl FnOnce(&mut Settings)) {
         match &self.0 {
-            Inner::Engine(engine, _) => engine.configure(change),
+            Inner::Engine(engine, ..) => engine.configure(change),
             Inner::Inert(state) => {
                 change(&mut state.lock().unwrap_or_else(PoisonError::into_inner).0)
             }

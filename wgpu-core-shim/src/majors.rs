@@ -10,7 +10,7 @@ use wgpu_hal_pacing::SurfaceId;
 use wgpu_hal_portable::{Address, engine_of_queue};
 
 use crate::queue::QueueExt;
-use crate::sealed::{Api, HookedQueue, HookedSurface, Key};
+use crate::sealed::{Api, HookedQueue, HookedSurface, IsValid, Key};
 use crate::surface::SurfaceExt;
 use crate::unpatched;
 
@@ -54,7 +54,7 @@ macro_rules! address {
 }
 
 macro_rules! major {
-    ($wgpu:ident, $major:literal, $index:ty) => {
+    ($wgpu:ident, $major:literal, $index:ty, $validity:expr) => {
         impl HookedQueue for $wgpu::Queue {
             fn with_hooks<R>(&self, _: Key, work: impl FnOnce(&DeviceHooks) -> R) -> Option<R> {
                 with_vulkan!($wgpu, $major, self, |hal, work| Some(work(hal.hooks())))
@@ -73,6 +73,10 @@ macro_rules! major {
                             Some((engine_of_queue(address!($wgpu, $major, self, api)?)?, api))
                         })
                 })
+            }
+
+            fn validity(&self, _: Key) -> Option<IsValid> {
+                $validity(self)
             }
         }
 
@@ -122,8 +126,23 @@ macro_rules! major {
 }
 
 #[cfg(feature = "wgpu-29")]
-major!(wgpu29, "29", wgpu29::SubmissionIndex);
+major!(wgpu29, "29", wgpu29::SubmissionIndex, |_| None);
 #[cfg(feature = "wgpu-30")]
-major!(wgpu30, "30", wgpu30::SubmissionIndex);
+major!(wgpu30, "30", wgpu30::SubmissionIndex, |_| None);
 #[cfg(feature = "wgpu-31")]
-major!(wgpu31, "31", Option<wgpu31::SubmissionIndex>);
+major!(wgpu31, "31", Option<wgpu31::SubmissionIndex>, validity_31);
+
+#[cfg(all(feature = "wgpu-31", not(target_family = "wasm")))]
+fn validity_31(queue: &wgpu31::Queue) -> Option<IsValid> {
+    use wgpu31::wgc::resource::ParentDevice;
+
+    let device = Arc::downgrade(queue.as_core()?.device());
+    Some(Arc::new(move || {
+        device.upgrade().is_some_and(|device| device.is_valid())
+    }))
+}
+
+#[cfg(all(feature = "wgpu-31", target_family = "wasm"))]
+fn validity_31(_: &wgpu31::Queue) -> Option<IsValid> {
+    None
+}

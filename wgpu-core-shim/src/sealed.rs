@@ -35,6 +35,9 @@ pub enum Api {
     Unknown,
 }
 
+/// Says whether wgpu still holds a device to be valid. It does not keep the device alive.
+pub type IsValid = Arc<dyn Fn() -> bool + Send + Sync>;
+
 /// Public in a private module, so that only this crate can implement `QueueExt`.
 pub trait HookedQueue {
     /// Runs `work` with the hooks, if this is a Vulkan queue.
@@ -42,6 +45,9 @@ pub trait HookedQueue {
 
     /// The device's latency state, where it has any.
     fn engine(&self, key: Key) -> Option<(Arc<Engine>, Api)>;
+
+    /// Hal never hears of `Device::destroy`, and wgpu lets others ask only from 31 on.
+    fn validity(&self, key: Key) -> Option<IsValid>;
 }
 
 /// As [`HookedQueue`], for `SurfaceExt`.

@@ -19,7 +19,10 @@ impl Gpu {
         Self::with(wgpu::InstanceDescriptor::new_without_display_handle())
     }
 
-    pub fn with(descriptor: wgpu::InstanceDescriptor) -> Self {
+    pub fn with(mut descriptor: wgpu::InstanceDescriptor) -> Self {
+        // Under Wine 8, wgpu 29 and 30 fail to wait for this object once a swapchain is resized.
+        descriptor.backend_options.dx12.latency_waitable_object =
+            wgpu::wgt::Dx12UseFrameLatencyWaitableObject::None;
         Self::on(wgpu::Instance::new(wgpu::InstanceDescriptor {
             backends: wgpu::Backends::from_env().unwrap(),
             // With its default flags wgpu compiles a shader of its own.

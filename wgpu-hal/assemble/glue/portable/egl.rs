@@ -62,7 +62,7 @@ impl Device {
 
 impl Syncs {
     fn load(context: &'static AdapterContext) -> Result<Self, Reason> {
-        let egl = context.egl.as_ref().ok_or(Reason::NotVulkan)?;
+        let egl = context.egl.as_ref().ok_or(Reason::ForeignContext)?;
         let extensions = (egl.instance).query_string(Some(egl.display), khronos_egl::EXTENSIONS);
         let is_listed =
             extensions.is_ok_and(|list| list.to_string_lossy().contains("EGL_KHR_fence_sync"));

@@ -16,7 +16,7 @@ use crate::{DynDevice, DynFence, FenceValue};
 impl Device {
     pub(crate) fn pacing_fences(&self, hal: Hal) -> Result<Fences, Reason> {
         let is_ours = self.context().inner.lock().context.is_some();
-        is_ours.then(|| hal.fences(wait)).ok_or(Reason::NotVulkan)
+        is_ours.then(|| hal.fences(wait)).ok_or(Reason::ForeignContext)
     }
 }
 
@@ -33,7 +33,7 @@ fn wait(
         let Some(inner) = device.context().inner.try_lock() else {
             return Ok(fence.satisfied(value));
         };
-        let context = inner.context.as_ref().ok_or(Reason::NotVulkan)?;
+        let context = inner.context.as_ref().ok_or(Reason::ForeignContext)?;
         (context.make_current(inner.device.dc)).map_err(|_| Reason::DeviceGone)?;
         let latest = fence.get_latest(&inner.gl);
         context.unmake_current().map_err(|_| Reason::DeviceGone)?;
