@@ -59,7 +59,7 @@ bin = [{{ name = "{name}", path = {main:?} }}]
 latency-rig.path = {rig:?}
 pollster = "1"
 wgpu-hal = {{ version = "={version}", default-features = false }}
-wgpu30 = {{ package = "wgpu", version = "30", default-features = false, features = ["std", "parking_lot", "vulkan", "wgsl"] }}
+wgpu30 = {{ package = "wgpu", version = "30", default-features = false, features = ["std", "parking_lot", "gles", "vulkan", "wgsl"] }}
 {rest}
 "#
     ))

@@ -1,4 +1,5 @@
-//! Counts the instructions of one `Queue::submit` with callgrind, on stock wgpu 30 and on the fork.
+//! Counts the instructions of one `Queue::submit` with callgrind, on stock wgpu 30 and on the fork,
+//! for Vulkan and for GL.
 
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +11,7 @@ const SUBMITS: u32 = 400;
 
 /// The fewest instructions that a submit took on its thread: in the program, and in everything.
 /// A submit also cleans up if the GPU has already finished it, so a mean would measure luck.
-fn count(program: &Path, mode: &str) -> Result<[f64; 2]> {
+fn count(program: &Path, backend: &str, mode: &str) -> Result<[f64; 2]> {
     let folder = tempfile::tempdir()?;
     let profile = folder.path().join("submit");
     let mut valgrind = Command::new("valgrind");
@@ -20,6 +21,7 @@ fn count(program: &Path, mode: &str) -> Result<[f64; 2]> {
         }
     }
     let output = valgrind
+        .envs([("WGPU_BACKEND", backend), ("EGL_PLATFORM", "surfaceless")])
         .args(["--tool=callgrind", "--toggle-collect=measured"])
         .arg("--dump-after=measured")
         .args(["--compress-strings=no", "--compress-pos=no"])
@@ -69,14 +71,16 @@ fn main() -> Result<()> {
         "{:28} {:>18} {:>26}",
         "", "wgpu and the fork", "with libc and the driver"
     );
-    let base = count(&stock, "submit")?;
-    let row = |name: &str, counts: [f64; 2]| {
-        let more = [0, 1].map(|i| (counts[i] / base[i] - 1.0) * 100.0);
-        let [own, all] = [0, 1].map(|i| format!("{:.0} ({:+.2}%)", counts[i], more[i]));
-        println!("{name:28} {own:>18} {all:>26}");
-    };
-    row("stock", base);
-    row("patched, unused", count(&fork, "submit")?);
-    row("on, as a frame of its own", count(&fork, "pace")?);
+    for backend in ["vulkan", "gl"] {
+        let base = count(&stock, backend, "submit")?;
+        let row = |name: &str, counts: [f64; 2]| {
+            let more = [0, 1].map(|i| (counts[i] / base[i] - 1.0) * 100.0);
+            let [own, all] = [0, 1].map(|i| format!("{:.0} ({:+.2}%)", counts[i], more[i]));
+            println!("{name:28} {own:>18} {all:>26}");
+        };
+        row(&format!("{backend}: stock"), base);
+        row("patched, unused", count(&fork, backend, "submit")?);
+        row("on, as a frame of its own", count(&fork, backend, "pace")?);
+    }
     Ok(())
 }

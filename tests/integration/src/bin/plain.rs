@@ -1,7 +1,7 @@
 //! An ordinary wgpu program, which is built both with the fork and with stock `wgpu-hal`.
 //!
 //! - `plain draw` presents a few frames under the test layer, and prints their pixels.
-//! - `plain submit N` makes N submits, for counting instructions.
+//! - `plain submit N` makes N submits, for counting instructions. `WGPU_BACKEND` chooses the back end.
 //! - `plain pace N` does the same with low latency on. It needs the fork.
 
 use wgpu30 as wgpu;
@@ -26,7 +26,7 @@ struct Gpu {
 impl Gpu {
     fn open() -> Self {
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            backends: wgpu::Backends::VULKAN,
+            backends: wgpu::Backends::from_env().unwrap_or(wgpu::Backends::VULKAN),
             flags: wgpu::InstanceFlags::empty(),
             ..wgpu::InstanceDescriptor::new_without_display_handle()
         });
