@@ -116,9 +116,11 @@ pub fn holds_a_limit_and_writes_a_log_that_plots(mut command: Command) {
     drop(program);
 
     assert!(text.starts_with("FrameId,CPUStartTime,"), "{text}");
+    let mut names = text.lines().next().unwrap().split(',');
+    let column = names.position(|name| name == "WakeTime").unwrap();
     let start = |row: usize| -> f64 {
         let line = text.lines().nth(1 + row).unwrap();
-        line.split(',').nth(1).unwrap().parse().unwrap()
+        line.split(',').nth(column).unwrap().parse().unwrap()
     };
     // A frame that is late may be followed by one that is on time, so one interval is forgiven.
     let least = LIMIT_MS * (MEASURED - 1) as f64;
