@@ -42,7 +42,16 @@ const WINDOW: [Need; 5] = [
     ("libxi6", Sign::Library("libXi.so.6")),
     ("libxkbcommon-x11-0", Sign::Library("libxkbcommon-x11.so.0")),
 ];
-const TEST_TOOLS: [Need; 7] = [
+/// And on Wayland, which it prefers.
+const WAYLAND_WINDOW: [Need; 2] = [
+    (
+        "libwayland-client0",
+        Sign::Library("libwayland-client.so.0"),
+    ),
+    ("libxkbcommon0", Sign::Library("libxkbcommon.so.0")),
+];
+const TEST_TOOLS: [Need; 8] = [
+    ("jq", Sign::Program("jq")),
     ("weston", Sign::Program("weston")),
     ("libgles2", Sign::Library("libGLESv2.so.2")),
     ("vulkan-validationlayers", Sign::Validation),
@@ -68,7 +77,7 @@ const WINE: [Need; 5] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Task {
-    /// A Vulkan program on the device at hand, with a window if there is an X display.
+    /// A Vulkan program on the device at hand, with a window if there is a display.
     Demo,
     /// `verify`: lavapipe, Xvfb and winit's libraries.
     Verify,
@@ -81,6 +90,11 @@ pub enum Task {
 impl Task {
     fn missing(self) -> Vec<&'static str> {
         let window: &[Need] = if has_display() { &WINDOW } else { &[] };
+        let window = if is_set("WAYLAND_DISPLAY") {
+            &WAYLAND_WINDOW
+        } else {
+            window
+        };
         let needs = match self {
             Self::Demo => [&[LOADER, ("mesa-vulkan-drivers", Sign::AnyDriver)], window].concat(),
             Self::Verify => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat(),
@@ -129,7 +143,11 @@ impl Task {
 
 /// Whether `DISPLAY` names an X server.
 pub fn has_display() -> bool {
-    std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty())
+    is_set("DISPLAY")
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
 /// Writes past the test runner's capture, so that the user sees it.

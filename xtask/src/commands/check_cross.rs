@@ -1,14 +1,9 @@
 //! `cargo xtask check-cross`
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-    process::Command,
-};
-
 use anyhow::{Context, Result, ensure};
 use wgpu_hal_assemble::Major;
 
+use super::toolchain::{CROSS_TARGETS, Toolchain};
 use crate::{
     app::{App, Source},
     fork,
@@ -16,50 +11,46 @@ use crate::{
     workspace,
 };
 
-/// A release for which conda-forge has the standard library of all of [`CROSS_TARGETS`].
-const CROSS_RUST: &str = "1.96.0";
+const LINUX: &str = "x86_64-unknown-linux-gnu";
 
-const CROSS_TARGETS: &[&str] = &[
-    "x86_64-pc-windows-msvc",
-    "aarch64-apple-darwin",
-    "wasm32-unknown-unknown",
-];
-
-const LINUX: &[&str] = &["x86_64-unknown-linux-gnu"];
-
-/// Type-check the fork and the shim for Windows, macOS and the web, and with the oldest Rust.
+/// Type-check the fork, the shim and the Bevy plugin for Windows, macOS and the web, and the first
+/// two with the oldest Rust.
 ///
 /// It gets the toolchains with micromamba, and fails without that.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Check every major, not only the newest. This takes more than twice as long.
+    /// Check every major of wgpu, not only the oldest and the newest.
     #[arg(long)]
     full: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let all = fork::majors()?;
-    let majors = if args.full {
-        &all[..]
-    } else {
-        &all[all.len() - 1..]
+    let (oldest, newest) = (all[0], all[all.len() - 1]);
+    let (cross_majors, old_rust_majors) = match args.full {
+        true => (all.clone(), all),
+        false => (vec![oldest, newest], vec![newest]),
     };
-    let names: Vec<_> = majors.iter().map(Major::to_string).collect();
     let manifest = workspace::manifest(workspace::root())?;
-    let oldest = manifest["workspace"]["package"]["rust-version"]
-        .as_str()
-        .context("the workspace has no rust-version")?;
+    let old_rust = manifest["workspace"]["package"]["rust-version"].as_str();
+    let old_rust = old_rust.context("the workspace has no rust-version")?;
+    let (cross, old_rust) = (Toolchain::cross()?, Toolchain::install(old_rust, &[LINUX])?);
+
+    let cases = CROSS_TARGETS.map(|target| (&cross, target, &cross_majors, true));
     let mut failed = Vec::new();
-    for (rust, targets) in [(CROSS_RUST, CROSS_TARGETS), (oldest, LINUX)] {
-        let programs = install(rust, targets)?;
-        for target in targets {
-            let case = format!("{target} with Rust {rust}");
-            match check(&programs, target, majors) {
-                Ok(()) => println!("{case}: wgpu {} compiled", names.join(", ")),
-                Err(error) => {
-                    eprintln!("{error:#}");
-                    failed.push(case);
-                }
+    for (toolchain, target, majors, bevy) in
+        [&cases[..], &[(&old_rust, LINUX, &old_rust_majors, false)]].concat()
+    {
+        let case = format!("{target} with Rust {}", toolchain.version);
+        match check(toolchain, target, majors, bevy) {
+            Ok(()) => {
+                let names = Vec::from_iter(majors.iter().map(Major::to_string)).join(", ");
+                let plugin = if bevy { " and the Bevy plugin" } else { "" };
+                println!("{case}: wgpu {names}{plugin} compiled");
+            }
+            Err(error) => {
+                eprintln!("{error:#}");
+                failed.push(case);
             }
         }
     }
@@ -71,47 +62,15 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// The directory of the toolchain's programs.
-fn install(rust: &str, targets: &[&str]) -> Result<PathBuf> {
-    let prefix = workspace::target().join(format!("cross/rust-{rust}"));
-    if !targets
-        .iter()
-        .all(|target| prefix.join("lib/rustlib").join(target).exists())
-    {
-        ensure!(
-            Command::new("micromamba").arg("--version").output().is_ok(),
-            "Rust {rust} for {} is missing, and installing it needs micromamba on PATH",
-            targets.join(", "),
-        );
-        eprintln!(
-            "Installing Rust {rust} from conda-forge into {}",
-            prefix.display()
-        );
-        Command::new("micromamba")
-            .args([
-                "create",
-                "--yes",
-                "--quiet",
-                "--override-channels",
-                "--channel",
-                "conda-forge",
-                "--prefix",
-            ])
-            .arg(&prefix)
-            .arg(format!("rust={rust}"))
-            .args(
-                targets
-                    .iter()
-                    .map(|target| format!("rust-std-{target}={rust}")),
-            )
-            .shown()?;
-    }
-    Ok(prefix.join("bin"))
-}
-
-fn check(toolchain: &Path, target: &str, majors: &[Major]) -> Result<()> {
+fn check(toolchain: &Toolchain, target: &str, majors: &[Major], bevy: bool) -> Result<()> {
     let source = Source::Checkout(workspace::root().to_owned());
     let mut dependencies = format!("[dependencies]\n{}", source.shim(majors));
+    if bevy {
+        let plugin = workspace::root().join("wgpu-core-shim/bevy");
+        dependencies += &format!("bevy-low-latency = {{ path = {plugin:?} }}\n");
+        // Otherwise this dependency of Bevy's needs the target's C compiler.
+        dependencies += "blake3 = { version = \"1\", features = [\"pure\"] }\n";
+    }
     let mut patches = "[patch.crates-io]\n".to_owned();
     for major in majors {
         // Without `webgl`, wgpu does not use hal on the web.
@@ -124,20 +83,10 @@ fn check(toolchain: &Path, target: &str, majors: &[Major]) -> Result<()> {
         );
     }
     let app = App::empty(&(dependencies + &patches))?;
-
-    let path = env::var_os("PATH").context("PATH is not set")?;
-    let path = env::join_paths(
-        [toolchain.to_owned()]
-            .into_iter()
-            .chain(env::split_paths(&path)),
-    )?;
-    let output = Command::new(toolchain.join("cargo"))
+    let output = (toolchain.cargo()?)
         .args(["check", "--target", target])
         .current_dir(app.path())
-        .env("PATH", path)
-        .env("RUSTC", toolchain.join("rustc"))
         .env("RUSTFLAGS", "--deny warnings")
-        .env("CARGO_TARGET_DIR", workspace::target().join("cross/build"))
         .succeeds()?;
     ensure!(
         !output.contains("was not used"),

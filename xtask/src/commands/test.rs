@@ -9,18 +9,24 @@ use crate::{
     workspace,
 };
 
-/// Run the tests, after installing the Vulkan and X11 packages that they need.
+/// Run the tests, after installing the system packages that they need.
 #[derive(clap::Args)]
 pub struct Args {
     /// Run the Bevy plugin's tests instead; the first build takes some minutes
     #[arg(long)]
     bevy: bool,
+    /// Instead build the tests that need no test layer for Windows, and run them under Wine
+    #[arg(long, conflicts_with = "bevy")]
+    windows: bool,
     /// Passed on to `cargo test`, such as part of a test's name
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if args.windows {
+        return super::wine::test(args.arguments);
+    }
     latency_rig::system::Task::Tests.install()?;
     let folder = if args.bevy {
         "wgpu-core-shim/bevy"
