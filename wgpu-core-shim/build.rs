@@ -77,6 +77,9 @@ fn explain_patch(unpatched: &[&str], several_majors: bool) {
             eprintln!("    wgpu-hal = {{ {source} }}");
         }
     }
+    if is_from_registry() {
+        eprintln!("    wgpu-core-shim = {{ git = \"{REPOSITORY}\" }}");
+    }
     eprintln!("\nIf it is there already, Cargo.lock is holding on to another release. Run:\n");
     for major in unpatched {
         eprintln!("    cargo update -p wgpu-hal@{major}");
@@ -85,6 +88,16 @@ fn explain_patch(unpatched: &[&str], several_majors: bool) {
         "\nThe shim's wgpu-* feature, the patch and your wgpu must have the same major version.\n\
          The shim and the patch must come from the same place, and the same revision."
     );
+}
+
+/// Stands for the URL where the shim's source does not give it away.
+const REPOSITORY: &str = "<wgpu-core-shim's repository>";
+
+/// The fork is never in a registry, and must share its private crates with the shim. So a shim from
+/// there has to be patched too. `cargo package` leaves this file.
+fn is_from_registry() -> bool {
+    let shim = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default();
+    Path::new(&shim).join("Cargo.toml.orig").exists()
 }
 
 /// The keys of a patch that takes the fork from where this package came from.
@@ -101,6 +114,7 @@ fn fork_source(major: &str) -> String {
     .into_iter()
     .find(|fork| fork.join("Cargo.toml").exists());
     match fork {
+        _ if is_from_registry() => format!("git = \"{REPOSITORY}\", version = \"{major}\""),
         Some(fork) if !from_git => format!("path = {fork:?}"),
         _ => format!("git = \"<the same URL as wgpu-core-shim>\", version = \"{major}\""),
     }

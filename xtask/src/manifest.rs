@@ -112,6 +112,7 @@ pub fn standalone(directory: &Path, major: Major) -> Result<String> {
             *field = root["workspace"]["package"][key.get()].clone();
         }
     }
+    manifest["package"]["publish"] = value(false);
     for key in ["bench", "dev-dependencies", "example", "lints", "test"] {
         manifest.remove(key);
     }

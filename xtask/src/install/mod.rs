@@ -1,8 +1,10 @@
 //! The installation matrix: each way to install either works, or fails and gives a fix that works.
 
+mod library;
 mod mistakes;
 mod repository;
 mod sources;
+mod tool;
 mod upstream_archive;
 
 use std::process::Command;
@@ -33,6 +35,7 @@ pub const CASES: &[Case] = &[
     Case { name: "vendored", run: sources::vendored },
     Case { name: "archive", run: sources::archive },
     Case { name: "crlf-and-spaces", run: sources::crlf_and_spaces },
+    Case { name: "optional-patch", run: library::optional_patch },
     Case { name: "forgotten-patch", run: mistakes::forgotten_patch },
     Case { name: "older-lockfile", run: mistakes::older_lockfile },
     Case { name: "wrong-major", run: mistakes::wrong_major },
@@ -40,6 +43,7 @@ pub const CASES: &[Case] = &[
     Case { name: "no-feature", run: mistakes::no_feature },
     Case { name: "cold-home", run: upstream_archive::cold_home },
     Case { name: "cargo-vendor", run: upstream_archive::cargo_vendor },
+    Case { name: "tool", run: tool::installed },
 ];
 
 /// Runs a `cargo run` of the sketch. It must build without a warning, and be paced.
