@@ -16,7 +16,9 @@ use crate::{DynDevice, DynFence, FenceValue};
 impl Device {
     pub(crate) fn pacing_fences(&self, hal: Hal) -> Result<Fences, Reason> {
         let is_ours = self.context().inner.lock().context.is_some();
-        is_ours.then(|| hal.fences(wait)).ok_or(Reason::ForeignContext)
+        is_ours
+            .then(|| hal.fences(wait))
+            .ok_or(Reason::ForeignContext)
     }
 }
 
