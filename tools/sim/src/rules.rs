@@ -50,7 +50,7 @@ impl Outcome {
     pub fn of(set_up: &SetUp) -> Self {
         let (load, first) = (set_up.final_load(), set_up.settled_from + SETTLING);
         let [off, on] = [Pacing::Off, Pacing::On].map(|p| simulate(&set_up.load, &set_up.host, p));
-        let recovered = set_up.settled_from == 0 || has_recovered(set_up, &load, &on);
+        let recovered = set_up.settled_from == 0 || has_recovered(set_up, &load, &off, &on);
         let [off, on] = [off, on].map(|run| Measures::new(&load, &run, first..first + JUDGED));
 
         let limit = load.limit.map(|limit| 1.0 / limit.as_secs_f64());
@@ -90,14 +90,16 @@ impl Outcome {
 }
 
 /// The latency of an uneven load never quite settles. So it must be within 10% of some later stretch
-/// of the run, or of the same frames in a run that had no change.
-fn has_recovered(set_up: &SetUp, load: &Load, on: &[Sample]) -> bool {
+/// of the run, allowing for how Off's differs there, or of the same frames in a run that had no change.
+fn has_recovered(set_up: &SetUp, load: &Load, off: &[Sample], on: &[Sample]) -> bool {
     let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
     let latency =
         |run: &[Sample], first: usize| Measures::new(load, run, first..first + RECOVERED).latency;
     let is_near = |settled: f64| latency(on, first) <= settled * 1.1;
     let mut later = (changed + HISTORY..first + JUDGED - RECOVERED).step_by(RECOVERED / 4);
-    later.any(|first| is_near(latency(on, first))) || {
+    later.any(|later| {
+        is_near(latency(on, later) * (latency(off, first) / latency(off, later)).max(1.0))
+    }) || {
         let mut load = load.clone();
         load.frames.copy_within(first..first + changed, 0);
         load.frames.truncate(first + RECOVERED);

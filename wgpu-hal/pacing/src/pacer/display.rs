@@ -126,14 +126,10 @@ impl Display {
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
         self.follow(drawn, sighting, output);
-        if let Some((sighting, previous)) = sighting.zip(previous) {
-            let found = self.measure(
-                sighting,
-                sighting.at - previous,
-                frame.plan.interval,
-                output,
-                margin,
-            );
+        // Frames that are aimed under a limit queue only when a test makes them.
+        let is_telling = !self.is_limited || self.grid.is_none();
+        if let Some((sighting, previous)) = sighting.zip(previous).filter(|_| is_telling) {
+            let found = self.measure(sighting, sighting.at - previous, frame, output, margin);
             found.inspect(|&(beat, is_limited)| self.adopt(beat, is_limited, sighting, output));
         }
         self.grid.map_or(drawn, |grid| grid.flip)
@@ -193,16 +189,23 @@ impl Display {
         &mut self,
         sighting: Sighting,
         interval: Span,
-        limit: Span,
+        frame: &Frame,
         output: Output,
         margin: Span,
     ) -> Option<(Span, bool)> {
+        let limit = frame.plan.interval;
         let waited = sighting.at - self.drawn[sighting.behind];
         // Only a frame that waited for over half of an interval proves that this was one refresh.
         let proved = waited > interval * 0.5 + TOGETHER;
         let refresh = proved.then(|| self.refreshes.push(interval)).flatten();
-        // Nothing queues for a display that is faster than the limit.
-        let slowest = limit * (1.0 + NEAR_THE_LIMIT * f64::from(waited < interval));
+        // A display that is about as fast as the limit sets the pace only if it fills the swapchain.
+        let is_full = frame.release.is_some() || waited > interval;
+        let slowest = limit
+            * if is_full {
+                1.0 - NEAR_THE_LIMIT
+            } else {
+                1.0 + OFF_THE_GRID
+            };
         if let Some(period) = refresh.filter(|period| PERIODS.contains(period) && *period > slowest)
         {
             return Some((period, false));

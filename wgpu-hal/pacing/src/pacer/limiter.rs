@@ -29,19 +29,18 @@ impl Limiter {
     ///
     /// A frame that is `aimed` at a flip may come up to half an interval sooner. The display then
     /// keeps the frames apart, and frames of different lengths start at different times before it.
-    pub fn wake_time(&self, interval: Span, aimed: Option<Time>) -> Time {
+    pub fn wake_time(&self, called: Time, interval: Span, aimed: Option<Time>) -> Time {
         let due = self.slot + interval;
-        let earliest = due - interval * 0.5;
         match (aimed, self.unaimed.filter(|_| interval > Span::ZERO)) {
-            (Some(aimed), _) => aimed.clamp(earliest, due),
-            (None, Some(slot)) => slot + interval * ((earliest - slot) / interval).ceil(),
+            (Some(aimed), _) => aimed.clamp(due - interval * 0.5, due),
+            (None, Some(slot)) => slot + interval * ((called - slot) / interval).ceil(),
             (None, None) => due,
         }
     }
 
     pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool) {
         let busy = called - std::mem::replace(&mut self.woke, now);
-        let due = self.wake_time(interval, None);
+        let due = self.wake_time(called, interval, None);
         self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + interval.max(busy));
         self.slot = match aimed {
             true => {
@@ -68,13 +67,13 @@ mod tests {
     fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
         let mut limiter = Limiter::new();
         limiter.woke(at(0.0), at(0.0), TEN, false);
-        let first = limiter.wake_time(TEN, None);
+        let first = limiter.wake_time(at(0.0), TEN, None);
         limiter.woke(at(1.0), first + MADE_UP * 0.5, TEN, false);
-        assert_eq!(limiter.wake_time(TEN, None), first + TEN);
+        assert_eq!(limiter.wake_time(at(0.0), TEN, None), first + TEN);
         limiter.woke(at(50.0), at(50.0), TEN, false);
-        assert_eq!(limiter.wake_time(TEN, None), at(60.0) - MADE_UP);
+        assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(60.0) - MADE_UP);
         limiter.resumed(at(90.0));
-        assert_eq!(limiter.wake_time(TEN, None), at(100.0));
+        assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(100.0));
     }
 
     #[test]
@@ -82,7 +81,7 @@ mod tests {
         let (mut limiter, mut now) = (Limiter::new(), at(0.0));
         for _ in 0..1000 {
             limiter.woke(now, now, TEN, true);
-            now = limiter.wake_time(TEN, Some(now));
+            now = limiter.wake_time(at(0.0), TEN, Some(now));
         }
         assert!(now > at(9960.0), "{now:?}");
     }

@@ -157,7 +157,8 @@ impl Pacer {
             None => Time::LONG_AGO,
         };
         let aimed = for_flip.filter(|_| paces);
-        let limit = self.limiter.wake_time(interval, aimed) + interval * request.ahead as f64;
+        let limit =
+            self.limiter.wake_time(called, interval, aimed) + interval * request.ahead as f64;
         let limit = limit.min(match request.first_ahead {
             0 => called + interval,
             ahead => called + interval * (ahead + 1) as f64 + LONGEST_SLEEP,
