@@ -15,8 +15,8 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use commands::{
-    bump, check_api, check_cross, check_generated, check_install, diff, launch, package,
-    test_upstream, vendor,
+    bump, check_api, check_cross, check_generated, check_install, check_publish, diff, launch,
+    package, test_upstream, vendor,
 };
 
 /// Commands for working on the wgpu-hal fork and its shim.
@@ -45,6 +45,7 @@ enum Command {
     CheckGenerated(check_generated::Args),
     CheckInstall(check_install::Args),
     CheckCross(check_cross::Args),
+    CheckPublish(check_publish::Args),
     TestUpstream(test_upstream::Args),
 }
 
@@ -66,6 +67,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::CheckGenerated(args) => check_generated::run(args),
         Command::CheckInstall(args) => check_install::run(args),
         Command::CheckCross(args) => check_cross::run(args),
+        Command::CheckPublish(args) => check_publish::run(args),
         Command::TestUpstream(args) => test_upstream::run(args),
     }?;
     Ok(ExitCode::SUCCESS)
