@@ -2,15 +2,16 @@
 
 use crate::budget::Budget;
 
-/// The share of the budget that is aimed at. The rest covers the account's own swings.
-const AIM: f64 = 0.92;
+/// The aim is this much under the budget, which covers the account's own swings.
+const RESERVE: f64 = 0.002;
 /// Even a budget of nothing is paid back at this rate.
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
 /// each loss there is a visible stutter.
 const AIM_ON_A_BEAT: f64 = 0.004;
-/// Savings stop at one frame, and the allowance of this many.
+/// Savings stop at one frame and the allowance of this many, and at so many frames in all.
 const SAVED_FRAMES: f64 = 100.0;
+const MOST_SAVED: f64 = 6.0;
 /// Full savings allow this much more than the aim.
 const GAIN: f64 = 1.5;
 /// A debt beyond the savings' size widens every margin, with the square of the excess. At this
@@ -34,8 +35,9 @@ pub(super) struct Account {
 impl Account {
     /// Books one frame, which cost that share of a frame's time.
     pub fn book(&mut self, cost: f64, budget: Budget, on_a_beat: bool) {
-        let most = if on_a_beat { AIM_ON_A_BEAT } else { 1.0 };
-        self.aim = (budget.share() * AIM).clamp(LEAST_AIM, most);
+        let most = if on_a_beat { AIM_ON_A_BEAT } else { 0.5 };
+        let share = (budget.share() - RESERVE).clamp(LEAST_AIM, most);
+        self.aim = share / (1.0 - share);
         let size = self.size();
         self.balance = (self.balance + self.aim - cost).clamp(-size - MOST_EXCESS, size);
         self.calm = if cost > self.aim {
@@ -50,7 +52,7 @@ impl Account {
     }
 
     fn size(&self) -> f64 {
-        1.0 + self.aim * SAVED_FRAMES
+        (1.0 + self.aim * SAVED_FRAMES).min(MOST_SAVED)
     }
 
     /// What the next frames may each cost.
@@ -87,6 +89,6 @@ mod tests {
             (0..10_000).for_each(|_| account.book(0.0, Budget::default(), on_a_beat));
             (account.allowed() * 1e3).round()
         };
-        assert_eq!([false, true].map(allowed), [69.0, 10.0]);
+        assert_eq!([false, true].map(allowed), [72.0, 10.0]);
     }
 }

@@ -4,6 +4,7 @@
 use super::account::Account;
 use super::frame::Frame;
 use super::needs::Needs;
+use super::request::LONGEST_SLEEP;
 use super::stages::Took;
 use super::unpaced::{Outlet, Unpaced};
 use crate::budget::Budget;
@@ -39,9 +40,8 @@ pub(super) struct Margins {
     /// For the render thread and the GPU. `None` where a frame limit keeps their queues short, since
     /// time that is slept away there is never made up.
     pub queues: Option<Span>,
-    /// For the display, and for it under a limit. There a miss shows two frames for the wrong time.
-    pub flip: Span,
-    pub cadence: Option<Span>,
+    /// What is added to every margin because of a debt.
+    widening: Span,
     /// The mean share of the frame rate that sleeping has cost.
     pub cost: f64,
 }
@@ -57,8 +57,7 @@ impl Margins {
             usual_interval: Span::ZERO,
             full: 0.0,
             queues: None,
-            cadence: None,
-            flip: FLIP_SLACK,
+            widening: Span::ZERO,
             cost: 0.0,
         }
     }
@@ -105,10 +104,19 @@ impl Margins {
         self.full += (f64::from(self.unpaced.was_full) - self.full) / MEMORY;
         let at_limit = keeps_up(limit) && self.full < SELDOM_FULL;
         self.queues = (!at_limit).then(|| affordable.max(self.worthwhile(interval)) + widening);
-        let flip = |misses| self.flip_needs.exceeded_by(misses).or_zero() + FLIP_SLACK + widening;
-        self.flip = flip(allowed);
-        self.cadence = (self.flip_needs.len() >= FEWEST_FOR_CADENCE).then(|| flip(0.0));
+        self.widening = widening;
         cost
+    }
+
+    /// The margin for the display. Under a limit a miss shows two frames for the wrong time, so
+    /// none is allowed.
+    pub fn for_flip(&self, is_limited: bool) -> Span {
+        let need = match is_limited {
+            true if self.flip_needs.len() < FEWEST_FOR_CADENCE => LONGEST_SLEEP,
+            true => self.flip_needs.exceeded_by(0.0),
+            false => self.flip_needs.exceeded_by(self.account.allowed()),
+        };
+        need.or_zero() + FLIP_SLACK + self.widening
     }
 
     /// A frame misses its flip if it takes longer than forecast. Work that is longer than a beat

@@ -16,6 +16,7 @@ mod law;
 mod limiter;
 mod margins;
 mod needs;
+mod request;
 mod stages;
 mod unpaced;
 mod watchdog;
@@ -24,6 +25,8 @@ use std::collections::VecDeque;
 
 pub(crate) use display::Output;
 pub use frame::Stage;
+pub use request::LONGEST_SLEEP;
+pub(crate) use request::{Answer, Request, Sleeper};
 
 use crate::budget::Budget;
 use crate::graphics::Finish;
@@ -41,9 +44,7 @@ use stages::{Stages, Took};
 use unpaced::Outlet;
 use watchdog::Watchdog;
 
-/// No sleep is longer than this, unless the frame limit is.
-pub const LONGEST_SLEEP: Span = Span::millis(250);
-/// Below that, a sleep may last a few frames, and always long enough to sit out a spike.
+/// Below the longest, a sleep may last a few frames, and always long enough to sit out a spike.
 const FRAMES_OF_PATIENCE: f64 = 4.0;
 const LEAST_PATIENCE: Span = Span::millis(60);
 /// With no window, a loop is taken to keep as many frames in flight as wgpu's default swapchain.
@@ -52,40 +53,6 @@ const NO_WINDOW: Output = Output {
     timed: false,
     images: 3,
 };
-
-/// Who keeps a frame out of queues.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Sleeper {
-    #[default]
-    Nobody,
-    Pacer,
-    Driver,
-}
-
-/// What is asked of the pacer for one frame.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Request {
-    pub called: Time,
-    pub sleeper: Sleeper,
-    /// The shortest interval between frames. Zero for no limit.
-    pub interval: Span,
-    /// How many other threads' frames come before it: now, and when it was asked for.
-    pub ahead: usize,
-    pub first_ahead: usize,
-}
-
-/// When a frame should wake.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Answer {
-    pub wake: Time,
-    /// Whether that counts on a submit which may have ended unseen.
-    pub overdue: bool,
-    /// The frame limit's time, and our pacing's, which holds only if the pacer is the sleeper.
-    limit: Time,
-    paced: Time,
-    just_in_time: Option<Time>,
-    aimed: bool,
-}
 
 /// Follows every frame from its wake to its flip, and says when the next should start.
 pub(crate) struct Pacer {
@@ -142,11 +109,7 @@ impl Pacer {
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
         let for_flip = law.and_then(|law| law.for_flip);
-        let margin = if self.display.is_limited {
-            self.margins.cadence.unwrap_or(LONGEST_SLEEP)
-        } else {
-            self.margins.flip
-        };
+        let margin = self.margins.for_flip(self.display.is_limited);
         let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
         let paced = match law {
             Some(law) => (self.margins.queues.map(|margin| law.for_queues - margin))
@@ -175,11 +138,8 @@ impl Pacer {
     }
 
     fn frames_on_the_gpu(&self) -> usize {
-        self.in_flight
-            .frames
-            .iter()
-            .filter(|frame| frame.pending > 0)
-            .count()
+        let frames = self.in_flight.frames.iter();
+        frames.filter(|frame| frame.pending > 0).count()
     }
 
     fn patience(&self) -> Span {
@@ -210,8 +170,7 @@ impl Pacer {
             Sleeper::Nobody => false,
             Sleeper::Pacer => {
                 self.watchdog.woke(answer.paced > now);
-                self.display
-                    .test(self.output, self.margins.cadence.unwrap_or(LONGEST_SLEEP));
+                self.display.test(self.output, self.margins.for_flip(true));
                 alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
             }
             Sleeper::Driver => {
@@ -403,14 +362,10 @@ impl Pacer {
     fn delivered(&mut self, frame: &Frame, took: Took, budget: Budget) {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
         let known = beat(&self.display).is_some();
+        let (drawn, margin) = (frame.gpu.end, self.margins.for_flip(true));
         let delivered = match self.output.fifo && frame.present.is_some() {
-            true => self.display.observe(
-                frame,
-                frame.gpu.end,
-                self.output,
-                self.margins.cadence.unwrap_or(LONGEST_SLEEP),
-            ),
-            false => frame.gpu.end,
+            true => self.display.observe(frame, drawn, self.output, margin),
+            false => drawn,
         };
         let outlet = Outlet {
             images: self.output.images.max(2) as usize,
