@@ -127,7 +127,8 @@ pub struct Window {
     pub surface: wgpu::Surface<'static>,
     /// What the next resize starts from.
     pub config: wgpu::SurfaceConfiguration,
-    gpu: Gpu,
+    /// Its device.
+    pub gpu: Gpu,
 }
 
 impl Window {

@@ -1,10 +1,12 @@
-//! What the integration tests and the soak share: a small application on each wgpu major, and ways
+//! What the integration tests and the programs beside them share: a small application on each wgpu major, and ways
 //! to look at the layer's log and at the process.
 
 #![cfg(target_os = "linux")]
 #![allow(clippy::duplicate_mod, reason = "one body serves every major")]
 
 mod calls;
+#[cfg(feature = "wgpu-30")]
+pub mod load;
 pub mod plain_build;
 pub mod process;
 

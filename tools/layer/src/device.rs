@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 
 use ash::{khr, nv, vk};
+use latency_test_protocol::model::Work;
 use latency_test_protocol::{Call, Config, Features, Function, Handle, LOSS_NOTICE, Sleep};
 use parking_lot::Mutex;
 
@@ -16,7 +17,6 @@ use crate::gpu::ModelledGpu;
 use crate::instance::Instance;
 use crate::journal::COUNTS;
 use crate::loader::{Key, Registry, take_link, with_aliases};
-use crate::pacing::Work;
 use crate::queue::Queues;
 use crate::semaphore::Semaphores;
 use crate::sleeper::Sleeper;

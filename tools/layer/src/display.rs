@@ -6,16 +6,15 @@ use std::thread::JoinHandle;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use latency_test_protocol::{PresentId, Timestamp};
+use latency_test_protocol::model::{Pacing, Queued, Scanout};
+use latency_test_protocol::{PresentId, PresentMode, Timestamp};
 use parking_lot::{Condvar, Mutex};
 
 use crate::batch::Batch;
 use crate::chain::code;
 use crate::control::quirks;
 use crate::device::Device;
-use crate::pacing::Pacing;
 use crate::queue::Queue;
-use crate::scanout::{Queued, Scanout};
 use crate::semaphore::wait_in_slices;
 use crate::{clock, journal};
 
@@ -37,10 +36,11 @@ enum Progress<T> {
 }
 
 impl Display {
-    pub fn new(device: Arc<Device>, scanout: Scanout) -> Arc<Self> {
+    pub fn new(device: Arc<Device>, scanout: Scanout, mode: PresentMode) -> Arc<Self> {
+        let pacing = Pacing::new(device.config.sleep, mode, scanout.vblanks());
         let display = Arc::new(Self {
             device,
-            pacing: Mutex::new(Pacing::new(scanout.vblanks())),
+            pacing: Mutex::new(pacing),
             scanout: Mutex::new(scanout),
             changed: Condvar::new(),
             watcher: Mutex::default(),

@@ -1,11 +1,9 @@
-//! VK_NV_low_latency2. [`Sleep`] lists what its sleep can be made to do.
+//! VK_NV_low_latency2. [`latency_test_protocol::Sleep`] lists what its sleep can be made to do.
 
 use std::time::Duration;
 
 use ash::{nv, vk};
-use latency_test_protocol::{
-    Call, FrameId, Function, Handle, LowLatency2, PresentMode, Sleep, SleepMode, Timestamp,
-};
+use latency_test_protocol::{Call, FrameId, Function, Handle, LowLatency2, SleepMode, Timestamp};
 
 use crate::chain::enumerate_with;
 use crate::control::quirks;
@@ -19,7 +17,6 @@ use crate::witness::Witness;
 #[derive(Default)]
 pub struct Latency {
     mode: SleepMode,
-    last_wake: Option<Timestamp>,
     reports: Reports,
 }
 
@@ -82,31 +79,6 @@ pub unsafe extern "system" fn set_sleep_mode(
     })
 }
 
-/// When a sleep that is asked for now ends.
-fn wake_time(swapchain: &Swapchain, behaviour: Sleep) -> Timestamp {
-    let (mut latency, mut pacing) = (swapchain.latency.lock(), swapchain.display.pacing.lock());
-    let (now, mode) = (Timestamp::now(), latency.mode);
-    let is_fifo = matches!(
-        swapchain.mode,
-        PresentMode::FIFO | PresentMode::FIFO_RELAXED
-    );
-    let paced = match behaviour {
-        _ if !mode.low_latency => now,
-        Sleep::Idle | Sleep::Refused => now,
-        Sleep::PacesWithoutFifo if is_fifo => now,
-        Sleep::PacesTagged if !pacing.is_tagged() => now,
-        Sleep::TooLong => pacing.just_in_time(now) + pacing.frame_time(),
-        _ => pacing.just_in_time(now),
-    };
-    let has_interval = !mode.minimum_interval.is_zero()
-        && (mode.low_latency || behaviour != Sleep::NoIntervalWhileOff);
-    let last = latency.last_wake.filter(|_| has_interval);
-    let due = last.map_or(paced, |last| paced.max(last + mode.minimum_interval));
-    latency.last_wake = Some(due);
-    pacing.woke(due);
-    due
-}
-
 pub unsafe extern "system" fn sleep(
     device: vk::Device,
     handle: vk::SwapchainKHR,
@@ -133,7 +105,12 @@ pub unsafe extern "system" fn sleep(
             "the semaphore has already reached the value, so nothing sleeps",
         );
         if !quirks().sleep_never_signals {
-            let due = wake_time(swapchain, device.config.sleep);
+            let mode = swapchain.latency.lock().mode;
+            let due = swapchain
+                .display
+                .pacing
+                .lock()
+                .sleep(mode, Timestamp::now());
             // SAFETY: as above, and `vkDestroySemaphore` cancels alarms.
             unsafe {
                 Sleeper::set(

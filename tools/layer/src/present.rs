@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use ash::vk::Handle as _;
 use ash::{khr, vk};
+use latency_test_protocol::model::Queued;
 use latency_test_protocol::{Call, Function, Handle, Present, PresentId, PresentMode, Timestamp};
 
 use crate::chain::{Chain, array, code};
 use crate::device::Device;
 use crate::queue::{Queue, QueueUse};
-use crate::scanout::Queued;
 use crate::swapchain::Swapchain;
 use crate::witness::Witness;
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use ash::vk::Handle as _;
 use ash::{nv, vk};
+use latency_test_protocol::model::Work;
 use latency_test_protocol::{Call, FrameId, Function, Handle, Submit, Timestamp};
 use parking_lot::Mutex;
 
@@ -13,7 +14,6 @@ use crate::chain::{array, code};
 use crate::device::Device;
 use crate::journal::violation;
 use crate::loader::Key;
-use crate::pacing::Work;
 use crate::witness::Witness;
 
 /// A queue as the application sees it.

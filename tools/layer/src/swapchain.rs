@@ -7,6 +7,7 @@ use std::time::Duration;
 use ash::prelude::VkResult;
 use ash::vk::Handle as _;
 use ash::{nv, vk};
+use latency_test_protocol::model::Scanout;
 use latency_test_protocol::{
     self as protocol, Call, Function, Handle, PresentMode, Refresh, SwapchainCreation,
 };
@@ -20,7 +21,6 @@ use crate::images::Images;
 use crate::journal::{COUNTS, violation};
 use crate::latency::Latency;
 use crate::loader::Registry;
-use crate::scanout::Scanout;
 use crate::surface;
 use crate::witness::Witness;
 
@@ -175,7 +175,7 @@ unsafe fn build(
         mode,
         opted_in,
         images,
-        display: Display::new(device.clone(), scanout),
+        display: Display::new(device.clone(), scanout, mode),
         latency: Mutex::default(),
         highest_present_id: 0.into(),
         retired: false.into(),

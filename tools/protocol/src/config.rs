@@ -89,7 +89,7 @@ impl LowLatency2 {
 }
 
 /// What `vkLatencySleepNV` does. Each keeps the minimum interval, except where it says otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sleep {
     /// With the mode on, it starts each frame just in time for the GPU and the display.
     Paces,
@@ -98,6 +98,7 @@ pub enum Sleep {
     /// It paces, but only while submits carry a frame's id.
     PacesTagged,
     /// It never paces.
+    #[default]
     Idle,
     /// With the mode on, it sleeps a whole frame longer than it should.
     TooLong,

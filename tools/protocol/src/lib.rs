@@ -8,6 +8,7 @@ mod config;
 mod control;
 mod event;
 mod fault;
+pub mod model;
 mod time;
 mod values;
 

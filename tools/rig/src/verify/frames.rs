@@ -88,6 +88,22 @@ fn follows_no_present(frames: &[(FrameId, Frame)], frame: FrameId) -> bool {
     recent.any(|(_, frame)| rank(frame.furthest) < rank(Marker::PRESENT_START))
 }
 
+/// Whether the swapchain's mode stops needing a sleep before another frame starts. A hand-over that
+/// is decided on another thread can reach the driver that late.
+fn is_turned_off_next(rest: &[&Event], on: Handle) -> bool {
+    let next = rest.iter().find_map(|event| match event.call {
+        Call::SetSleepMode { swapchain, mode } if swapchain == on => {
+            Some(!mode.is_some_and(needs_sleep))
+        }
+        Call::Marker {
+            marker: Marker::SIMULATION_START,
+            ..
+        } => Some(false),
+        _ => None,
+    });
+    next.unwrap_or(false)
+}
+
 /// A program may pace itself and only send markers, as ours does after a hand-over. So a frame needs
 /// a sleep only if the driver's mode has asked for one ever since the frame before.
 fn check_sleeps(
@@ -135,7 +151,8 @@ fn check_sleeps(
                 let is_needed = needed_since
                     .get(&swapchain)
                     .is_some_and(|&since| since <= last_start)
-                    && !follows_no_present(frames, frame);
+                    && !follows_no_present(frames, frame)
+                    && !is_turned_off_next(&log[at + 1..], swapchain);
                 let mistake = match &sleeps[..] {
                     _ if changes.within(last_start..at) => None,
                     [] => is_needed.then_some(Mistake::NoSleep),

@@ -183,7 +183,8 @@ fn a_frame_needs_no_sleep_after_a_hand_over_or_while_nothing_presents() {
         };
         let hand_over = |interval| {
             move |app: &App, window: &mut Swapchain| {
-                (1..=4).for_each(|frame| app.frame(window, frame));
+                (1..=3).for_each(|frame| app.frame(window, frame));
+                unslept(app, window, 4);
                 app.set_mode(window, false, interval).unwrap();
                 (5..=8).for_each(|frame| unslept(app, window, frame));
                 app.recreate(window);

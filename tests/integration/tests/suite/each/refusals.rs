@@ -80,6 +80,29 @@ fn a_device_that_refuses_every_addition_is_asked_for_as_stock_wgpu_asks() {
 }
 
 #[test]
+fn a_swapchain_that_refuses_the_opt_in_is_made_without_it() {
+    on_nvidia(|| {
+        let mut app = App::with_vsync();
+        app.frame();
+        let error = VkResult::ERROR_INITIALIZATION_FAILED;
+        Layer::get().inject(Fault::fail(Function::CreateSwapchainKHR, error).times(1));
+        let calls = Calls::during(|| {
+            app.window.resize();
+            assert_eq!(outcome(&app), REFUSED);
+        });
+        let made = calls.swapchains().into_iter();
+        let made = made.map(|creation| (creation.opted_in, creation.old.is_some()));
+        assert_eq!(Vec::from_iter(made), [(true, true), (false, false)]);
+        assert_eq!((calls.sleeps(), calls.presents().len()), (vec![], 3));
+
+        app.window.resize();
+        assert_eq!(outcome(&app), (Some(Backend::Nvidia), None));
+        drop(app);
+        assert_nothing_left();
+    });
+}
+
+#[test]
 fn an_instance_that_refuses_our_extension_is_made_without_it() {
     on_nvidia(|| {
         let error = vk::Result::ERROR_EXTENSION_NOT_PRESENT;

@@ -78,11 +78,16 @@ fn settings_survive_a_resize_and_exactly_one_pacer_runs() {
         assert_eq!(calls.modes(), [SleepMode::default()]);
         assert_eq!(calls.steps(), [Step::Submit(None), Step::Present].repeat(2));
 
-        // The driver signals a new swapchain's first sleep at once. A second limiter would not.
+        // Our limiter runs after the driver's sleep, and the two wait side by side, not in turn.
+        let limit = ms(100);
         app.latency.set_backend(None);
-        app.latency.set_frame_limit(Some(Duration::MAX));
-        let frame = std::thread::spawn(move || app.frame());
-        eventually("the frame starts", || frame.is_finished());
+        app.latency.set_frame_limit(Some(limit));
+        app.frames(2);
+        eventually("a frame sleeps for one limit only", || {
+            let start = Instant::now();
+            assert_eq!(Calls::during(|| app.frames(1)).sleeps().len(), 1);
+            start.elapsed() < limit.mul_f64(1.5)
+        });
     });
 }
 
@@ -118,6 +123,26 @@ fn pacing_follows_the_window_that_presents_or_the_one_that_was_chosen() {
         assert!(!paces(&app.window, &[&app.window]), "the choice holds");
         drop((popup, idle));
         assert!(paces(&app.window, &[&app.window]));
+    });
+}
+
+#[test]
+fn a_second_windows_presents_are_marked_out_of_band() {
+    on_nvidia(|| {
+        let app = App::open();
+        let second = app.gpu.window(Immediate);
+        for id in 1..=5 {
+            let _render = app.latency.begin_frame().begin_render();
+            let expected = [
+                Step::Submit(None),
+                Step::Mark(Marker::OUT_OF_BAND_PRESENT_START, 0),
+                Step::Present,
+                Step::Mark(Marker::OUT_OF_BAND_PRESENT_END, 0),
+            ];
+            assert_eq!(Calls::during(|| second.draw()).steps(), expected);
+            let calls = Calls::during(|| app.window.draw());
+            assert_eq!(calls.steps(), Step::frame(id, None)[5..]);
+        }
     });
 }
 

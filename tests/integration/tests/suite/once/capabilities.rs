@@ -87,6 +87,50 @@ fn present_wait_is_not_enabled_on_nvidias_drivers_before_535() {
 }
 
 #[test]
+fn without_timeline_semaphores_the_limit_ids_cpu_timings_and_log_still_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = Config {
+        timeline_semaphores: false,
+        ..machine(Backend::Nvidia)
+    };
+    let options = Options::new(config).env("WGPU_LOW_LATENCY_LOG", folder.path().join("log.csv"));
+    isolated(options, || {
+        let (app, start) = (App::open(), Instant::now());
+        app.latency.set_frame_limit(Some(ms(20)));
+        assert!((1..=6).all(|id| app.frame() == id));
+        assert!(start.elapsed() >= 5 * ms(20));
+        let status = app.latency.status();
+        assert_eq!(
+            (status.backend, status.reason),
+            (None, Some(Reason::NoTimelineSemaphores))
+        );
+        eventually("all are reported", || app.latency.reports().len() == 6);
+        for report in app.latency.reports() {
+            assert!(
+                report
+                    .simulation
+                    .and(report.render_submit)
+                    .and(report.present)
+                    .is_some()
+            );
+            assert_eq!(
+                (report.gpu, report.latency),
+                (None, None),
+                "nothing timed the GPU"
+            );
+        }
+        let path = std::env::var_os("WGPU_LOW_LATENCY_LOG").unwrap();
+        let rows = || {
+            std::fs::read_to_string(&path)
+                .unwrap_or_default()
+                .lines()
+                .count()
+        };
+        eventually("the rows are written", || rows() == 1 + 6);
+    });
+}
+
+#[test]
 fn timestamps_join_the_applications_own_submits_while_the_ring_has_room() {
     isolated(with_gpu(machine(Backend::Software), Duration::ZERO), || {
         let gpu = Gpu::open();
@@ -108,4 +152,31 @@ fn timestamps_join_the_applications_own_submits_while_the_ring_has_room() {
         eventually("the frame is reported", || latency.reports().len() == 1);
         assert_eq!(sizes(2), [plain + 2; 2]);
     });
+}
+
+#[test]
+fn with_timestamps_a_late_observer_does_not_lengthen_the_gpu_time() {
+    const LATE: Duration = ms(500);
+    for timestamps in [true, false] {
+        let config = Config {
+            timestamps,
+            ..machine(Backend::Software)
+        };
+        isolated(with_gpu(config, ms(10)).case(timestamps), || {
+            let gpu = Gpu::open();
+            let latency = LowLatency::new(&gpu.queue);
+            Layer::get()
+                .inject(Fault::delay(Function::WaitSemaphores, LATE).on_threads(OUR_THREADS));
+            // A busy machine can spoil a comparison of the clocks, and then a later frame has it.
+            eventually("a frame has the expected GPU time", || {
+                let render = latency.begin_frame().begin_render();
+                let id = render.id();
+                gpu.submit();
+                drop(render);
+                eventually("it is reported", || latency.summary().mean.id == id);
+                let time = latency.reports().pop().unwrap().gpu.unwrap();
+                time >= ms(5) && (time < LATE / 2) == timestamps
+            });
+        });
+    }
 }

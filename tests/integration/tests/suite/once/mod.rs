@@ -5,6 +5,8 @@ use crate::common::*;
 mod capabilities;
 mod cost;
 mod errors;
+mod hand_over;
+mod limit;
 mod misuse;
 mod stock;
 mod stress;

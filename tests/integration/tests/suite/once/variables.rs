@@ -71,7 +71,10 @@ fn the_log_has_a_row_for_each_frame_and_goes_on_with_the_next_device() {
     on_both_with(options, |_| {
         let path = std::env::var_os("WGPU_LOW_LATENCY_LOG").unwrap();
         let read = || std::fs::read_to_string(&path).unwrap_or_default();
-        std::fs::write(&path, "an earlier run\n").unwrap();
+        let earlier = "FrameId,CPUStartTime,MsBetweenSimulationStart,MsSleep,MsSimulation,\
+                       MsRenderSubmit,MsInPresentAPI,MsQueueWait,MsGPUTime,MsFlipWait,MsLatency,\
+                       DisplayLatency\nan earlier run\n";
+        std::fs::write(&path, earlier).unwrap();
         for devices in 1..=2 {
             let window = Gpu::open().window(Immediate);
             (0..=10).for_each(|_| window.draw());
@@ -83,11 +86,15 @@ fn the_log_has_a_row_for_each_frame_and_goes_on_with_the_next_device() {
         let mut rows = text.lines().map(|line| Vec::from_iter(line.split(',')));
         let header = rows.next().unwrap();
         assert_eq!(rows.clone().count(), 20);
-        for (row, id) in rows.zip((1..=10).cycle()) {
+        let ids = (1..=2).flat_map(|device| (1..=10).map(move |id| (device, id)));
+        for (row, (device, id)) in rows.zip(ids) {
             assert_eq!(row.len(), header.len());
             let cell = |name| row[header.iter().position(|&each| each == name).unwrap()];
             let time = |name| cell(name).parse::<f64>().unwrap();
-            assert_eq!(cell("FrameId"), id.to_string());
+            assert_eq!(
+                [cell("Device"), cell("FrameId")],
+                [device, id].map(|n: u32| n.to_string())
+            );
             assert!(time("MsLatency") >= time("MsGPUTime") && time("MsSleep") >= 0.0);
             assert_eq!(cell("MsBetweenSimulationStart") == "NA", id == 1);
             assert_eq!([cell("MsFlipWait"), cell("DisplayLatency")], ["NA"; 2]);

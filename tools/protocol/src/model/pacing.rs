@@ -7,15 +7,14 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use latency_test_protocol::{Refresh, Timestamp};
-
-use crate::scanout::flip_time;
+use super::scanout::flip_time;
+use crate::{PresentMode, Refresh, Sleep, SleepMode, Timestamp};
 
 /// How many frames the estimates look back on.
-const RECENT: usize = 9;
+const RECENT: usize = 15;
 /// How much early a frame is meant to be for the GPU, and for a vblank, which costs more to miss.
-const EARLY_FOR_GPU: Duration = Duration::from_micros(500);
-const EARLY_FOR_VBLANK: Duration = Duration::from_micros(1500);
+const EARLY_FOR_GPU: Duration = Duration::from_micros(200);
+const EARLY_FOR_VBLANK: Duration = Duration::from_micros(600);
 
 /// The submits between two presents.
 #[derive(Clone, Copy)]
@@ -35,6 +34,10 @@ impl Recent {
         self.0.push_front(time);
     }
 
+    fn longest(&self) -> Duration {
+        self.0.iter().copied().max().unwrap_or_default()
+    }
+
     fn median(&self) -> Duration {
         let mut sorted = Vec::from_iter(self.0.iter().copied());
         sorted.sort();
@@ -45,9 +48,12 @@ impl Recent {
 /// One swapchain's frames, as a driver sees them.
 #[derive(Default)]
 pub struct Pacing {
+    behaviour: Sleep,
+    last_wake: Option<Timestamp>,
     vblanks: Option<Refresh>,
     /// The end of the sleep that the next present follows.
     woke: Option<Timestamp>,
+    /// Whether the latest frame's submits carried its id.
     tagged: bool,
     /// The first submit of each presented frame that the GPU has not finished.
     drawing: VecDeque<Timestamp>,
@@ -65,17 +71,37 @@ struct Progress {
 }
 
 impl Pacing {
-    pub fn new(vblanks: Option<Refresh>) -> Self {
+    /// For a swapchain in `mode`, whose presents queue for `vblanks` as far as can be seen.
+    pub fn new(behaviour: Sleep, mode: PresentMode, vblanks: Option<Refresh>) -> Self {
+        let is_fifo = matches!(mode, PresentMode::FIFO | PresentMode::FIFO_RELAXED);
         Self {
+            behaviour: match behaviour {
+                Sleep::PacesWithoutFifo if is_fifo => Sleep::Idle,
+                other => other,
+            },
             vblanks,
             ..Self::default()
         }
     }
 
-    pub fn woke(&mut self, time: Timestamp) {
-        self.woke = Some(time);
+    /// When a sleep that is asked for `now` ends.
+    pub fn sleep(&mut self, mode: SleepMode, now: Timestamp) -> Timestamp {
+        let paced = match self.behaviour {
+            _ if !mode.low_latency => now,
+            Sleep::Idle | Sleep::Refused => now,
+            Sleep::PacesTagged if !self.tagged => now,
+            Sleep::TooLong => self.just_in_time(now) + self.gpu.median().max(self.period()),
+            _ => self.just_in_time(now),
+        };
+        let has_interval = !mode.minimum_interval.is_zero()
+            && (mode.low_latency || self.behaviour != Sleep::NoIntervalWhileOff);
+        let last = self.last_wake.filter(|_| has_interval);
+        let due = last.map_or(paced, |last| paced.max(last + mode.minimum_interval));
+        (self.woke, self.last_wake) = (Some(due), Some(due));
+        due
     }
 
+    /// A frame is presented, after that `work`.
     pub fn presented(&mut self, work: Option<Work>, now: Timestamp) {
         let submitted = work.map_or(now, |work| work.submitted);
         self.tagged = work.is_some_and(|work| work.tagged);
@@ -98,11 +124,6 @@ impl Pacing {
         Progress { drawn, flip }
     }
 
-    /// Whether the latest frame's submits carried its id.
-    pub fn is_tagged(&self) -> bool {
-        self.tagged
-    }
-
     fn period(&self) -> Duration {
         self.vblanks
             .map_or(Duration::ZERO, |refresh| match refresh {
@@ -110,13 +131,8 @@ impl Pacing {
             })
     }
 
-    /// The interval between frames when the GPU or the display sets it.
-    pub fn frame_time(&self) -> Duration {
-        self.gpu.median().max(self.period())
-    }
-
     /// When the next frame should start.
-    pub fn just_in_time(&self, now: Timestamp) -> Timestamp {
+    fn just_in_time(&self, now: Timestamp) -> Timestamp {
         let (cpu, gpu) = (self.cpu.median(), self.gpu.median());
         let last = self
             .drawing
@@ -127,7 +143,8 @@ impl Pacing {
         let for_gpu = last.drawn - (cpu + EARLY_FOR_GPU);
         // A GPU that cannot keep up with the display would only lose frames by waiting for it.
         let flip = last.flip.filter(|_| gpu < self.period());
-        let for_display = flip.map(|flip| flip + self.period() - (cpu + gpu + EARLY_FOR_VBLANK));
+        let lead = self.cpu.longest() + self.gpu.longest() + EARLY_FOR_VBLANK;
+        let for_display = flip.map(|flip| flip + self.period() - lead);
         now.max(for_gpu).max(for_display.unwrap_or(now))
     }
 }
@@ -142,7 +159,7 @@ mod tests {
 
     /// The last frame's latency and interval, in a loop whose first ten frames do not sleep.
     fn settle(vblanks: Option<Refresh>, cpu: Duration, gpu: Duration) -> [Duration; 2] {
-        let mut pacing = Pacing::new(vblanks);
+        let mut pacing = Pacing::new(Sleep::Paces, PresentMode::FIFO, vblanks);
         let (mut now, mut last) = (Timestamp(0), Progress::default());
         let (mut pending, mut result) = (VecDeque::new(), [Duration::ZERO; 2]);
         let shown = |frame: Progress| frame.flip.unwrap_or(frame.drawn);
@@ -150,12 +167,11 @@ mod tests {
             while let Some(drawn) = pending.pop_front_if(|drawn| *drawn <= now) {
                 pacing.drawn(drawn);
             }
-            let start = if frame < 10 {
-                now
-            } else {
-                pacing.just_in_time(now)
+            let mode = SleepMode {
+                low_latency: frame >= 10,
+                ..SleepMode::default()
             };
-            pacing.woke(start);
+            let start = pacing.sleep(mode, now);
             now = start + cpu;
             let work = Work {
                 submitted: now,

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use latency_test_protocol::{Flip, Handle, Outcome, PresentId, PresentMode, Refresh, Timestamp};
+use crate::{Flip, Handle, Outcome, PresentId, PresentMode, Refresh, Timestamp};
 
 /// How many flips present wait can look up the time of. Older ones count as long past.
 const HISTORY: usize = 256;
@@ -15,14 +15,16 @@ const HISTORY: usize = 256;
 pub struct Queued {
     /// `None` on a real swapchain, whose images the driver manages.
     pub image: Option<u32>,
+    /// Its present id.
     pub id: Option<PresentId>,
+    /// When it was made.
     pub presented: Timestamp,
     /// A failed present gives its image back without showing it.
     pub failed: bool,
 }
 
 /// When a frame that is ready at `done` can follow the flip at `last`.
-pub fn flip_time(refresh: Refresh, last: Option<Timestamp>, done: Timestamp) -> Timestamp {
+pub(super) fn flip_time(refresh: Refresh, last: Option<Timestamp>, done: Timestamp) -> Timestamp {
     let after_last = |gap| last.map_or(done, |last| done.max(last + gap));
     match refresh {
         Refresh::Fixed(period) => after_last(Duration::from_nanos(1)).round_up(period),
@@ -30,6 +32,7 @@ pub fn flip_time(refresh: Refresh, last: Option<Timestamp>, done: Timestamp) -> 
     }
 }
 
+/// One swapchain's images and presents.
 pub struct Scanout {
     swapchain: Handle,
     mode: PresentMode,
@@ -45,6 +48,7 @@ pub struct Scanout {
 }
 
 impl Scanout {
+    /// With every image free.
     pub fn new(swapchain: Handle, mode: PresentMode, refresh: Refresh, images: u32) -> Self {
         Self {
             swapchain,
@@ -59,10 +63,12 @@ impl Scanout {
         }
     }
 
+    /// A free image, if there is one.
     pub fn acquire(&mut self) -> Option<u32> {
         self.free.pop_front()
     }
 
+    /// Queues a present behind its GPU work.
     pub fn present(&mut self, present: Queued) {
         self.rendering.push_back(present);
     }
@@ -73,6 +79,7 @@ impl Scanout {
             .extend(self.rendering.pop_front().map(|present| (present, now)));
     }
 
+    /// Whether any present still waits for the GPU.
     pub fn is_rendering(&self) -> bool {
         !self.rendering.is_empty()
     }
