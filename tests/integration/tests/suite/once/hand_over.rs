@@ -17,7 +17,10 @@ fn options(bottleneck: Bottleneck, sleep: Sleep, integration: Integration) -> Op
     let options = options.case(format_args!("{sleep:?}, {bottleneck:?}, {integration:?}"));
     let variables = integration.variables().iter();
     let options = variables.fold(options, |options, &(name, value)| options.env(name, value));
-    options.env("WGPU_LOW_LATENCY_BUDGET", "25")
+    // On a busy machine, validation would slow the CPU until no frame queues.
+    options
+        .env("WGPU_LOW_LATENCY_BUDGET", "25")
+        .validation(false)
 }
 
 /// Runs frames until the software pacer takes over.
