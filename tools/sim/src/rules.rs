@@ -146,7 +146,7 @@ fn has_room_for_a_cadence(set_up: &SetUp, load: &Load) -> bool {
     let worst = longest + others + second + host.late.by.end * 2 + ms(1.0);
     let mean = floors().sum::<Duration>() / floors().len() as u32;
     let spread = (worst - shortest).max((worst - mean) * 2);
-    is_fraction && worst < limit.mul_f64(0.9) && spread < ms(0.8e3 / hz)
+    is_fraction && worst < limit.mul_f64(0.9) && spread < ms(0.7e3 / hz)
 }
 
 impl std::fmt::Display for Outcome {

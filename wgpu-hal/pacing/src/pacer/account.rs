@@ -8,7 +8,7 @@ const RESERVE: f64 = 0.002;
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
 /// each loss there is a visible stutter.
-const AIM_ON_A_BEAT: f64 = 0.004;
+const AIM_ON_A_BEAT: f64 = 0.003;
 /// Savings stop at one frame and the allowance of this many, and at so many frames in all.
 const SAVED_FRAMES: f64 = 100.0;
 const MOST_SAVED: f64 = 6.0;
@@ -89,6 +89,6 @@ mod tests {
             (0..10_000).for_each(|_| account.book(0.0, Budget::default(), on_a_beat));
             (account.allowed() * 1e3).round()
         };
-        assert_eq!([false, true].map(allowed), [72.0, 10.0]);
+        assert_eq!([false, true].map(allowed), [72.0, 8.0]);
     }
 }

@@ -9,25 +9,21 @@ use crate::time::Span;
 
 /// A limit within this share of a whole number of refreshes counts as that number.
 pub(super) const NEAR_THE_LIMIT: f64 = 0.003;
-/// To find a refresh, frames start this much earlier, then half as much again, until one flips early.
-const FIRST_STEP: Span = Span::micros(300);
-const GROWTH: f64 = 1.5;
+/// To find a refresh, frames start later by this share of their margin each, until one is late.
+const STEP: f64 = 0.5;
 /// The margin, in refreshes, with which aiming starts, and with which it stops.
-const STARTS: f64 = 0.45;
-const STOPS: f64 = 0.5;
+const STARTS: f64 = 0.4;
+const STOPS: f64 = 0.45;
 const MEMORY: f64 = 8.0;
-
-pub(super) fn is_limit(beat: Span, limit: Span) -> bool {
-    (beat - limit).abs() <= limit * NEAR_THE_LIMIT
-}
 
 #[derive(Default)]
 pub(super) struct Cadence {
     intervals: Intervals,
-    /// How much earlier the flip before came. `None` until that has been tried.
-    refresh: Option<Span>,
     /// How long unaimed frames have lately waited for their flips.
     waited: Span,
+    /// How long a frame waits that has just missed its flip: a refresh, or nothing where the rate
+    /// is variable. `None` until that has been tried.
+    pub refresh: Option<Span>,
 }
 
 impl Cadence {
@@ -41,40 +37,22 @@ impl Cadence {
         margin: Span,
     ) -> Option<Span> {
         self.waited.approach(waited, MEMORY);
-        let beat = self
-            .intervals
-            .push(interval)
-            .filter(|&beat| is_limit(beat, limit))?;
+        let is_limit = |beat: &Span| (*beat - limit).abs() <= limit * NEAR_THE_LIMIT;
+        let beat = self.intervals.push(interval).filter(is_limit)?;
         // No frame waits longer than a refresh, so the display has changed.
         self.refresh
-            .take_if(|refresh| self.waited > *refresh + margin);
+            .take_if(|refresh| self.waited > *refresh + margin * 2.0);
         let fits = margin < self.refresh.unwrap_or(beat) * STARTS;
         (fits && margin < self.waited).then_some(beat)
     }
 
     /// How much earlier than usual the next frame starts, if the last one started so `early`.
     /// `None` to stop aiming.
-    pub fn next(&mut self, early: Span, beat: Span, margin: Span) -> Option<Span> {
+    pub fn next(&self, early: Span, beat: Span, margin: Span) -> Option<Span> {
         match self.refresh {
             Some(refresh) => (margin < refresh * STOPS).then_some(Span::ZERO),
-            // At the display's top rate no frame can flip early. One that is late shows whether
-            // the rate is variable.
-            None if early > beat * GROWTH => {
-                self.refresh = Some(beat);
-                Some(Span::ZERO - (margin + FIRST_STEP) * 2.0)
-            }
-            None => Some((early * GROWTH).max(FIRST_STEP)),
+            None => Some(early - margin * STEP).filter(|early| early.abs() < beat),
         }
-    }
-
-    /// An aimed frame was late, and flipped at once. On such a display nothing waits for a flip.
-    pub fn flipped_on_demand(&mut self) {
-        self.refresh = Some(Span::ZERO);
-    }
-
-    /// An aimed frame has flipped so much too early.
-    pub fn flipped_early(&mut self, by: Span) {
-        self.refresh.get_or_insert(by);
     }
 }
 
@@ -97,10 +75,10 @@ mod tests {
             [None, Some(LIMIT)]
         );
         assert_eq!(
-            cadence.next(Span::ZERO, LIMIT, Span::ZERO),
-            Some(FIRST_STEP)
+            cadence.next(Span::ZERO, LIMIT, Span::millis(4)),
+            Some(Span::millis(-2))
         );
-        cadence.flipped_early(Span::millis(16));
+        cadence.refresh = Some(Span::millis(16));
         assert_eq!(
             [3, 9].map(|margin| beat(&mut cadence, 32, margin)),
             [Some(LIMIT), None]

@@ -70,7 +70,7 @@ struct Sighting {
 pub(super) struct Display {
     grid: Option<Grid>,
     /// The beat that was last believed.
-    beat: Span,
+    pub beat: Span,
     latch: Latch,
     refreshes: Intervals,
     cadence: Cadence,
@@ -90,6 +90,11 @@ pub(super) struct Display {
 impl Display {
     pub fn grid(&self) -> Option<Grid> {
         self.grid
+    }
+
+    /// Whether a frame that is late flips at once, as it does at a variable refresh rate.
+    pub fn flips_on_demand(&self) -> bool {
+        self.cadence.refresh.is_some_and(|wait| wait < TOGETHER)
     }
 
     /// A frame has begun under our own pacing.
@@ -125,6 +130,9 @@ impl Display {
         self.drawn[0] = frame.gpu.seen;
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
+        if sighting.is_none() {
+            self.refreshes = Intervals::default();
+        }
         self.follow(drawn, sighting, output);
         // Frames that are aimed under a limit queue only when a test makes them.
         let is_telling = !self.is_limited || self.grid.is_none();
@@ -161,14 +169,12 @@ impl Display {
         let seen = sighting.at + grid.beat * sighting.behind as f64;
         let noise = grid.beat * OFF_THE_GRID + TOGETHER * 0.25;
         let noise = if self.is_limited { TOGETHER } else { noise };
-        if seen < slot - noise && output.timed {
-            match self.is_limited {
-                true => self.cadence.flipped_early(slot - seen),
-                false => return self.grid = None,
-            }
-        }
-        if self.is_limited && spare < Span::ZERO - TOGETHER && seen - self.drawn[0] < TOGETHER {
-            self.cadence.flipped_on_demand();
+        if self.is_limited && spare < Span::ZERO {
+            self.cadence
+                .refresh
+                .get_or_insert((seen - self.drawn[0]).or_zero());
+        } else if !self.is_limited && seen < slot - noise && output.timed {
+            return self.grid = None;
         }
         self.lateness.rotate_right(1);
         self.lateness[0] = seen.max(drawn) - grid.flip;

@@ -52,21 +52,21 @@ impl Gpu {
 
     /// How long a submit took to reach the GPU, which began on it at `start`.
     fn way_of(&mut self, submitted: Time, start: Time) -> Span {
-        let (way, gap) = (
-            (start - submitted - self.switch).or_zero(),
-            start - self.free,
-        );
+        let gap = (start - self.free).or_zero();
         let surely_waited = submitted + self.way + SURELY < self.free;
         if surely_waited {
-            self.switch
-                .approach(gap.clamp(Span::ZERO, LONGEST_SWITCH), MEMORY);
+            self.switch.approach(gap.min(LONGEST_SWITCH), MEMORY / 4.0);
         }
-        if surely_waited || gap <= self.switch * 2.0 || way > LONGEST_WAY {
+        let way = (start - submitted - self.switch).or_zero();
+        if surely_waited || gap <= self.switch * 1.5 || way > LONGEST_WAY {
             // This tells nothing of the way, so doubt it until a submit finds the GPU idle.
             self.way.approach(Span::ZERO, MEMORY * 8.0);
             return self.way.min(way);
         }
-        self.way.approach(way, MEMORY / 8.0);
+        // A short gap may be a slow switch. If that could lengthen the way, nothing would stop it.
+        if gap > LONGEST_SWITCH * 2.0 || submitted >= self.free {
+            self.way.approach(way, MEMORY / 8.0);
+        }
         way
     }
 

@@ -50,6 +50,11 @@ impl Limiter {
         };
     }
 
+    /// Does not go back to the schedule from before the aiming.
+    pub fn keep_this_schedule(&mut self) {
+        self.unaimed = None;
+    }
+
     /// The latest frame only began its work at `start`, after waiting for input.
     pub fn resumed(&mut self, start: Time) {
         self.slot = self.slot.max(start);

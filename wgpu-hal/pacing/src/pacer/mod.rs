@@ -119,7 +119,7 @@ impl Pacer {
             None if is_wanted && self.frames_on_the_gpu() > 1 => now + LONGEST_SLEEP,
             None => Time::LONG_AGO,
         };
-        let aimed = for_flip.filter(|_| paces);
+        let aimed = for_flip.filter(|_| paces && self.display.is_limited);
         let limit =
             self.limiter.wake_time(called, interval, aimed) + interval * request.ahead as f64;
         let limit = limit.min(match request.first_ahead {
@@ -183,6 +183,9 @@ impl Pacer {
         };
         self.limiter
             .woke(request.called, now, request.interval, answer.aimed);
+        if self.display.flips_on_demand() {
+            self.limiter.keep_this_schedule();
+        }
         let plan = Plan {
             paced: (now - unpaced).or_zero() * f64::from(paced),
             overslept: overslept.filter(|_| paced).unwrap_or_default(),
@@ -361,7 +364,7 @@ impl Pacer {
 
     fn delivered(&mut self, frame: &Frame, took: Took, budget: Budget) {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
-        let known = beat(&self.display).is_some();
+        let (known, believed) = (beat(&self.display).is_some(), self.display.beat);
         let (drawn, margin) = (frame.gpu.end, self.margins.for_flip(true));
         let delivered = match self.output.fifo && frame.present.is_some() {
             true => self.display.observe(frame, drawn, self.output, margin),
@@ -371,7 +374,7 @@ impl Pacer {
             images: self.output.images.max(2) as usize,
             beat: beat(&self.display),
         };
-        if outlet.beat.is_some() && !known && !self.display.is_limited {
+        if !intervals::agree(self.display.beat, believed) && !self.display.is_limited {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
         }
