@@ -33,6 +33,7 @@ fn set_ups(sleep: Sleep) -> impl Iterator<Item = SetUp> {
             vsync: hz.map(|hz| Duration::from_secs(1) / hz),
             cpu: Duration::from_micros(cpu),
             gpu: Duration::from_micros(gpu),
+            flips_seen_late: Duration::ZERO,
             variables_only,
         })
     })
@@ -107,5 +108,21 @@ fn a_driver_that_paces_is_kept_for_10_000_frames() {
                 assert_eq!(reason, None, "in frame {frame} of {set_up:?}");
             }
         }
+    }
+}
+
+#[test]
+fn a_queue_is_noticed_also_when_flips_are_seen_too_unevenly_to_learn_the_display() {
+    for (sleep, expected) in [
+        (Sleep::Idle, Some(Reason::StillQueued)),
+        (Sleep::Paces, None),
+    ] {
+        let set_up = SetUp {
+            flips_seen_late: Duration::from_millis(6),
+            ..set_ups(sleep).next().unwrap()
+        };
+        let mut world = World::new(set_up, settings(Mode::On, None));
+        (0..HAND_OVER).for_each(|_| world.frame());
+        assert_eq!(world.machine.status().reason, expected, "{sleep:?}");
     }
 }

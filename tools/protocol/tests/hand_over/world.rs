@@ -25,6 +25,8 @@ pub struct SetUp {
     pub vsync: Option<Duration>,
     pub cpu: Duration,
     pub gpu: Duration,
+    /// Present wait returns up to this long after a flip. It must be under a refresh.
+    pub flips_seen_late: Duration,
     /// Whether the game has only the patch, so that the fork runs its frames.
     pub variables_only: bool,
 }
@@ -50,6 +52,8 @@ pub struct World {
     gpu: VecDeque<(Serial, Timestamp, Timestamp)>,
     inputs: Vec<Timestamp>,
     flips: Vec<Timestamp>,
+    /// When present wait returns for each flip.
+    sightings: Vec<Timestamp>,
 }
 
 fn time(at: Timestamp) -> Time {
@@ -93,6 +97,7 @@ impl World {
             gpu: VecDeque::new(),
             inputs: Vec::new(),
             flips: Vec::new(),
+            sightings: Vec::new(),
         }
     }
 
@@ -101,6 +106,7 @@ impl World {
         let events = [
             self.gpu.front().map(|work| work.2),
             self.scanout.next_flip(),
+            self.sightings.last().copied().filter(|&at| at > self.now),
         ];
         self.now = self
             .now
@@ -114,12 +120,14 @@ impl World {
             self.driver.drawn(self.now);
         }
         (self.scanout).advance(self.now, |flip| self.flips.extend(flip.shown()));
+        for &flip in &self.flips[self.sightings.len()..] {
+            let late = self.set_up.flips_seen_late.mul_f64(self.random.f64());
+            self.sightings.push(flip + late);
+        }
         if let Some(present) = self.machine.await_flip(now) {
-            let shown = self
-                .scanout
-                .shown_at(latency_test_protocol::PresentId(present.id.0));
-            self.machine
-                .flip_wait_ended(present, Ok(shown.is_some()), now);
+            let seen = self.sightings.get(present.id.0 as usize - 1);
+            let seen = seen.is_some_and(|&at| at <= self.now);
+            self.machine.flip_wait_ended(present, Ok(seen), now);
         }
         while self.machine.take_report().is_some() {}
     }

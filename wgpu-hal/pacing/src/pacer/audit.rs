@@ -2,7 +2,7 @@
 
 use crate::budget::Budget;
 use crate::status::Reason;
-use crate::time::Span;
+use crate::time::{Span, Time};
 
 /// Our own pacer is clearly better if it would have cut a frame's latency by this share, and by
 /// more than timing can be wrong.
@@ -21,6 +21,9 @@ const TRIAL_FRAMES: u32 = 32;
 pub(super) struct Audit {
     queued: u32,
     debt: f64,
+    last_flip: Option<Time>,
+    /// Whether the latest frame was drawn before the one ahead of it was shown.
+    waited_in_line: bool,
     /// The frames of the trial that are left, once it has begun.
     trial: Option<u32>,
     /// Why our own pacer should take over.
@@ -37,7 +40,9 @@ impl Audit {
     pub fn woke(&mut self, longer: Span, floor: Span, knows_display: bool) {
         if let Some(left @ 1..) = self.trial {
             self.trial = Some(if knows_display { 0 } else { left - 1 });
-        } else if longer > LEAST_GAIN.max(floor * CLEARLY) {
+        } else if longer > LEAST_GAIN.max(floor * CLEARLY)
+            || (self.waited_in_line && !knows_display)
+        {
             self.queued += 1;
         } else {
             self.queued = self.queued.saturating_sub(1);
@@ -45,6 +50,13 @@ impl Audit {
         if self.queued >= QUEUED_FRAMES {
             self.verdict.get_or_insert(Reason::StillQueued);
         }
+    }
+
+    /// A frame was `drawn`, and perhaps seen to `flip`. On a busy machine flips are seen too unevenly
+    /// to learn the display from, and this is then the only sign of a queue before it.
+    pub fn shown(&mut self, drawn: Time, flip: Option<Time>) {
+        let ahead = std::mem::replace(&mut self.last_flip, flip);
+        self.waited_in_line = ahead.is_some_and(|ahead| drawn < ahead);
     }
 
     /// The driver's sleep has cost that share of a frame.

@@ -384,6 +384,7 @@ impl Pacer {
         if self.sleeper != Sleeper::Nobody {
             let cost = self.margins.learn(frame, took, outlet, delivered, budget);
             if self.sleeper == Sleeper::Driver {
+                self.audit.shown(frame.gpu.end, frame.flipped());
                 self.audit.book(cost, budget, self.knows_display());
                 self.margins.write_off();
             }
