@@ -4,12 +4,13 @@ use crate::time::Span;
 
 /// So many intervals are compared, and most of them must agree.
 const LENGTH: usize = 9;
-/// Intervals agree if they differ by under this much and this share.
+/// Intervals agree if they differ by under this much and a share. The first share leaves out flips
+/// that were seen late, and the second does where they all are.
 const NOISE: Span = Span::micros(70);
-const NOISE_SHARE: f64 = 0.03;
+const NOISE_SHARES: [f64; 2] = [0.03, 0.1];
 
 pub(super) fn agree(a: Span, b: Span) -> bool {
-    (a - b).abs() <= NOISE + b * NOISE_SHARE
+    (a - b).abs() <= NOISE + b * NOISE_SHARES[0]
 }
 
 #[derive(Default)]
@@ -28,13 +29,16 @@ impl Intervals {
         let mut sorted = self.recent;
         sorted.sort_unstable();
         let median = sorted[LENGTH / 2];
-        let agreeing = self.recent.iter().filter(|&&other| agree(other, median));
-        let (sum, count) = agreeing.fold((Span::ZERO, 0), |(sum, n), &span| (sum + span, n + 1));
-        let found = self.count == LENGTH && count > LENGTH / 2 && agree(interval, median);
-        found.then(|| {
-            self.count = 0;
-            sum * (1.0 / count as f64)
-        })
+        let mean_within = |share: f64| {
+            let is_near = |other: Span| (other - median).abs() <= NOISE + median * share;
+            let near = self.recent.into_iter().filter(|&other| is_near(other));
+            let (sum, count) = near.fold((Span::ZERO, 0), |(sum, n), span| (sum + span, n + 1));
+            (count > LENGTH / 2).then(|| is_near(interval).then(|| sum * (1.0 / count as f64)))
+        };
+        let found = NOISE_SHARES.into_iter().find_map(mean_within)?;
+        found
+            .filter(|_| self.count == LENGTH)
+            .inspect(|_| self.count = 0)
     }
 }
 
@@ -50,6 +54,10 @@ mod tests {
     #[test]
     fn late_sightings_are_left_out_and_disorder_gives_nothing() {
         assert_eq!(found([8, 12, 4, 8, 8, 11, 5, 8, 8]), Some(Span::millis(8)));
+        assert_eq!(
+            found([30, 32, 28, 31, 29, 33, 27, 29, 31]),
+            Some(Span::millis(30))
+        );
         assert_eq!(found([8, 12, 4, 9, 7, 11, 5, 8, 8]), None);
     }
 }
