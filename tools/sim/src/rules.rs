@@ -58,12 +58,16 @@ impl Outcome {
             limit.is_some_and(|fps| run.frame_rate >= fps * (1.0 - within))
         };
         let is_fixed = matches!(load.screen, Screen::Fixed { .. });
+        let is_within = |latency: f64| on.latency <= latency + 0.2;
         let checks = [
             (
                 Rule::Rate,
                 on.frame_rate >= off.frame_rate * (1.0 - load.budget.share() - 0.005),
             ),
-            (Rule::Latency, on.latency <= off.latency + 0.2),
+            (
+                Rule::Latency,
+                is_within(off.latency) || other_phases(set_up, &load).any(is_within),
+            ),
             (
                 Rule::Vsync,
                 !is_fixed || off.missed >= 0.01 || on.missed <= off.missed + 0.01,
@@ -87,6 +91,25 @@ impl Outcome {
             on,
         }
     }
+}
+
+/// Off's latencies with its frames elsewhere in the refresh. Under a limit on a fixed display, where
+/// they fall decides the latency, and after a change that is chance.
+fn other_phases<'a>(set_up: &'a SetUp, load: &'a Load) -> impl Iterator<Item = f64> + 'a {
+    let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
+    let hitch = match (load.screen, load.limit) {
+        (Screen::Fixed { hz, .. }, Some(limit)) if changed > 0 => Some((limit, ms(1e3 / hz))),
+        _ => None,
+    };
+    let hitches = hitch
+        .into_iter()
+        .flat_map(|(limit, refresh)| (0..4).map(move |n| limit + refresh * n / 4));
+    hitches.map(move |hitch| {
+        let mut shifted = set_up.load.clone();
+        shifted.frames[changed + SETTLING / 2].simulation += hitch;
+        let run = simulate(&shifted, &set_up.host, Pacing::Off);
+        Measures::new(load, &run, first..first + JUDGED).latency
+    })
 }
 
 /// The latency of an uneven load never quite settles. So it must be within 10% of some later stretch

@@ -39,13 +39,6 @@ impl Cycles {
         }
     }
 
-    /// The load has become quite another, so the errors of the old one must not hide a new cycle.
-    pub fn start_afresh(&mut self, level: Span) {
-        if !self.is_found() {
-            *self = Self::at_level(level);
-        }
-    }
-
     pub fn is_found(&self) -> bool {
         self.best > 0
     }

@@ -114,7 +114,7 @@ impl Forecast {
             self.newest = frame;
             return self.restart(sample);
         }
-        let expected = self.guess(self.best, frame);
+        let (expected, foreseen) = (self.guess(self.best, frame), self.at(frame));
         self.cycles.observe(sample, expected);
         let tolerance = self.error() * OUTLIER_ERRORS + WOBBLE + expected.abs() * 0.01;
         self.score(frame, sample, tolerance);
@@ -125,8 +125,9 @@ impl Forecast {
         let outlier = (sample - expected).abs() > tolerance;
         match self.suspect.take() {
             Some(first) if outlier && (first > expected) == (sample > expected) => {
-                if (sample - expected).abs() > sample.abs().min(expected.abs()) {
-                    self.cycles.start_afresh(sample);
+                // The errors of another load must not hide this one's cycle.
+                if (sample - foreseen).abs() > sample.abs().min(foreseen.abs()) * 0.5 {
+                    self.cycles = Cycles::at_level(sample);
                 }
                 // Where the two agree, their mean is the better start.
                 let agree = (sample - first).abs() < (sample - expected).abs() * 0.25;

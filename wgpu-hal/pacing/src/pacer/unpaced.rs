@@ -68,11 +68,9 @@ impl Unpaced {
         // The model is never exact, but nothing can be lost that was not slept.
         self.slept += frame.plan.paced;
         let cost = lost.min(self.slept).or_zero();
-        self.slept = match frame.release.is_some_and(|release| !release.in_present) {
-            // The swapchain was full, so the other loop would have got no further.
-            true => Span::ZERO,
-            false => (self.slept - cost).min(furthest),
-        };
+        // A display that is not yet known looks like a cost, but shows in a wait for an image.
+        let was_held = outlet.beat.is_none() && frame.release.is_some_and(|r| !r.in_present);
+        self.slept = (self.slept - cost).min(furthest) * f64::from(!was_held);
         cost
     }
 
