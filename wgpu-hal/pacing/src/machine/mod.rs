@@ -272,13 +272,12 @@ impl Machine {
         caller: Caller,
         now: Time,
     ) -> Option<Markers> {
+        if stage == Stage::Rendering {
+            self.windows.renderer = Some(caller);
+        }
         let before = self.pacer.advance(frame, stage, now)?;
-        match stage {
-            Stage::Rendering => self.windows.renderer = Some(caller),
-            Stage::Presented | Stage::Ended => {
-                self.stopped_presenting = stage == Stage::Ended && before < Stage::Presented;
-            }
-            Stage::Simulating | Stage::Simulated => {}
+        if stage >= Stage::Presented {
+            self.stopped_presenting = stage == Stage::Ended && before < Stage::Presented;
         }
         self.markers(frame, plans::markers_between(before, stage))
     }

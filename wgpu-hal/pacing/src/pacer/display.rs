@@ -130,8 +130,8 @@ impl Display {
         self.drawn[0] = frame.gpu.seen;
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
-        if sighting.is_none() {
-            self.refreshes = Intervals::default();
+        if sighting.zip(previous).is_none() {
+            self.refreshes.push(Span::ZERO);
         }
         self.follow(drawn, sighting, output);
         // Frames that are aimed under a limit queue only when a test makes them.
@@ -203,7 +203,7 @@ impl Display {
         let waited = sighting.at - self.drawn[sighting.behind];
         // Only a frame that waited for over half of an interval proves that this was one refresh.
         let proved = waited > interval * 0.5 + TOGETHER;
-        let refresh = proved.then(|| self.refreshes.push(interval)).flatten();
+        let refresh = self.refreshes.push(interval * f64::from(proved));
         // A display that is about as fast as the limit sets the pace only if it fills the swapchain.
         let is_full = frame.release.is_some() || waited > interval;
         let slowest = limit

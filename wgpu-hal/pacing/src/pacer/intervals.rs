@@ -21,7 +21,7 @@ pub(super) struct Intervals {
 }
 
 impl Intervals {
-    /// Adds an interval. If it is one of a majority that agree, returns their mean and starts anew.
+    /// Adds an interval, or zero for a frame that showed none. If it is one of a majority that agree, returns their mean and starts anew.
     pub fn push(&mut self, interval: Span) -> Option<Span> {
         self.recent.rotate_right(1);
         self.recent[0] = interval;
@@ -37,7 +37,7 @@ impl Intervals {
         };
         let found = NOISE_SHARES.into_iter().find_map(mean_within)?;
         found
-            .filter(|_| self.count == LENGTH)
+            .filter(|&mean| self.count == LENGTH && mean > NOISE)
             .inspect(|_| self.count = 0)
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct Outlet {
 pub(super) struct Unpaced {
     wake: Time,
     main_free: Time,
-    render_start: Time,
+    handed_over: Time,
     renderer_free: Time,
     /// Whether the main thread has been seen to leave a frame waiting and go on.
     runs_ahead: bool,
@@ -83,20 +83,19 @@ impl Unpaced {
         }
         // A display keeps one image for itself.
         let image_free = oldest(outlet.images - usize::from(outlet.beat.is_some()));
-        let start = (self.wake + took.simulation)
-            .max(self.renderer_free)
-            .max(image_free);
+        let handed_over = (self.wake + took.simulation).max(self.renderer_free);
+        let start = handed_over.max(image_free);
         self.was_full = start > unhindered;
         self.renderer_free = start + took.render;
         let tail = frame
             .next_called
             .zip(frame.last_call)
             .map(|(next, last)| next - last);
-        let previous_start = std::mem::replace(&mut self.render_start, start);
+        let previous = std::mem::replace(&mut self.handed_over, handed_over);
         self.runs_ahead |= took.runs_ahead;
         self.main_free = match took.pipelined {
-            true if self.runs_ahead => previous_start.max(self.wake + took.simulation),
-            true => start,
+            true if self.runs_ahead => previous.max(self.wake + took.simulation),
+            true => handed_over,
             false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
         };
         // Behind a full queue, another window gets two submits through in the time that this takes.
