@@ -110,7 +110,7 @@ fn loads_beyond_the_table_stay_near_the_floor() {
     });
     let cases = [
         ("wave", wave.clone(), ratio(1.03, 0.99)),
-        ("noisy wave", wave.jittered(0.1, 3), ratio(1.07, 0.97)),
+        ("noisy wave", wave.jittered(0.1, 3), ratio(1.04, 0.965)),
         ("crossing", crossing, ratio(1.03, 0.985)),
         (
             "sawtooth",
@@ -150,7 +150,7 @@ fn loads_beyond_the_table_stay_near_the_floor() {
         (
             "near balance",
             steady(Work::plain(7.0, 7.0)).jittered(0.1, 4),
-            ratio(1.05, 0.98),
+            ratio(1.03, 0.965),
         ),
         ("uneven submits", uneven_submits, ratio(1.03, 0.99)),
         (
@@ -176,7 +176,7 @@ fn loads_beyond_the_table_stay_near_the_floor() {
         (
             "all at once",
             all_at_once.pipelined(HandOver::Marked).jittered(0.1, 5),
-            ratio(1.07, 0.975),
+            ratio(1.03, 0.965),
         ),
     ];
     check(cases.map(on_default_host), Pacing::On);

@@ -4,8 +4,8 @@ use crate::time::Span;
 
 /// The longest cycle, in frames.
 const LONGEST: usize = 32;
-/// Frames that a score remembers: three of the longest cycles.
-const MEMORY: f32 = 96.0;
+/// Frames that a score remembers: a little over the longest cycle.
+const MEMORY: f32 = 40.0;
 /// A cycle is used if it leaves under this share of the squared error. Chance does not get there.
 const CONVINCING: f32 = 0.5;
 /// Of a cycle and its multiples, the shortest wins by this much for each frame.
