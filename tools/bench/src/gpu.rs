@@ -144,7 +144,7 @@ impl Gpu {
             && adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
-            required_limits: wgpu::Limits::downlevel_defaults().using_resolution(adapter.limits()),
+            required_limits: adapter.limits(),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
@@ -173,7 +173,7 @@ impl Gpu {
             present_modes: offered.unwrap_or_default().present_modes,
             calibration_warning: None,
             queue,
-            busy: Busy::new(&device)?,
+            busy: Busy::new(&device, info.backend)?,
             device,
             info,
             instance,

@@ -79,8 +79,11 @@ fn it_takes_its_own_times_on_gl_with_no_display() {
     let arguments = "--loads high-rate,vsync-60 --strategies three,idle --frames 20 --out .";
     let mut command = bench(folder.path(), arguments);
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    // NVIDIA's EGL gives wgpu this version, which has no compute shaders.
+    command.env("MESA_GL_VERSION_OVERRIDE", "3.3");
+    command.env("MESA_GLSL_VERSION_OVERRIDE", "330");
     let printed = succeeds(command.env("WGPU_BACKEND", "GL"));
-    assert!(printed.contains("(Gl, "), "{printed}");
+    assert!(printed.contains("(Gl, driver 3.3"), "{printed}");
     assert!(printed.contains("vsync-60 is left out"), "{printed}");
     let frames = read(folder.path(), "frames.csv");
     assert_eq!(frames.lines().count(), 1 + 2 * 20);
