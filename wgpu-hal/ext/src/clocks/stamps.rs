@@ -21,7 +21,7 @@ pub(super) struct Stamps {
     handles: Arc<Handles>,
     functions: Timestamps,
     pairs: OnceLock<StampPairs>,
-    /// No driver call is made under this lock.
+    /// No call that can wait is made under this lock.
     state: Mutex<State>,
 }
 
@@ -106,7 +106,8 @@ impl Stamps {
             let (owner, submitted) = state.slots[slot(submit)];
             // SAFETY: `destroy` comes after the last `with_device`. The pair's last submit is
             // complete, and the lock keeps the next from claiming it.
-            let stamps = (owner == submit).then(|| unsafe { pairs.read(slot(submit)) });
+            let stamps =
+                (owner == submit).then(|| unsafe { self.functions.read(pairs, slot(submit)) });
             let finish = |stamps| state.calibration.finish(stamps, submitted, Os::now());
             Ok(stamps.flatten().and_then(finish))
         };

@@ -46,6 +46,9 @@ pub(crate) struct Timestamps {
     /// A bit for each memory type that the host can read with no flush.
     coherent_types: u32,
     read: vk::PFN_vkGetCalibratedTimestampsKHR,
+    /// Whether stamps are copied to mapped memory, since lavapipe's `vkGetQueryPoolResults` waits for
+    /// the whole device to be idle. A real GPU would pay for that copy with every submit.
+    copies: bool,
 }
 
 /// Pairs of recorded command buffers. Each pair stamps whatever is submitted between its two.
@@ -113,6 +116,7 @@ impl Timestamps {
             family,
             coherent_types,
             read,
+            copies: properties.device_type == vk::PhysicalDeviceType::CPU,
         })
     }
 
@@ -180,9 +184,6 @@ impl Timestamps {
         Ok(())
     }
 
-    /// The second command buffer copies both stamps to mapped memory. `vkGetQueryPoolResults` would
-    /// be simpler, but lavapipe's waits for the whole device to be idle.
-    ///
     /// # Safety
     /// The device must be alive, and `pairs` allocated and used by nothing else.
     unsafe fn record(&self, pairs: &StampPairs, index: u32) -> VkResult<()> {
@@ -203,6 +204,9 @@ impl Timestamps {
 
             device.begin_command_buffer(after, &Default::default())?;
             device.cmd_write_timestamp(after, Stage::BOTTOM_OF_PIPE, queries, first + 1);
+            if !self.copies {
+                return device.end_command_buffer(after);
+            }
             let (buffer, stride) = (pairs.buffer, PAIR_SIZE / 2);
             device.cmd_copy_query_pool_results(
                 after, queries, first, 2, buffer, offset, stride, flags,
@@ -211,6 +215,26 @@ impl Timestamps {
             device.cmd_pipeline_barrier(after, from, to, Default::default(), &[to_host], &[], &[]);
             device.end_command_buffer(after)
         }
+    }
+
+    /// What that pair wrote. It does not wait.
+    ///
+    /// # Safety
+    /// The device and `pairs` must be alive. That pair must have been submitted and be complete, and
+    /// must not be submitted again meanwhile.
+    pub unsafe fn read(&self, pairs: &StampPairs, index: usize) -> Option<[Ticks; 2]> {
+        let (mut stamps, wide) = ([0; 2], vk::QueryResultFlags::TYPE_64);
+        // SAFETY: the memory is mapped and coherent, it and the pool have that pair, and the GPU is
+        // done with it.
+        unsafe {
+            match self.copies {
+                true => stamps = pairs.mapped?.add(index).read_volatile(),
+                false => (self.device)
+                    .get_query_pool_results(pairs.queries, 2 * index as u32, &mut stamps, wide)
+                    .ok()?,
+            }
+        }
+        Some(stamps.map(Ticks))
     }
 
     /// # Safety
@@ -230,15 +254,6 @@ impl StampPairs {
     /// The command buffers to submit first and last.
     pub fn commands(&self, index: usize) -> [vk::CommandBuffer; 2] {
         [self.commands[2 * index], self.commands[2 * index + 1]]
-    }
-
-    /// What that pair wrote.
-    ///
-    /// # Safety
-    /// The pairs must not be destroyed, and that pair must have been submitted and be complete.
-    pub unsafe fn read(&self, index: usize) -> Option<[Ticks; 2]> {
-        // SAFETY: the memory is mapped, coherent and has that pair, and the GPU is done with it.
-        Some(unsafe { self.mapped?.add(index).read_volatile() }.map(Ticks))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::time::{Span, Time};
 /// Covering it costs so little latency that none of the budget is spent on it.
 const STEADY: Span = Span::micros(50);
 const STEADY_SHARE: f64 = 0.025;
-const LEAST_MARGIN: Span = Span::micros(30);
+const LEAST_MARGIN: Span = Span::micros(20);
 /// Covers the time that it takes to see a flip, which makes the display's clock look late.
 const FLIP_SLACK: Span = Span::micros(500);
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
@@ -148,6 +148,6 @@ impl Margins {
         let [high, middle, low] =
             [0.25, 0.5, 0.75].map(|share| self.queue_needs.exceeded_by(share));
         let spread = (high - low) * 0.5;
-        middle + (LEAST_MARGIN + spread * 2.0).min(STEADY + interval * STEADY_SHARE - spread)
+        middle + (LEAST_MARGIN + spread * 1.5).min(STEADY + interval * STEADY_SHARE - spread)
     }
 }
