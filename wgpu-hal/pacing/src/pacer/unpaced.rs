@@ -8,6 +8,8 @@ use crate::time::{Span, Time};
 const DEEPEST: usize = 8;
 /// A pipelined loop has so many frames on their way beyond those that the swapchain allows.
 const ON_THE_CPU: usize = 2;
+/// Another window waits behind the whole queue, and gets about this many submits through each time.
+const OTHER_TURNS: f64 = 1.1;
 const MEMORY: f64 = 16.0;
 
 /// What holds the loop back, beside its own work.
@@ -29,6 +31,8 @@ pub(super) struct Unpaced {
     /// Whether the main thread has been seen to leave a frame waiting and go on.
     runs_ahead: bool,
     gpu_free: Time,
+    /// How many submits another window may yet get through.
+    other_turns: f64,
     /// When it delivered its latest frames, newest first.
     delivered: [Time; DEEPEST],
     /// When the real loop delivered its latest. `None` if the next one starts a new comparison.
@@ -98,8 +102,12 @@ impl Unpaced {
             true => handed_over,
             false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
         };
-        // Behind a full queue, another window gets two submits through in the time that this takes.
-        let others = frame.gpu.longest_other * (2.0 / outlet.images as f64);
+        self.other_turns = (self.other_turns + OTHER_TURNS / outlet.images as f64).min(OTHER_TURNS);
+        let turn = self
+            .other_turns
+            .min(f64::from(frame.gpu.longest_other > Span::ZERO));
+        self.other_turns -= turn;
+        let others = frame.gpu.longest_other * turn;
         self.gpu_free = (self.gpu_free + others).max(start + took.lead) + took.gpu;
         let delivered = self
             .gpu_free
