@@ -9,7 +9,7 @@ const DEEPEST: usize = 8;
 /// A pipelined loop has so many frames on their way beyond those that the swapchain allows.
 const ON_THE_CPU: usize = 2;
 /// Another window waits behind the whole queue, and gets about this many submits through each time.
-const OTHER_TURNS: f64 = 1.1;
+const OTHER_TURNS: f64 = 0.9;
 const MEMORY: f64 = 16.0;
 
 /// What holds the loop back, beside its own work.
