@@ -9,7 +9,7 @@ use bevy::app::App;
 use bevy::diagnostic::{
     Diagnostic, DiagnosticMeasurement, DiagnosticPath, DiagnosticsStore, RegisterDiagnostic,
 };
-use bevy::ecs::system::ResMut;
+use bevy::ecs::system::{Res, ResMut};
 use bevy::platform::time::Instant;
 
 use crate::{FrameReport, LowLatencyState};
@@ -26,16 +26,22 @@ pub const RENDER_SUBMIT: DiagnosticPath = DiagnosticPath::const_new("low_latency
 pub const QUEUE_WAIT: DiagnosticPath = DiagnosticPath::const_new("low_latency/queue_wait");
 /// The GPU's time on the frame.
 pub const GPU: DiagnosticPath = DiagnosticPath::const_new("low_latency/gpu");
+/// From the end of the GPU's work to the flip. It needs vsync and a device that times its flips.
+pub const FLIP: DiagnosticPath = DiagnosticPath::const_new("low_latency/flip");
+/// From the start of the frame before to the start of this one.
+pub const FRAME_TIME: DiagnosticPath = DiagnosticPath::const_new("low_latency/frame_time");
 
 type Timing = fn(&FrameReport) -> Option<Duration>;
 
-static TIMINGS: [(DiagnosticPath, Timing); 6] = [
+static TIMINGS: [(DiagnosticPath, Timing); 8] = [
     (LATENCY, |report| report.latency),
     (SLEEP, |report| report.sleep),
     (SIMULATION, |report| report.simulation),
     (RENDER_SUBMIT, |report| report.render_submit),
     (QUEUE_WAIT, |report| report.queue_wait),
     (GPU, |report| report.gpu),
+    (FLIP, |report| report.flip),
+    (FRAME_TIME, |report| report.interval),
 ];
 
 pub(crate) fn register(app: &mut App) {
@@ -45,8 +51,8 @@ pub(crate) fn register(app: &mut App) {
 }
 
 /// Bevy's `Diagnostics` parameter keeps one value an update, and two frames can finish in one.
-pub(crate) fn measure(mut state: ResMut<LowLatencyState>, mut store: ResMut<DiagnosticsStore>) {
-    let (reports, time) = (state.take_reports(), Instant::now());
+pub(crate) fn measure(state: Res<LowLatencyState>, mut store: ResMut<DiagnosticsStore>) {
+    let (reports, time) = (state.new_reports(), Instant::now());
     for (path, timing) in &TIMINGS {
         let Some(diagnostic) = store.get_mut(path).filter(|found| found.is_enabled) else {
             continue;

@@ -10,16 +10,33 @@
 //! ```
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use bevy::app::{MainScheduleOrder, SubApp};
 use bevy::ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
+use bevy::input::keyboard::KeyboardInput;
 use bevy::input::mouse::MouseButtonInput;
+use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use bevy::render::renderer::RenderQueue;
 use bevy::render::{RenderApp, RenderScheduleOrder};
 use wgpu_core_shim::{Frame, LowLatency, Render};
 
-use crate::{LowLatencySettings, LowLatencyState, diagnostics};
+use crate::monitor::Screens;
+use crate::settings::adopt_variables;
+use crate::{LowLatencySettings, LowLatencyState, diagnostics, flash};
+
+/// An update that starts this long after the sleep has waited for input or for a timer. Bevy's
+/// runner does not say when it idles, and collecting events takes it far less time than this.
+const IDLE: Duration = Duration::from_millis(4);
+
+/// Before `Startup`, and before each update.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct FindDevice;
+
+/// Before and after the game's start-up schedules, which may both read and replace the settings.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct FirstSettings;
 
 /// Before all of the main world's other schedules.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,16 +52,21 @@ struct RenderEnd;
 
 /// The frame that has slept and waits for its update. Both worlds hold this, as either may sleep.
 #[derive(Resource, Clone, Default)]
-struct NextFrame(Arc<Mutex<Option<Frame>>>);
+struct NextFrame(Arc<Mutex<Option<(Frame, Instant)>>>);
 
 impl NextFrame {
-    fn replace(&self, frame: Option<Frame>) -> Option<Frame> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut slot, frame)
+    fn sleep(&self, latency: Option<&LowLatency>) {
+        let woken = latency.map(|latency| (latency.begin_frame(), Instant::now()));
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = woken;
     }
 
-    fn sleep(&self, latency: Option<&LowLatency>) {
-        self.replace(latency.map(LowLatency::begin_frame));
+    fn take(&self) -> Option<Frame> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut frame, woke) = slot.take()?;
+        if woke.elapsed() >= IDLE {
+            frame.resume();
+        }
+        Some(frame)
     }
 }
 
@@ -76,15 +98,29 @@ pub(crate) fn install(app: &mut App) {
 
     app.insert_resource(next)
         .add_message::<MouseButtonInput>()
+        .add_message::<KeyboardInput>()
+        .add_schedule(serial(FindDevice))
+        .add_schedule(serial(FirstSettings))
         .add_schedule(serial(SimulationStart))
         .add_schedule(serial(SimulationEnd))
         .add_systems(
-            SimulationStart,
-            (start_simulation, flash_on_click, diagnostics::measure).chain(),
+            FindDevice,
+            (attach, apply_settings)
+                .chain()
+                .run_if(resource_exists_and_changed::<RenderQueue>),
         )
-        .add_systems(SimulationEnd, end_simulation);
+        .add_systems(FirstSettings, (adopt_variables, apply_settings).chain())
+        .add_systems(
+            SimulationStart,
+            (start_simulation, flash::on_press, diagnostics::measure).chain(),
+        )
+        .add_systems(SimulationEnd, (end_simulation, apply_settings).chain());
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
-    order.labels.insert(0, SimulationStart.intern());
+    let first = [FirstSettings.intern(), FindDevice.intern()];
+    order.startup_labels.splice(..0, first);
+    order.startup_labels.push(FirstSettings.intern());
+    let first = [FindDevice.intern(), SimulationStart.intern()];
+    order.labels.splice(..0, first);
     order.labels.push(SimulationEnd.intern());
 }
 
@@ -106,41 +142,30 @@ fn hand_off_app(app: &mut App) -> Option<&mut SubApp> {
     }
 }
 
-fn start_simulation(
-    queue: Res<RenderQueue>,
-    next: Res<NextFrame>,
-    mut settings: ResMut<LowLatencySettings>,
+fn attach(queue: Res<RenderQueue>, next: Res<NextFrame>, mut state: ResMut<LowLatencyState>) {
+    drop(next.take());
+    state.attach(&queue);
+}
+
+fn apply_settings(
+    settings: Res<LowLatencySettings>,
+    screens: Screens,
     mut state: ResMut<LowLatencyState>,
 ) {
-    let mut frame = next.replace(None);
-    if !state.is_attached_to(&queue) {
-        frame = None;
-        state.attach(&queue, &mut settings);
-    }
+    let mut wanted = settings.for_device();
+    wanted.frame_limit = (wanted.frame_limit).max(settings.monitor_limit.interval(&screens));
+    state.apply(wanted);
+}
+
+fn start_simulation(next: Res<NextFrame>, mut state: ResMut<LowLatencyState>) {
     // Nothing has slept before a device's first frame, or while Bevy has stopped rendering.
-    state.frame = frame.or_else(|| state.latency().map(LowLatency::begin_frame));
+    state.frame = (next.take()).or_else(|| state.latency().map(LowLatency::begin_frame));
+    state.collect_reports();
 }
 
-fn flash_on_click(
-    mut buttons: MessageReader<MouseButtonInput>,
-    mut state: ResMut<LowLatencyState>,
-) {
-    for input in buttons.read() {
-        if input.button == MouseButton::Left
-            && input.state.is_pressed()
-            && let Some(frame) = &mut state.frame
-        {
-            frame.trigger_flash();
-        }
-    }
-}
-
-fn end_simulation(settings: Res<LowLatencySettings>, mut state: ResMut<LowLatencyState>) {
+fn end_simulation(mut state: ResMut<LowLatencyState>) {
     if let Some(frame) = &mut state.frame {
         frame.end_simulation();
-    }
-    if let Some(latency) = state.latency().filter(|_| settings.is_changed()) {
-        settings.apply(latency);
     }
 }
 

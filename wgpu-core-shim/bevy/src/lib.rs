@@ -1,5 +1,5 @@
-//! Low latency for Bevy 0.19: NVIDIA Reflex where the driver has it, and a software pacer on every
-//! other Vulkan GPU. It needs the `wgpu-hal` fork for wgpu 29 in `[patch.crates-io]`.
+//! Low latency for Bevy 0.19 and 0.20: NVIDIA Reflex where it helps, and a software pacer
+//! everywhere else. It needs the `wgpu-hal` fork in `[patch.crates-io]`.
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -12,32 +12,70 @@
 //!
 //! [`LowLatencySettings`] changes what it does, and [`LowLatencyState`] and
 //! [the diagnostics](diagnostics) show the result.
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `bevy-0-19` | The default: Bevy 0.19, with the fork for wgpu 29. |
+//! | `bevy-0-20` | Bevy 0.20, with the fork for wgpu 30. Turn the default features off. |
+//! | `overlay` | `LowLatencyOverlayPlugin`, a graph of each frame's latency. |
+//! | `serde` | `Serialize` and `Deserialize` for the settings. |
+//! | `optional-patch` | Builds on stock `wgpu-hal` too, for libraries. Only the limit and CPU timings work there. |
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "bevy-0-20")]
+extern crate bevy20 as bevy;
 
 pub mod diagnostics;
+mod flash;
 mod frames;
+mod monitor;
+#[cfg(feature = "overlay")]
+mod overlay;
+mod reflected;
 mod settings;
 mod state;
 
 use bevy::app::{App, Plugin};
 
+pub use flash::FlashTrigger;
+pub use monitor::MonitorLimit;
+#[cfg(feature = "overlay")]
+pub use overlay::{LowLatencyOverlay, LowLatencyOverlayPlugin};
 pub use settings::LowLatencySettings;
 pub use state::LowLatencyState;
 pub use wgpu_core_shim::{
-    Backend, FrameId, FrameReport, Mode, Reason, Status, Summary, frame_limit_below,
+    Backend, Budget, BudgetError, Capabilities, FrameId, FrameReport, Mode, Reason, SettingsError,
+    Status, Summary, Variables, frame_limit_below,
 };
 
 /// Sleeps before Bevy collects each frame's input, so that the frame does not wait in a queue
-/// afterwards. A left click sends the flash marker for NVIDIA's latency analyser.
+/// afterwards.
 ///
-/// It may come before or after `DefaultPlugins`. Without a Vulkan renderer it is inert.
+/// It may come before or after `DefaultPlugins`. Without a renderer it is inert.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct LowLatencyPlugin {}
+pub struct LowLatencyPlugin {
+    settings: Option<LowLatencySettings>,
+}
+
+impl LowLatencyPlugin {
+    /// The plugin with its first settings, such as those that the player has saved.
+    pub fn new(settings: LowLatencySettings) -> Self {
+        let settings = Some(settings);
+        Self { settings }
+    }
+}
 
 impl Plugin for LowLatencyPlugin {
     fn build(&self, app: &mut App) {
+        if let Some(settings) = &self.settings {
+            app.insert_resource(settings.clone());
+        }
         app.init_resource::<LowLatencySettings>()
-            .init_resource::<LowLatencyState>();
+            .init_resource::<LowLatencyState>()
+            .init_resource::<FlashTrigger>()
+            .register_type::<LowLatencySettings>();
         diagnostics::register(app);
     }
 

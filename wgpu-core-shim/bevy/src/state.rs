@@ -1,24 +1,24 @@
 //! The main world's hold on the device and on the frame that it is simulating.
 
-use std::sync::Arc;
-
 use bevy::ecs::resource::Resource;
 use bevy::render::renderer::RenderQueue;
-use wgpu_core_shim::{Frame, FrameId, FrameReport, LowLatency, Status, Summary};
-
-use crate::LowLatencySettings;
+use wgpu_core_shim::{
+    Capabilities, Frame, FrameId, FrameReport, LowLatency, Reason, Settings, Status, Summary,
+};
 
 /// What the plugin is doing, for a HUD or a settings screen.
 #[derive(Resource, Default)]
 pub struct LowLatencyState {
     device: Option<Device>,
     pub(crate) frame: Option<Frame>,
+    new_reports: Vec<FrameReport>,
 }
 
 struct Device {
-    queue: RenderQueue,
     latency: LowLatency,
-    /// The newest frame that the diagnostics have had.
+    /// What the plugin last asked for.
+    applied: Settings,
+    /// The newest frame that has been in `new_reports`.
     reported: FrameId,
 }
 
@@ -28,9 +28,31 @@ impl LowLatencyState {
         self.latency().map(LowLatency::status).unwrap_or_default()
     }
 
-    /// The means of the last 120 finished frames.
+    /// What the device offers, whatever the settings are. It is known in `Startup`.
+    pub fn capabilities(&self) -> Capabilities {
+        let none = Capabilities::none(Reason::NotVulkan);
+        self.latency().map_or(none, LowLatency::capabilities)
+    }
+
+    /// The last 120 finished frames at a glance.
     pub fn summary(&self) -> Summary {
         self.latency().map(LowLatency::summary).unwrap_or_default()
+    }
+
+    /// The last 120 finished frames, oldest first.
+    pub fn reports(&self) -> Vec<FrameReport> {
+        self.latency().map(LowLatency::reports).unwrap_or_default()
+    }
+
+    /// The frames that finished between the last update's start and this one's, oldest first. A
+    /// system that runs in every update sees each frame once.
+    pub fn new_reports(&self) -> &[FrameReport] {
+        &self.new_reports
+    }
+
+    /// The reports that NVIDIA's driver keeps, oldest first. Empty unless Reflex is running.
+    pub fn driver_reports(&self) -> Vec<FrameReport> {
+        (self.latency().map(LowLatency::driver_reports)).unwrap_or_default()
     }
 
     /// The frame that the main world is simulating, as numbered in markers and logs. The numbers
@@ -39,36 +61,48 @@ impl LowLatencyState {
         self.frame.as_ref().map(Frame::id)
     }
 
+    /// Sends the flash marker in this frame, for NVIDIA's latency analyser. See
+    /// [`FlashTrigger`](crate::FlashTrigger).
+    pub fn trigger_flash(&mut self) {
+        if let Some(frame) = &mut self.frame {
+            frame.trigger_flash();
+        }
+    }
+
     pub(crate) fn latency(&self) -> Option<&LowLatency> {
         self.device.as_ref().map(|device| &device.latency)
     }
 
-    pub(crate) fn is_attached_to(&self, queue: &RenderQueue) -> bool {
-        (self.device.as_ref()).is_some_and(|device| Arc::ptr_eq(&device.queue, queue))
-    }
-
     /// Moves to `queue`'s device: the first one, or the one that replaces a lost one.
-    pub(crate) fn attach(&mut self, queue: &RenderQueue, settings: &mut LowLatencySettings) {
-        let latency = LowLatency::new(&****queue);
-        if self.device.is_none() {
-            settings.adopt_variables(&latency.status());
-        }
-        settings.apply(&latency);
+    pub(crate) fn attach(&mut self, queue: &RenderQueue) {
+        let latency = LowLatency::new(cfg_select! {
+            feature = "bevy-0-20" => &**queue,
+            _ => &****queue,
+        });
         self.device = Some(Device {
-            queue: queue.clone(),
+            applied: latency.settings(),
             latency,
             reported: FrameId::default(),
         });
     }
 
-    /// The frames that have finished since the last call, oldest first.
-    pub(crate) fn take_reports(&mut self) -> Vec<FrameReport> {
-        let Some(device) = &mut self.device else {
-            return Vec::new();
+    pub(crate) fn apply(&mut self, wanted: Settings) {
+        let Some(device) = self.device.as_mut().filter(|it| it.applied != wanted) else {
+            return;
         };
-        let mut reports = device.latency.reports();
-        reports.retain(|report| report.id > device.reported);
-        device.reported = reports.last().map_or(device.reported, |newest| newest.id);
-        reports
+        let mut settings = wanted;
+        // A game may have turned the tags on through a `LowLatency` of its own.
+        if wanted.explicit_attribution == device.applied.explicit_attribution {
+            settings.explicit_attribution = device.latency.settings().explicit_attribution;
+        }
+        device.latency.set_settings(settings);
+        device.applied = wanted;
+    }
+
+    pub(crate) fn collect_reports(&mut self) {
+        if let Some(device) = &mut self.device {
+            self.new_reports = device.latency.reports_after(device.reported);
+            device.reported = (self.new_reports.last()).map_or(device.reported, |last| last.id);
+        }
     }
 }

@@ -3,29 +3,39 @@
 #![cfg(target_os = "linux")]
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bevy::camera::RenderTarget;
 use bevy::diagnostic::DiagnosticsStore;
+use bevy::input::ButtonState;
+use bevy::input::keyboard::{Key, KeyboardInput};
+use bevy::input::mouse::MouseButtonInput;
 use bevy::prelude::*;
 use bevy::render::error_handler::{RenderErrorHandler, RenderErrorPolicy};
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
 use bevy::render::render_resource::PollType;
-use bevy::render::renderer::RenderDevice;
-use bevy::render::{Render, RenderApp, RenderSystems};
-use bevy::window::WindowRef;
-use bevy::winit::{WinitPlugin, WinitSettings};
+use bevy::render::renderer::{RenderDevice, RenderQueue};
+use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
+use bevy::window::{Monitor, OnMonitor, PrimaryWindow, WindowRef};
+use bevy::winit::{UpdateMode, WinitPlugin, WinitSettings};
 use bevy_low_latency::{
-    Backend, LowLatencyPlugin, LowLatencySettings, LowLatencyState, Mode, diagnostics,
+    Backend, FlashTrigger, LowLatencyOverlay, LowLatencyOverlayPlugin, LowLatencyPlugin,
+    LowLatencySettings, LowLatencyState, Mode, MonitorLimit, diagnostics,
 };
 use latency_rig::{
     Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, isolated, verify,
 };
+use wgpu_core_shim::{LowLatency, QueueExt};
 
 const LIMIT: Duration = Duration::from_millis(10);
 
 /// Runs `case` in two processes, on an application with no window yet.
 fn both_ways(variables: &[(&str, &str)], case: impl Fn(App)) {
+    both_ways_with(&LowLatencyPlugin::default(), variables, case);
+}
+
+fn both_ways_with(plugin: &LowLatencyPlugin, variables: &[(&str, &str)], case: impl Fn(App)) {
     for pipelined in [true, false] {
         let config = Config {
             display: Display::PassThrough,
@@ -42,12 +52,17 @@ fn both_ways(variables: &[(&str, &str)], case: impl Fn(App)) {
                 primary_window: None,
                 ..default()
             });
+            // A process that exits while lavapipe compiles on another thread can crash.
+            plugins = plugins.set(RenderPlugin {
+                synchronous_pipeline_compilation: true,
+                ..default()
+            });
             if !pipelined {
                 plugins = plugins.disable::<PipelinedRenderingPlugin>();
             }
             let mut app = App::new();
             // The examples add it after Bevy's own.
-            app.add_plugins((LowLatencyPlugin::default(), plugins));
+            app.add_plugins((plugin.clone(), plugins));
             app.insert_resource(WinitSettings::continuous());
             case(app);
         });
@@ -172,11 +187,214 @@ fn the_players_variables_come_before_the_defaults_and_the_resource_after() {
 }
 
 #[test]
+fn a_variable_that_is_ignored_changes_nothing() {
+    let variables = [
+        ("WGPU_LOW_LATENCY", "fast"),
+        ("WGPU_LOW_LATENCY_FPS", "lots"),
+        ("WGPU_LOW_LATENCY_BACKEND", "amd"),
+        ("WGPU_LOW_LATENCY_BUDGET", "7"),
+    ];
+    let saved = "mode=on fps=100 backend=nvidia budget=1";
+    let plugin = LowLatencyPlugin::new(saved.parse().unwrap());
+    both_ways_with(&plugin, &variables, |mut app| {
+        open_window(app.world_mut());
+        let events = run(app, move |world, frame| {
+            assert_eq!(
+                *settings(world),
+                format!("{saved} budget=7").parse().unwrap()
+            );
+            frame == 6
+        });
+        assert_eq!(mode_at(&events, 5), (true, false, LIMIT));
+    });
+}
+
+#[test]
+fn startup_knows_the_capabilities_and_its_settings_reach_the_device() {
+    both_ways(&[("WGPU_LOW_LATENCY", "boost")], |mut app| {
+        open_window(app.world_mut());
+        app.add_systems(Startup, |world: &mut World| {
+            let offered = world.resource::<LowLatencyState>().capabilities();
+            assert!(
+                offered.reflex.is_ok() && offered.software_pacer.is_ok(),
+                "{offered}"
+            );
+            assert_eq!(settings(world).mode, Mode::Boost);
+            *settings(world) = "mode=off budget=0.5 tags=on".parse().unwrap();
+        });
+        run(app, |world, _| {
+            let expected = "mode=boost budget=0.5 tags=on".parse().unwrap();
+            assert_eq!(device(world).settings(), expected);
+            true
+        });
+    });
+}
+
+fn device(world: &World) -> LowLatency {
+    let queue = world.resource::<RenderQueue>();
+    // Bevy's versions wrap the queue to different depths, and a method call sees through them all.
+    trait Open: QueueExt + Sized {
+        fn open(&self) -> LowLatency {
+            LowLatency::new(self)
+        }
+    }
+    impl<Queue: QueueExt> Open for Queue {}
+    queue.open()
+}
+
+#[test]
+fn the_limit_follows_the_window_from_monitor_to_monitor() {
+    both_ways(&[], |mut app| {
+        let [window, _] = open_window(app.world_mut());
+        let monitors = [Some(100_000), Some(50_000), Some(0)].map(|refresh_rate_millihertz| {
+            let monitor = Monitor {
+                name: None,
+                physical_height: 1080,
+                physical_width: 1920,
+                physical_position: IVec2::ZERO,
+                refresh_rate_millihertz,
+                scale_factor: 1.0,
+                video_modes: Vec::new(),
+            };
+            app.world_mut().spawn(monitor).id()
+        });
+        settings(app.world_mut()).monitor_limit = MonitorLimit::Refresh;
+        let events = run(app, move |world, frame| {
+            match frame {
+                10 | 11 | 13 => {
+                    let monitor = monitors[(frame as usize - 10).min(2)];
+                    world.entity_mut(window).insert(OnMonitor(monitor));
+                }
+                12 => settings(world).monitor_limit = MonitorLimit::BelowRefresh,
+                14 => {
+                    world.entity_mut(window).insert(OnMonitor(monitors[0]));
+                    settings(world).frame_limit = Some(LIMIT * 3);
+                }
+                _ => {}
+            }
+            frame == 16
+        });
+        let limits = [11, 12, 13, 14, 15].map(|frame| mode_at(&events, frame).2.as_micros());
+        assert_eq!(limits, [10_000, 20_000, 20_400, 0, 30_000]);
+    });
+}
+
+#[test]
+fn only_the_chosen_trigger_flashes() {
+    both_ways(&[], |mut app| {
+        let [window, _] = open_window(app.world_mut());
+        let state = ButtonState::Pressed;
+        let click = MouseButtonInput {
+            button: MouseButton::Left,
+            state,
+            window,
+        };
+        let space = KeyboardInput {
+            key_code: KeyCode::Space,
+            logical_key: Key::Space,
+            state,
+            text: None,
+            repeat: false,
+            window,
+        };
+        let events = run(app, move |world, frame| {
+            match frame {
+                10 | 14 | 18 => drop(world.write_message(click)),
+                12 | 16 | 20 => drop(world.write_message(space.clone())),
+                13 => world.insert_resource(FlashTrigger::Key(KeyCode::Space)),
+                17 => world.insert_resource(FlashTrigger::Manual),
+                22 => world.resource_mut::<LowLatencyState>().trigger_flash(),
+                _ => {}
+            }
+            frame == 24
+        });
+        let flashes = marked(&events, Marker::TRIGGER_FLASH).into_iter();
+        assert_eq!(Vec::from_iter(flashes.map(|(_, id)| id)), [11, 17, 22]);
+    });
+}
+
+#[test]
+fn a_reactive_programs_idling_is_no_part_of_its_frames() {
+    const WAIT: Duration = Duration::from_secs(1);
+    both_ways(&[], |mut app| {
+        open_window(app.world_mut());
+        let on_a_timer = UpdateMode::Reactive {
+            wait: WAIT,
+            react_to_device_events: false,
+            react_to_user_events: false,
+            react_to_window_events: false,
+        };
+        app.insert_resource(WinitSettings {
+            focused_mode: on_a_timer,
+            unfocused_mode: on_a_timer,
+        });
+        let (mut last, mut idled, mut quick) = (Instant::now(), HashSet::new(), 0);
+        run(app, move |world, frame| {
+            if std::mem::replace(&mut last, Instant::now()).elapsed() > WAIT * 9 / 10 {
+                idled.insert(frame);
+            }
+            let reports = world.resource::<LowLatencyState>().new_reports().iter();
+            quick += (reports.filter(|report| idled.contains(&report.id.get())))
+                .filter(|report| report.simulation.is_some_and(|time| time < WAIT / 4))
+                .count();
+            assert!(idled.len() < 20, "the reports count the idle time");
+            quick >= 4
+        });
+    });
+}
+
+#[test]
+fn the_overlay_is_drawn_where_it_is_put_until_it_is_hidden() {
+    /// Whether the pixels on either side of the overlay's left edge are dark.
+    #[derive(Resource, Default)]
+    struct Shots(Vec<[bool; 2]>);
+
+    fn keep(shot: On<ScreenshotCaptured>, mut shots: ResMut<Shots>) {
+        let is_dark = |x| shot.image.get_color_at(x, 42).unwrap().luminance() < 0.2;
+        shots.0.push([is_dark(29), is_dark(30)]);
+    }
+
+    both_ways(&[], |mut app| {
+        let [window, _] = open_window(app.world_mut());
+        app.world_mut().entity_mut(window).insert(PrimaryWindow);
+        app.add_plugins(LowLatencyOverlayPlugin::default())
+            .insert_resource(ClearColor(Color::WHITE))
+            .init_resource::<Shots>();
+        app.world_mut().resource_mut::<LowLatencyOverlay>().position = vec2(30.0, 40.0);
+        let mut asked = 0;
+        run(app, move |world, frame| {
+            let shots = &world.resource::<Shots>().0;
+            let (taken, newest) = (shots.len(), shots.last().copied());
+            let mut overlay = world.resource_mut::<LowLatencyOverlay>();
+            // The first shots may come before Bevy's own pipelines have compiled.
+            overlay.visible &= newest != Some([false, true]);
+            let done = !overlay.visible && newest == Some([false, false]);
+            if frame > 5 && asked == taken {
+                asked += 1;
+                world.spawn(Screenshot::primary_window()).observe(keep);
+            }
+            assert!(taken < 200, "the last shot was {newest:?}");
+            done
+        });
+    });
+}
+
+#[test]
 fn each_finished_frame_is_in_the_diagnostics_once() {
     both_ways(&[], |mut app| {
         open_window(app.world_mut());
-        run(app, |world, frame| {
-            let summary = world.resource::<LowLatencyState>().summary();
+        let mut seen = Vec::new();
+        run(app, move |world, frame| {
+            let state = world.resource::<LowLatencyState>();
+            seen.extend_from_slice(state.new_reports());
+            assert_eq!(seen, state.reports()[..seen.len()]);
+            let store = world.resource::<DiagnosticsStore>();
+            let count = |path| store.get(&path).unwrap().history_len();
+            let timed = seen.iter().filter(|report| report.interval.is_some());
+            assert_eq!(count(diagnostics::FRAME_TIME), timed.count());
+            let flipped = seen.iter().filter(|report| report.flip.is_some());
+            assert_eq!(count(diagnostics::FLIP), flipped.count());
+            let summary = state.summary();
             let latencies = latencies(world);
             assert!(latencies.len() <= summary.frames);
             assert!(latencies.iter().all(|&latency| latency > 0.0));

@@ -28,14 +28,22 @@ pub fn run(args: Args) -> Result<()> {
         return super::wine::test(args.arguments);
     }
     latency_rig::system::Task::Tests.install()?;
-    let folder = if args.bevy {
-        "wgpu-core-shim/bevy"
-    } else {
-        "."
+    let test = |folder: &str, selection: &[&str]| {
+        cargo()
+            .current_dir(workspace::root().join(folder))
+            .args(["test", "--no-fail-fast"])
+            .args(selection)
+            .args(&args.arguments)
+            .shown()
     };
-    cargo()
-        .current_dir(workspace::root().join(folder))
-        .args(["test", "--workspace", "--no-fail-fast"])
-        .args(args.arguments)
-        .shown()
+    if !args.bevy {
+        return test(".", &["--workspace"]);
+    }
+    // One build cannot hold both versions. Bevy 0.20 asks for a newer Rust than these tests need.
+    let plugin = "wgpu-core-shim/bevy";
+    test(plugin, &["--features=overlay,serde"])?;
+    test(
+        plugin,
+        &["--package=bevy-0-20-tests", "--ignore-rust-version"],
+    )
 }

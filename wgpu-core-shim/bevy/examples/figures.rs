@@ -1,0 +1,63 @@
+//! Shows the overlay. The window's title lists the keys that change the settings.
+//!
+//! `cargo run --example figures --features overlay`, and add `-- --no-pipelining` to render on the
+//! main thread.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
+use bevy::winit::WinitSettings;
+use bevy_low_latency::{
+    Backend, LowLatencyOverlay, LowLatencyOverlayPlugin, LowLatencyPlugin, LowLatencySettings, Mode,
+};
+
+const KEYS: &str = "1 off, 2 on, 3 boost, L limit, S software, O overlay, Esc quit";
+
+fn main() -> AppExit {
+    let mut plugins = DefaultPlugins.set(WindowPlugin {
+        primary_window: Some(Window {
+            title: KEYS.into(),
+            resolution: (634, 205).into(),
+            ..default()
+        }),
+        ..default()
+    });
+    if std::env::args().any(|argument| argument == "--no-pipelining") {
+        plugins = plugins.disable::<PipelinedRenderingPlugin>();
+    }
+    App::new()
+        .add_plugins(plugins)
+        .add_plugins((
+            LowLatencyPlugin::default(),
+            LowLatencyOverlayPlugin::default(),
+        ))
+        .insert_resource(WinitSettings::continuous())
+        .add_systems(Startup, |mut commands: Commands| {
+            commands.spawn((Camera2d, Msaa::Off));
+        })
+        .add_systems(Update, change_settings)
+        .run()
+}
+
+fn change_settings(
+    keys: Res<ButtonInput<KeyCode>>,
+    mut settings: ResMut<LowLatencySettings>,
+    mut overlay: ResMut<LowLatencyOverlay>,
+    mut exit: MessageWriter<AppExit>,
+) {
+    for key in keys.get_just_pressed() {
+        match key {
+            KeyCode::Digit1 => settings.mode = Mode::Off,
+            KeyCode::Digit2 => settings.mode = Mode::On,
+            KeyCode::Digit3 => settings.mode = Mode::Boost,
+            KeyCode::KeyL => {
+                settings.frame_limit = settings.frame_limit.xor(Some(Duration::from_secs(1) / 30));
+            }
+            KeyCode::KeyS => settings.backend = settings.backend.xor(Some(Backend::Software)),
+            KeyCode::KeyO => overlay.visible = !overlay.visible,
+            KeyCode::Escape => drop(exit.write(AppExit::Success)),
+            _ => {}
+        }
+    }
+}
