@@ -76,13 +76,13 @@ impl Validation {
         let name = "vk_layer_settings.txt";
         command.env(
             "VK_LAYER_SETTINGS_PATH",
-            files::publish(name, &[SETTINGS, handles].concat())?.join(name),
+            files::publish(name, [SETTINGS, handles].concat())?.join(name),
         );
         match self.knows_low_latency() {
             true => command.env_remove(ANNOUNCE_SIGNALS_VARIABLE),
             false => command.env(ANNOUNCE_SIGNALS_VARIABLE, "1"),
         };
-        files::publish("validation.json", &self.manifest.to_string())
+        files::publish("validation.json", self.manifest.to_string())
     }
 
     /// The errors and warnings in a program's output, less those that are the validator's mistake.
