@@ -1,5 +1,7 @@
 //! eframe has read its input before it calls any `App` method, so the sleep goes in a wrapper round
 //! its event handler.
+//!
+//! With `--on-demand` it paints only after input, which is what eframe does by default.
 
 #![forbid(unsafe_code)]
 
@@ -20,7 +22,9 @@ fn main() -> anyhow::Result<()> {
         let latency = LowLatency::new(&wgpu.queue);
         latency.set_mode(Mode::On);
         frames.borrow_mut().latency = Some(latency);
-        Ok(Box::new(App(&frames)) as Box<dyn eframe::App>)
+        let on_demand = std::env::args().any(|argument| argument == "--on-demand");
+        let frames = &frames;
+        Ok(Box::new(App { frames, on_demand }) as Box<dyn eframe::App>)
     });
     let eframe = eframe::create_native("eframe", Default::default(), create, &event_loop);
     Ok(event_loop.run_app(&mut Paced(eframe, &frames))?)
@@ -34,6 +38,8 @@ struct Frames {
     next: Option<Frame>,
     /// The frame that eframe is painting in this turn of the event loop.
     painting: Option<Render>,
+    /// Whether egui waits for input or a timer before it paints again.
+    idle: bool,
 }
 
 impl Frames {
@@ -44,13 +50,23 @@ impl Frames {
             self.next = self.latency.as_ref().map(LowLatency::begin_frame);
         }
     }
+
+    /// Keeps the time that the event loop has just waited out of the next frame.
+    fn wake(&mut self) {
+        if let Some(frame) = self.next.as_mut().filter(|_| self.idle) {
+            frame.resume();
+        }
+    }
 }
 
-struct App<'a>(&'a RefCell<Frames>);
+struct App<'a> {
+    frames: &'a RefCell<Frames>,
+    on_demand: bool,
+}
 
 impl eframe::App for App<'_> {
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
-        let mut frames = self.0.borrow_mut();
+        let mut frames = self.frames.borrow_mut();
         if let Some(frame) = &mut frames.next
             && ui.input(|input| input.pointer.primary_pressed())
         {
@@ -65,12 +81,16 @@ impl eframe::App for App<'_> {
         if ui.input(|input| input.key_pressed(egui::Key::Escape)) {
             ui.send_viewport_cmd(egui::ViewportCommand::Close);
         }
-        ui.request_repaint();
+        if !self.on_demand {
+            ui.request_repaint();
+        }
     }
 
     // This runs between the UI's last pass and the painting.
-    fn output_hook(&mut self, _: &egui::Context, _: &mut egui::FullOutput) {
-        let mut frames = self.0.borrow_mut();
+    fn output_hook(&mut self, _: &egui::Context, output: &mut egui::FullOutput) {
+        let mut frames = self.frames.borrow_mut();
+        let mut viewports = output.viewport_output.values();
+        frames.idle = viewports.all(|viewport| !viewport.repaint_delay.is_zero());
         if let Some(frame) = frames.next.take() {
             frames.painting = Some(frame.begin_render());
         }
@@ -87,6 +107,7 @@ impl ApplicationHandler<UserEvent> for Paced<'_> {
     }
 
     fn new_events(&mut self, event_loop: &ActiveEventLoop, cause: StartCause) {
+        self.1.borrow_mut().wake();
         self.0.new_events(event_loop, cause);
     }
 

@@ -1,5 +1,7 @@
 //! A winit loop. It sleeps after each present and then returns to the event loop, so that input
 //! which arrives during the sleep still reaches the frame that slept.
+//!
+//! With `--on-demand` it draws only after input, as an editor does.
 
 #![forbid(unsafe_code)]
 
@@ -8,7 +10,7 @@ use std::sync::Arc;
 use latency_examples::{Canvas, Game};
 use wgpu_core_shim::{Frame, LowLatency, Mode};
 use winit::application::ApplicationHandler;
-use winit::event::WindowEvent;
+use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowId};
 
@@ -25,6 +27,7 @@ struct Running {
     latency: LowLatency,
     /// The frame that has slept and is collecting input.
     frame: Option<Frame>,
+    on_demand: bool,
 }
 
 impl Running {
@@ -39,6 +42,7 @@ impl Running {
             game: Game::default(),
             latency,
             frame: None,
+            on_demand: std::env::args().any(|argument| argument == "--on-demand"),
         }
     }
 
@@ -56,11 +60,22 @@ impl Running {
         drop(render);
 
         self.frame = Some(self.latency.begin_frame());
-        self.window.request_redraw();
+        if !self.on_demand {
+            self.window.request_redraw();
+        }
     }
 }
 
 impl ApplicationHandler for App {
+    fn new_events(&mut self, _: &ActiveEventLoop, _: StartCause) {
+        if let Some(running) = &mut self.0
+            && running.on_demand
+            && let Some(frame) = &mut running.frame
+        {
+            frame.resume();
+        }
+    }
+
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         self.0.get_or_insert_with(|| Running::new(event_loop));
     }
@@ -72,6 +87,8 @@ impl ApplicationHandler for App {
             event_loop.exit();
         } else if event == WindowEvent::RedrawRequested {
             running.redraw();
+        } else {
+            running.window.request_redraw();
         }
     }
 
