@@ -92,7 +92,8 @@ fn a_swapchain_that_refuses_the_opt_in_is_made_without_it() {
         });
         let made = calls.swapchains().into_iter();
         let made = made.map(|creation| (creation.opted_in, creation.old.is_some()));
-        assert_eq!(Vec::from_iter(made), [(true, true), (false, false)]);
+        // wgpu 31 names no old swapchain in the first call either.
+        assert_eq!(Vec::from_iter(made), [(true, MAJOR < 31), (false, false)]);
         assert_eq!((calls.sleeps(), calls.presents().len()), (vec![], 3));
 
         app.window.resize();
