@@ -14,6 +14,8 @@ pub struct Frame {
     engine: Option<Arc<Engine>>,
     id: FrameId,
     flashed: bool,
+    /// Stock `wgpu-hal` tells the engine of no submit.
+    unpatched: bool,
 }
 
 /// A frame that is being drawn. Submits and presents belong to it, on any thread.
@@ -24,12 +26,13 @@ pub struct Frame {
 pub struct Render(Frame);
 
 impl Frame {
-    pub(crate) fn new(engine: Option<Arc<Engine>>, id: FrameId) -> Self {
+    pub(crate) fn new(engine: Option<Arc<Engine>>, id: FrameId, unpatched: bool) -> Self {
         let flashed = false;
         Self {
             engine,
             id,
             flashed,
+            unpatched,
         }
     }
 
@@ -81,6 +84,17 @@ impl Frame {
 impl Drop for Frame {
     fn drop(&mut self) {
         self.advance(Stage::Ended);
+    }
+}
+
+impl Drop for Render {
+    fn drop(&mut self) {
+        // Rendering is timed up to the last submit, so without the fork's this stands in for it.
+        if let Some(engine) = self.0.engine.as_ref().filter(|_| self.0.unpatched) {
+            if let Some(plan) = engine.plan_submit(None) {
+                engine.submitted(&plan);
+            }
+        }
     }
 }
 

@@ -117,11 +117,14 @@ impl LowLatency {
     pub fn begin_frame(&self) -> Frame {
         self.notice_destruction();
         match &self.0 {
-            Inner::Engine(engine, ..) => Frame::new(Some(Arc::clone(engine)), engine.begin_frame()),
+            Inner::Engine(engine, api, _) => {
+                let unpatched = matches!(api, Api::Unknown);
+                Frame::new(Some(Arc::clone(engine)), engine.begin_frame(), unpatched)
+            }
             Inner::Inert(state) => {
                 let frames = &mut state.lock().unwrap_or_else(PoisonError::into_inner).1;
                 *frames += 1;
-                Frame::new(None, FrameId::from(*frames))
+                Frame::new(None, FrameId::from(*frames), false)
             }
         }
     }
