@@ -1,14 +1,18 @@
 //! The GPU clock's fences under EGL.
 //!
-//! Hal's own can be read only with the context current, and no thread of ours may make it so: each
-//! adapter of an instance has its own lock on the one context, and panics if it finds that in use.
-//! EGL's fences need no context, so they can also be read while a present blocks for vsync. They
-//! are polled, because a driver may hold the display's lock through a wait.
+//! A GL fence can be read only with a context current, and no thread of ours may make hal's so: each
+//! adapter of an instance has its own lock on that one context, and panics if it finds it in use. So
+//! we read fences through a context of our own that shares hal's objects, which also works while a
+//! present blocks for vsync. EGL's own fences would need none, but NVIDIA's driver (580) waits for
+//! the GPU when it makes one.
 
 use alloc::boxed::Box;
+use alloc::sync::Arc;
 use core::ffi::c_void;
 use core::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
+use khronos_egl as egl;
 use wgpu_hal_portable::pacing::{driver_error, Reason, Serial};
 use wgpu_hal_portable::{Fence, Fences};
 
@@ -16,114 +20,145 @@ use super::{AdapterContext, EglContext};
 use crate::gles::Device;
 use crate::portable::fence::Hal;
 
-/// From `EGL_KHR_fence_sync`, which more drivers have than EGL 1.5.
-const SYNC_FENCE: u32 = 0x30F9;
-const TIMEOUT_EXPIRED: i32 = 0x30F5;
-const CONDITION_SATISFIED: i32 = 0x30F6;
-
 type Handle = *mut c_void;
 
-#[derive(Clone, Copy)]
-struct Syncs {
-    context: &'static AdapterContext,
+struct Reader {
+    hal: &'static AdapterContext,
     egl: &'static EglContext,
-    create: unsafe extern "system" fn(Handle, u32, *const i32) -> Handle,
-    destroy: unsafe extern "system" fn(Handle, Handle) -> u32,
-    wait: unsafe extern "system" fn(Handle, Handle, i32, u64) -> i32,
+    /// A context can be current on one thread at a time.
+    context: Mutex<egl::Context>,
+    wait: unsafe extern "system" fn(Handle, u32, u64) -> u32,
+    delete: unsafe extern "system" fn(Handle),
 }
 
-// SAFETY: EGL's displays and functions are for any thread, and the context is used under its lock.
-unsafe impl Send for Syncs {}
+// SAFETY: EGL's displays and functions are for any thread, and each context is used under its lock.
+unsafe impl Send for Reader {}
 // SAFETY: as above.
-unsafe impl Sync for Syncs {}
+unsafe impl Sync for Reader {}
 
-struct EglFence {
-    syncs: Syncs,
+struct GlFence {
+    reader: Arc<Reader>,
     /// Null until the first signal.
     raw: Handle,
 }
 
-// SAFETY: any thread may wait for or destroy an EGL sync object.
-unsafe impl Send for EglFence {}
+// SAFETY: a sync object belongs to the contexts that share it, and to no thread.
+unsafe impl Send for GlFence {}
 // SAFETY: as above.
-unsafe impl Sync for EglFence {}
+unsafe impl Sync for GlFence {}
 
 impl Device {
     pub(crate) fn pacing_fences(&'static self, _: Hal) -> Result<Fences, Reason> {
-        let syncs = Syncs::load(self.context())?;
-        let raw = core::ptr::null_mut;
-        // A display can have the extension while its context cannot make fences.
-        EglFence { syncs, raw: raw() }.signal(Serial::default())?;
+        let hal = self.context();
+        let egl = hal.egl.as_ref().ok_or(Reason::ForeignContext)?;
+        let extensions = (egl.instance).query_string(Some(egl.display), egl::EXTENSIONS);
+        let listed = extensions.map(|list| list.to_string_lossy());
+        let needed = ["EGL_KHR_no_config_context", "EGL_KHR_surfaceless_context"];
+        let is_missing = |name: &&str| !listed.as_ref().is_ok_and(|list| list.contains(name));
+        if let Some(name) = needed.into_iter().find(is_missing) {
+            return Err(Reason::MissingFunction(name));
+        }
+        // The second context is made with the first fence, so an unused device has none.
+        let reader = std::sync::OnceLock::new();
         Ok(Box::new(move || {
-            Ok(Box::new(EglFence { syncs, raw: raw() }))
+            let made = reader.get_or_init(|| Reader::new(hal).map(Arc::new));
+            let (reader, raw) = (made.clone()?, core::ptr::null_mut());
+            Ok(Box::new(GlFence { reader, raw }))
         }))
     }
 }
 
-impl Syncs {
-    fn load(context: &'static AdapterContext) -> Result<Self, Reason> {
-        let egl = context.egl.as_ref().ok_or(Reason::ForeignContext)?;
-        let extensions = (egl.instance).query_string(Some(egl.display), khronos_egl::EXTENSIONS);
-        let is_listed =
-            extensions.is_ok_and(|list| list.to_string_lossy().contains("EGL_KHR_fence_sync"));
-        let load = |name| {
-            let function = egl.instance.get_proc_address(name);
-            (function.filter(|_| is_listed)).ok_or(Reason::MissingFunction(name))
-        };
-        // SAFETY: the fields have the signatures that the extension gives these functions.
+fn failed(call: &'static str) -> impl Fn(egl::Error) -> Reason {
+    move |error| match error {
+        egl::Error::ContextLost => Reason::DeviceGone,
+        error => driver_error(call, error.native(), None),
+    }
+}
+
+impl Reader {
+    fn new(hal: &'static AdapterContext) -> Result<Self, Reason> {
+        let egl = hal.egl.as_ref().ok_or(Reason::ForeignContext)?;
+        let instance = &egl.instance;
+        let load = |name| (instance.get_proc_address(name)).ok_or(Reason::MissingFunction(name));
+        let (wait, delete) = (load("glClientWaitSync")?, load("glDeleteSync")?);
+
+        let api = instance.query_context(egl.display, egl.raw, egl::CONTEXT_CLIENT_TYPE);
+        let api = api.map_err(failed("eglQueryContext"))? as egl::Enum;
+        let minor = if api == egl::OPENGL_API { 3 } else { 0 };
+        let (major_name, minor_name) = (egl::CONTEXT_MAJOR_VERSION, egl::CONTEXT_MINOR_VERSION);
+        let version = [major_name, 3, minor_name, minor, egl::NONE];
+        // SAFETY: the display has the extension that allows a null configuration.
+        let no_config = unsafe { egl::Config::from_ptr(core::ptr::null_mut()) };
+        let bound = instance.query_api();
+        instance.bind_api(api).map_err(failed("eglBindAPI"))?;
+        let context = instance.create_context(egl.display, no_config, Some(egl.raw), &version);
+        // A thread that had no API bound is left with this one.
+        let _ = instance.bind_api(bound);
+        let context = Mutex::new(context.map_err(failed("eglCreateContext"))?);
+        // SAFETY: the fields have the signatures that GL gives these functions.
         unsafe {
             Ok(Self {
-                context,
+                hal,
                 egl,
-                create: core::mem::transmute(load("eglCreateSyncKHR")?),
-                destroy: core::mem::transmute(load("eglDestroySyncKHR")?),
-                wait: core::mem::transmute(load("eglClientWaitSyncKHR")?),
+                context,
+                wait: core::mem::transmute(wait),
+                delete: core::mem::transmute(delete),
             })
         }
     }
 
-    fn failure(&self, call: &'static str) -> Reason {
-        match self.egl.instance.get_error() {
-            Some(khronos_egl::Error::ContextLost) => Reason::DeviceGone,
-            error => driver_error(call, error.map_or(0, |error| error.native()), None),
-        }
+    /// Runs `work` with our context current.
+    fn current<R>(&self, work: impl FnOnce() -> R) -> Result<R, Reason> {
+        let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
+        let (instance, display) = (&self.egl.instance, self.egl.display);
+        let make = |context| instance.make_current(display, None, None, context);
+        make(Some(*context)).map_err(failed("eglMakeCurrent"))?;
+        let result = work();
+        make(None).map_err(failed("eglMakeCurrent"))?;
+        Ok(result)
     }
 }
 
-impl Fence for EglFence {
+impl Drop for Reader {
+    fn drop(&mut self) {
+        let context = *(self.context.get_mut()).unwrap_or_else(PoisonError::into_inner);
+        // If this fails, the context goes with its display.
+        let _ = self.egl.instance.destroy_context(self.egl.display, context);
+    }
+}
+
+impl Fence for GlFence {
     fn signal(&mut self, _: Serial) -> Result<(), Reason> {
-        let syncs = self.syncs;
-        let gl = syncs.context.lock();
-        // SAFETY: the display is alive, and its context is current.
-        let raw =
-            unsafe { (syncs.create)(syncs.egl.display.as_ptr(), SYNC_FENCE, core::ptr::null()) };
-        if raw.is_null() {
-            return Err(syncs.failure("eglCreateSyncKHR"));
+        use glow::HasContext;
+        let gl = self.reader.hal.lock();
+        // SAFETY: hal's context is current. The earlier sync object, which may be null, is not used
+        // again. A fence that is not flushed may never be reached.
+        unsafe {
+            (self.reader.delete)(core::mem::replace(&mut self.raw, core::ptr::null_mut()));
+            let fence = gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0);
+            self.raw = (fence.map_err(|_| driver_error("glFenceSync", 0, None))?.0).cast();
+            gl.flush();
         }
-        // SAFETY: the context is current. A fence that is not flushed may never be reached.
-        unsafe { glow::HasContext::flush(&*gl) };
-        *self = Self { syncs, raw };
         Ok(())
     }
 
     fn wait(&self, timeout: Duration) -> Result<bool, Reason> {
-        let Self { syncs, raw } = self;
-        wgpu_hal_portable::poll(timeout, || {
-            // SAFETY: the display and the sync object are alive.
-            match unsafe { (syncs.wait)(syncs.egl.display.as_ptr(), *raw, 0, 0) } {
-                CONDITION_SATISFIED => Ok(true),
-                TIMEOUT_EXPIRED => Ok(false),
-                _ => Err(syncs.failure("eglClientWaitSyncKHR")),
-            }
+        let Self { reader, raw } = self;
+        // SAFETY: it runs with a context current that shares the sync object, which is alive.
+        let ask = || unsafe { (reader.wait)(*raw, 0, 0) };
+        wgpu_hal_portable::poll(timeout, || match reader.current(ask)? {
+            glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => Ok(true),
+            glow::TIMEOUT_EXPIRED => Ok(false),
+            _ => Err(driver_error("glClientWaitSync", 0, None)),
         })
     }
 }
 
-impl Drop for EglFence {
+impl Drop for GlFence {
     fn drop(&mut self) {
-        if !self.raw.is_null() {
-            // SAFETY: the display is alive, and the sync object is not used again.
-            unsafe { (self.syncs.destroy)(self.syncs.egl.display.as_ptr(), self.raw) };
-        }
+        // SAFETY: as in `wait`, and the sync object, which may be null, is not used again.
+        let delete = || unsafe { (self.reader.delete)(self.raw) };
+        // With the context lost there is nothing left to delete.
+        let _ = self.reader.current(delete);
     }
 }
