@@ -7,8 +7,47 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use crate::budget::Budget;
 use crate::settings::words::{self, Words, bare};
-use crate::settings::{Mode, Settings, Variables};
+use crate::settings::{Backend, Mode, Settings};
+
+/// The settings that the player has chosen through `WGPU_LOW_LATENCY*` variables.
+///
+/// A field is `None` if its variable is unset, empty or unreadable.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Variables {
+    /// From `WGPU_LOW_LATENCY`. `disabled` gives [`Mode::Off`], and no other variable counts then.
+    pub mode: Option<Mode>,
+    /// From `WGPU_LOW_LATENCY_FPS`. `Some(None)` asks for no limit.
+    pub frame_limit: Option<Option<Duration>>,
+    /// From `WGPU_LOW_LATENCY_BUDGET`.
+    pub budget: Option<Budget>,
+    /// From `WGPU_LOW_LATENCY_BACKEND`. `Some(None)` asks for the automatic choice.
+    pub backend: Option<Option<Backend>>,
+    /// From `WGPU_LOW_LATENCY_TAGS`.
+    pub explicit_attribution: Option<bool>,
+}
+
+impl Variables {
+    /// This process's. They are read once.
+    pub fn get() -> Self {
+        Env::get().variables
+    }
+
+    /// `settings`, with each one that the player has chosen replaced.
+    #[must_use]
+    pub fn over(self, settings: Settings) -> Settings {
+        Settings {
+            mode: self.mode.unwrap_or(settings.mode),
+            frame_limit: self.frame_limit.unwrap_or(settings.frame_limit),
+            budget: self.budget.unwrap_or(settings.budget),
+            backend: self.backend.unwrap_or(settings.backend),
+            explicit_attribution: (self.explicit_attribution)
+                .unwrap_or(settings.explicit_attribution),
+        }
+    }
+}
 
 /// What the variables say.
 #[derive(Debug, Default, PartialEq)]

@@ -29,7 +29,7 @@ mod time;
 pub use budget::{Budget, BudgetError};
 pub use capabilities::Capabilities;
 pub use engine::{Clocks, Engine};
-pub use env::Env;
+pub use env::{Env, Variables};
 pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{
     Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket, Wake,
@@ -37,8 +37,17 @@ pub use machine::{
 pub use pacer::{LONGEST_SLEEP, Stage};
 pub use platform::Platform;
 pub use report::{FrameReport, Summary};
-pub use settings::*;
+pub use settings::saved::SettingsError;
+pub use settings::{Backend, Mode, OutOfBand, Settings};
 pub use slice::Slice;
 pub use status::{Reason, Status, driver_error};
 pub use system::System;
 pub use time::{Span, Time};
+
+/// What the Bevy plugin needs to save its own settings in the same form.
+pub mod saved {
+    pub use crate::settings::saved::{Saved, Value, read, write};
+    #[cfg(feature = "serde")]
+    pub use crate::settings::serialized::{deserialize, serialize};
+    pub use crate::settings::words::Words;
+}

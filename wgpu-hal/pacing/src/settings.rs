@@ -1,17 +1,14 @@
 //! What the user chooses.
 
-pub mod saved;
+pub(crate) mod saved;
 #[cfg(feature = "serde")]
-mod serialized;
+pub(crate) mod serialized;
 pub(crate) mod words;
 
 use std::fmt;
 use std::time::Duration;
 
 use crate::budget::Budget;
-use crate::env::Env;
-
-pub use saved::SettingsError;
 
 /// How hard to work for low latency. A frame limit and the timing reports work in every mode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -65,44 +62,6 @@ pub struct Settings {
     pub backend: Option<Backend>,
     /// Whether every submit is tagged with its frame.
     pub explicit_attribution: bool,
-}
-
-/// The settings that the player has chosen through `WGPU_LOW_LATENCY*` variables.
-///
-/// A field is `None` if its variable is unset, empty or unreadable.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Variables {
-    /// From `WGPU_LOW_LATENCY`. `disabled` gives [`Mode::Off`], and no other variable counts then.
-    pub mode: Option<Mode>,
-    /// From `WGPU_LOW_LATENCY_FPS`. `Some(None)` asks for no limit.
-    pub frame_limit: Option<Option<Duration>>,
-    /// From `WGPU_LOW_LATENCY_BUDGET`.
-    pub budget: Option<Budget>,
-    /// From `WGPU_LOW_LATENCY_BACKEND`. `Some(None)` asks for the automatic choice.
-    pub backend: Option<Option<Backend>>,
-    /// From `WGPU_LOW_LATENCY_TAGS`.
-    pub explicit_attribution: Option<bool>,
-}
-
-impl Variables {
-    /// This process's. They are read once.
-    pub fn get() -> Self {
-        Env::get().variables
-    }
-
-    /// `settings`, with each one that the player has chosen replaced.
-    #[must_use]
-    pub fn over(self, settings: Settings) -> Settings {
-        Settings {
-            mode: self.mode.unwrap_or(settings.mode),
-            frame_limit: self.frame_limit.unwrap_or(settings.frame_limit),
-            budget: self.budget.unwrap_or(settings.budget),
-            backend: self.backend.unwrap_or(settings.backend),
-            explicit_attribution: (self.explicit_attribution)
-                .unwrap_or(settings.explicit_attribution),
-        }
-    }
 }
 
 impl fmt::Display for Mode {

@@ -15,8 +15,5 @@ pub mod surface;
 
 pub use fence::{Fence, Fences, poll};
 pub use queue::QueueHooks;
-pub use registry::{Address, engine_of_queue};
+pub use registry::{Address, Engine, engine_of_queue};
 pub use wgpu_hal_pacing as pacing;
-
-/// One device's latency state.
-pub type Engine = pacing::Engine<pacing::System>;

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use wgpu_hal_pacing::{Clocks, Env, Reason};
 
-use crate::Engine;
 use crate::clock::FenceClock;
 use crate::fence::Fences;
-use crate::registry::{self, Address, DEVICES};
+use crate::registry::{self, Address, DEVICES, Engine};
 
 /// Paces one queue. Dropping it ends our threads and destroys our fences.
 pub struct QueueHooks {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use wgpu_hal_pacing::{SurfaceId, SwapchainId};
 
-use crate::Engine;
+/// One device's latency state.
+pub type Engine = wgpu_hal_pacing::Engine<wgpu_hal_pacing::System>;
 
 /// Names one of hal's objects while it lives. wgpu keeps each in a box, so it never moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,11 +2,25 @@
 
 use std::ffi::CStr;
 
-use ash::{khr, nv, vk};
+use ash::{ext, khr, nv, vk};
 use wgpu_hal_pacing::Reason;
 
 use super::quirks::{Avoid, Host};
-use super::timestamps;
+
+/// This extension's two names, each with its query for time domains and its read. EXT is first
+/// because older layers and capture tools know only that one.
+pub(super) const CALIBRATED_TIMESTAMPS: [(&CStr, &CStr, &CStr); 2] = [
+    (
+        ext::calibrated_timestamps::NAME,
+        c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
+        c"vkGetCalibratedTimestampsEXT",
+    ),
+    (
+        khr::calibrated_timestamps::NAME,
+        c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
+        c"vkGetCalibratedTimestampsKHR",
+    ),
+];
 
 /// A physical device, as hal sees it.
 pub struct Adapter<'a> {
@@ -72,7 +86,7 @@ impl Support {
             Avoid::Reflex(reason) => Some(reason),
             Avoid::PresentIds => None,
         });
-        let mut timestamps = timestamps::EXTENSIONS.iter().map(|names| names.0);
+        let mut timestamps = CALIBRATED_TIMESTAMPS.iter().map(|names| names.0);
         Self {
             reflex: match revision(&offered, nv::low_latency2::NAME) {
                 0 => Err(Reason::NoExtension),

@@ -5,25 +5,10 @@ use std::ffi::CStr;
 use std::ptr::NonNull;
 
 use ash::prelude::VkResult;
-use ash::{ext, khr, vk};
+use ash::vk;
 
 use super::loader::Loader;
-use super::support::Adapter;
-
-/// The extension's two names, each with its query for time domains and its read. EXT is first
-/// because older layers and capture tools know only that one.
-pub(super) const EXTENSIONS: [(&CStr, &CStr, &CStr); 2] = [
-    (
-        ext::calibrated_timestamps::NAME,
-        c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
-        c"vkGetCalibratedTimestampsEXT",
-    ),
-    (
-        khr::calibrated_timestamps::NAME,
-        c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
-        c"vkGetCalibratedTimestampsKHR",
-    ),
-];
+use super::support::{Adapter, CALIBRATED_TIMESTAMPS};
 
 /// A reading of the GPU's counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +64,9 @@ impl Timestamps {
         enabled: &[&CStr],
         family: u32,
     ) -> Option<Self> {
-        let (_, domains, read) = EXTENSIONS.iter().find(|names| enabled.contains(&names.0))?;
+        let (_, domains, read) = CALIBRATED_TIMESTAMPS
+            .iter()
+            .find(|names| enabled.contains(&names.0))?;
         let instance = adapter.instance;
         let loader = Loader {
             instance,

@@ -2,8 +2,9 @@
 
 use crate::budget::Budget;
 
-/// The aim is this much under the budget, which covers the account's own swings.
-const RESERVE: f64 = 0.002;
+/// The aim is this share of the budget under it, up to so much. That covers the account's swings.
+const RESERVE: f64 = 0.07;
+const MOST_RESERVE: f64 = 0.002;
 /// Even a budget of nothing is paid back at this rate.
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
@@ -36,7 +37,8 @@ impl Account {
     /// Books one frame, which cost that share of a frame's time.
     pub fn book(&mut self, cost: f64, budget: Budget, on_a_beat: bool) {
         let most = if on_a_beat { AIM_ON_A_BEAT } else { 0.5 };
-        let share = (budget.share() - RESERVE).clamp(LEAST_AIM, most);
+        let reserve = (budget.share() * RESERVE).min(MOST_RESERVE);
+        let share = (budget.share() - reserve).clamp(LEAST_AIM, most);
         self.aim = share / (1.0 - share);
         let size = self.size();
         self.balance = (self.balance + self.aim - cost).clamp(-size - MOST_EXCESS, size);

@@ -11,7 +11,7 @@ const IN_TIME: Span = Span::micros(250);
 #[derive(Default)]
 pub(super) struct Latch {
     pub time: Span,
-    /// Set while flips are late: what the first of them had to spare, unless one was drawn late.
+    /// Set while flips are late: what the first of them had to spare, unless it was drawn late.
     late_run: Option<Option<Span>>,
     since_miss: u32,
     patience: u32,
@@ -22,7 +22,7 @@ impl Latch {
     /// of those may have `proved` a missed refresh. Returns the new time.
     pub fn observe(&mut self, spare: Span, is_late: bool, proved: bool, beat: Span) -> Span {
         let in_time = (spare >= IN_TIME).then_some(spare);
-        self.late_run = is_late.then(|| in_time.and(self.late_run.unwrap_or(in_time)));
+        self.late_run = is_late.then(|| self.late_run.unwrap_or(in_time));
         self.since_miss += 1;
         if let Some(Some(spare)) = self.late_run.take_if(|_| proved) {
             // Double at first, since every step costs a miss, then go by fifths of a beat.

@@ -18,7 +18,7 @@ const LEAST_MARGIN: Span = Span::micros(20);
 /// Covers the time that it takes to see a flip, which makes the display's clock look late.
 const FLIP_SLACK: Span = Span::micros(500);
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
-const ON_A_BEAT: f64 = 1.05;
+const ON_A_BEAT: f64 = 1.025;
 /// Queues that hold up under this share of frames empty by themselves.
 const SELDOM_FULL: f64 = 0.3;
 /// Fewer frames say too little of the longest.

@@ -3,10 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-#[cfg(feature = "serde")]
-pub use super::serialized::{deserialize, serialize};
-pub use super::words::Words;
-use super::words::{self, bare};
+use super::words::{self, Words, bare};
 use super::{Backend, Mode, Settings};
 
 /// Settings that can be saved.
