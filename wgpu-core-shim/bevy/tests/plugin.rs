@@ -448,7 +448,7 @@ fn lose_device_after_15_frames(device: Res<RenderDevice>, mut frames: Local<u32>
 #[test]
 fn a_recovered_device_gets_the_settings_the_frames_and_the_diagnostics() {
     both_ways(&[("WGPU_LOW_LATENCY", "on")], |mut app| {
-        open_window(app.world_mut());
+        let window = open_window(app.world_mut());
         let recover = RenderErrorHandler(|_, _, _| RenderErrorPolicy::Recover(default()));
         app.insert_resource(recover);
         let lose = lose_device_after_15_frames.in_set(RenderSystems::Cleanup);
@@ -463,17 +463,22 @@ fn a_recovered_device_gets_the_settings_the_frames_and_the_diagnostics() {
                     settings(world).mode = Mode::Boost;
                     settings(world).frame_limit = Some(LIMIT);
                 }
+                // Bevy 0.20.1 keeps the lost device's surface, so its window cannot present again.
+                (Some(_), 6) if env!("CARGO_PKG_NAME") == "bevy-0-20-tests" => {
+                    assert_eq!(window.map(|entity| world.despawn(entity)), [true; 2]);
+                    open_window(world);
+                }
                 (None, 100) => panic!("the frames never moved to a new device"),
-                (Some(before), 14) => assert!(latencies(world).len() > before),
+                (Some(before), 25) => assert!(latencies(world).len() > before),
                 _ => {}
             }
-            measured_before.is_some() && frame == 14
+            measured_before.is_some() && frame == 25
         });
         assert_passes_verify(&events);
         let is_device = |event: &Event| matches!(event.call, Call::CreateDevice { .. });
         assert_eq!(events.iter().filter(|event| is_device(event)).count(), 2);
         let recovered = &events[events.iter().rposition(is_device).unwrap()..];
-        assert_eq!(mode_at(recovered, 10), (true, true, LIMIT));
+        assert_eq!(mode_at(recovered, 20), (true, true, LIMIT));
         assert!(marked(recovered, Marker::PRESENT_END).len() >= 10);
     });
 }
