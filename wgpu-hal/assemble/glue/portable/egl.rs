@@ -20,6 +20,9 @@ use super::{AdapterContext, EglContext};
 use crate::gles::Device;
 use crate::portable::fence::Hal;
 
+/// From `EGL_EXT_create_context_robustness`.
+const ROBUST_ACCESS_EXT: i32 = 0x30BF;
+
 type Handle = *mut c_void;
 
 struct Reader {
@@ -86,12 +89,19 @@ impl Reader {
         let api = api.map_err(failed("eglQueryContext"))? as egl::Enum;
         let minor = if api == egl::OPENGL_API { 3 } else { 0 };
         let (major_name, minor_name) = (egl::CONTEXT_MAJOR_VERSION, egl::CONTEXT_MINOR_VERSION);
-        let version = [major_name, 3, minor_name, minor, egl::NONE];
         // SAFETY: the display has the extension that allows a null configuration.
         let no_config = unsafe { egl::Config::from_ptr(core::ptr::null_mut()) };
         let bound = instance.query_api();
         instance.bind_api(api).map_err(failed("eglBindAPI"))?;
-        let context = instance.create_context(egl.display, no_config, Some(egl.raw), &version);
+        let create = |robust: i32| {
+            let wanted = [major_name, 3, minor_name, minor, robust, 1, egl::NONE];
+            instance.create_context(egl.display, no_config, Some(egl.raw), &wanted)
+        };
+        // NVIDIA shares objects only between contexts that are equally robust, and hal does not say
+        // which kind it got. `NONE` ends the list early.
+        let context = create(egl::CONTEXT_OPENGL_ROBUST_ACCESS)
+            .or_else(|_| create(ROBUST_ACCESS_EXT))
+            .or_else(|_| create(egl::NONE));
         // A thread that had no API bound is left with this one.
         let _ = instance.bind_api(bound);
         let context = Mutex::new(context.map_err(failed("eglCreateContext"))?);
