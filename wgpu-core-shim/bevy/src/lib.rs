@@ -1,5 +1,7 @@
-//! Low latency for Bevy 0.19 and 0.20: NVIDIA Reflex where it helps, and a software pacer
-//! everywhere else. It needs the `wgpu-hal` fork in `[patch.crates-io]`.
+//! Low latency for Bevy: NVIDIA Reflex where it helps, and a software pacer everywhere else. It
+//! needs the `wgpu-hal` fork in `[patch.crates-io]`.
+//!
+//! The package is `bevy-low-latency` for Bevy 0.19, and `bevy-low-latency-0-20` for Bevy 0.20.
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -15,16 +17,11 @@
 //!
 //! | Feature | Effect |
 //! |---|---|
-//! | `bevy-0-19` | The default: Bevy 0.19, with the fork for wgpu 29. |
-//! | `bevy-0-20` | Bevy 0.20, with the fork for wgpu 30. Turn the default features off. |
 //! | `overlay` | `LowLatencyOverlayPlugin`, a graph of each frame's latency. |
 //! | `serde` | `Serialize` and `Deserialize` for the settings. |
 //! | `optional-patch` | Builds on stock `wgpu-hal` too, for libraries. Only the limit and CPU timings work there. |
 
 #![forbid(unsafe_code)]
-
-#[cfg(feature = "bevy-0-20")]
-extern crate bevy20 as bevy;
 
 pub mod diagnostics;
 mod flash;

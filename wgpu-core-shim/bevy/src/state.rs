@@ -76,7 +76,7 @@ impl LowLatencyState {
     /// Moves to `queue`'s device: the first one, or the one that replaces a lost one.
     pub(crate) fn attach(&mut self, queue: &RenderQueue) {
         let latency = LowLatency::new(cfg_select! {
-            feature = "bevy-0-20" => &**queue,
+            bevy_0_20 => &**queue,
             _ => &****queue,
         });
         self.device = Some(Device {

@@ -14,9 +14,9 @@ use latency_rig::{Call, Event, SleepMode};
 fn example(name: &str, arguments: &[&str]) -> Command {
     let this = std::env::current_exe().unwrap();
     // Both versions' examples go to one folder, so those for 0.20 have other names.
-    let name = match env!("CARGO_PKG_NAME") {
-        "bevy-0-20-tests" => format!("{name}-0-20"),
-        _ => name.to_owned(),
+    let name = match cfg!(bevy_0_20) {
+        true => format!("{name}-0-20"),
+        false => name.to_owned(),
     };
     let path = this.ancestors().nth(2).unwrap().join("examples").join(name);
     assert!(path.exists(), "run `cargo build --examples` first");

@@ -464,7 +464,7 @@ fn a_recovered_device_gets_the_settings_the_frames_and_the_diagnostics() {
                     settings(world).frame_limit = Some(LIMIT);
                 }
                 // Bevy 0.20.1 keeps the lost device's surface, so its window cannot present again.
-                (Some(_), 6) if env!("CARGO_PKG_NAME") == "bevy-0-20-tests" => {
+                (Some(_), 6) if cfg!(bevy_0_20) => {
                     assert_eq!(window.map(|entity| world.despawn(entity)), [true; 2]);
                     open_window(world);
                 }

@@ -156,6 +156,8 @@ fn build_bevy_examples(released: &Path) -> Result<()> {
     edit(&package, |manifest| {
         manifest["package"]["name"] = value("released-examples");
         manifest["dependencies"]["bevy-low-latency"]["path"] = today(PLUGIN);
+        // The release had no features, so this line did nothing, and users may have it.
+        manifest["dependencies"]["bevy-low-latency"]["default-features"] = value(false);
         manifest["dependencies"][SHIM]["path"] = today(SHIM);
         manifest["patch"]["crates-io"]["wgpu-hal"]["path"] = today("wgpu-hal/v29");
         manifest["target"] = toml_edit::Item::None;

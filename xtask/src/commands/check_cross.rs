@@ -67,7 +67,9 @@ fn check(toolchain: &Toolchain, target: &str, majors: &[Major], bevy: bool) -> R
     let mut dependencies = format!("[dependencies]\n{}", source.shim(majors));
     if bevy {
         let plugin = workspace::root().join("wgpu-core-shim/bevy");
-        dependencies += &format!("bevy-low-latency = {{ path = {plugin:?} }}\n");
+        // Manifests that were written for 0.1.1 may turn the default features off.
+        dependencies +=
+            &format!("bevy-low-latency = {{ path = {plugin:?}, default-features = false }}\n");
         // Otherwise this dependency of Bevy's needs the target's C compiler.
         dependencies += "blake3 = { version = \"1\", features = [\"pure\"] }\n";
     }

@@ -41,9 +41,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     // One build cannot hold both versions. Bevy 0.20 asks for a newer Rust than these tests need.
     let plugin = "wgpu-core-shim/bevy";
-    test(plugin, &["--features=overlay,serde"])?;
-    test(
-        plugin,
-        &["--package=bevy-0-20-tests", "--ignore-rust-version"],
-    )
+    let features = "--features=overlay,serde";
+    test(plugin, &[features])?;
+    let newer = "--package=bevy-low-latency-0-20";
+    test(plugin, &[newer, features, "--ignore-rust-version"])
 }

@@ -69,7 +69,7 @@ fn pipeline(device: &RenderDevice, format: TextureFormat) -> RenderPipeline {
             shader_location,
         }),
     };
-    #[cfg(feature = "bevy-0-20")]
+    #[cfg(bevy_0_20)]
     let instances = Some(instances);
     device.create_render_pipeline(&RawRenderPipelineDescriptor {
         label: Some(LABEL),
