@@ -72,10 +72,34 @@ impl Fit {
     }
 
     /// Takes two lengths, each as asked for and as measured, and fits the line through them.
+    ///
+    /// A delay in the short one would flatten the line, and the next submit would hang the GPU. So
+    /// at most half of the long one counts as fixed.
     pub fn through(self, points: [(Duration, Duration); 2]) -> Self {
         let [short, long] = points.map(|(asked, took)| (self.rows(asked), took.as_secs_f64()));
-        let per_row = ((long.1 - short.1) / (long.0 - short.0).max(1.0)).max(1e-9);
-        let fixed = short.1 - short.0 * per_row;
+        let slope = (long.1 - short.1) / (long.0 - short.0).max(1.0);
+        let per_row = slope.max(long.1 / long.0 / 2.0);
+        let fixed = long.1 - long.0 * per_row;
         Self { fixed, per_row }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use latency_sim::ms;
+
+    use super::*;
+
+    #[test]
+    fn a_delay_while_calibrating_cannot_ask_for_endless_work() {
+        let guess = Fit {
+            fixed: 0.0,
+            per_row: 20e-6,
+        };
+        let rows = |short, long| {
+            let fit = guess.through([(ms(2.0), ms(short)), (ms(10.0), ms(long))]);
+            fit.rows(ms(10.0))
+        };
+        assert_eq!([rows(1.5, 5.5), rows(9.0, 5.0)], [950.0, 1500.0]);
     }
 }
