@@ -81,7 +81,8 @@ fn the_frame_limit_is_never_exceeded_in_any_mode_or_across_resizes() {
 #[test]
 fn reports_hold_what_was_measured_and_leave_the_rest_unknown() {
     on_both_with(
-        |config| with_gpu(config, ms(5)),
+        // The model's time starts at the submit, and reports leave out the way to the GPU.
+        |config| with_gpu(config, ms(8)),
         |_| {
             let app = App::open();
             drop(app.latency.begin_frame());
@@ -115,7 +116,7 @@ fn reports_hold_what_was_measured_and_leave_the_rest_unknown() {
             assert_eq!(Vec::from_iter(known), expected);
             let whole = reports[2];
             assert!(whole.simulation >= Some(ms(3)) && whole.gpu >= Some(ms(5)));
-            assert!(whole.latency >= Some(ms(8)) && whole.queue_wait.is_some());
+            assert!(whole.latency >= Some(ms(11)) && whole.queue_wait.is_some());
             let summary = app.latency.summary();
             assert_eq!((summary.frames, summary.mean.id), (3, whole.id));
             assert_eq!(
