@@ -13,6 +13,8 @@ use crate::set_up::{JUDGED, SETTLING, SetUp};
 const RECOVERED: usize = 500;
 /// With this much more history, the pacer has settled.
 const HISTORY: usize = 1500;
+/// Where chance decides Off's latency, it is run so many more times.
+const PHASES: u32 = 8;
 
 /// What must hold against the mode being off, with the same frame limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,8 @@ pub struct Outcome {
     pub broken: Vec<Rule>,
     /// The share of the way from Off's latency down to the floor, where Off queues a frame or more.
     pub gain: Option<f64>,
+    /// Whether its latency was over Off's, but not over what a hitch makes of Off's.
+    pub is_unlucky: bool,
 }
 
 impl Outcome {
@@ -59,15 +63,16 @@ impl Outcome {
         };
         let is_fixed = matches!(load.screen, Screen::Fixed { .. });
         let is_within = |latency: f64| on.latency <= latency + 0.2;
+        let is_unlucky = !is_within(off.latency) && {
+            let keeps_time = set_up.settled_from == 0 && reaches(&off, 0.001);
+            other_phases(set_up, &load, keeps_time).any(is_within)
+        };
         let checks = [
             (
                 Rule::Rate,
                 on.frame_rate >= off.frame_rate * (1.0 - load.budget.share() - 0.005),
             ),
-            (
-                Rule::Latency,
-                is_within(off.latency) || other_phases(set_up, &load).any(is_within),
-            ),
+            (Rule::Latency, is_within(off.latency) || is_unlucky),
             (
                 Rule::Vsync,
                 !is_fixed || off.missed >= 0.01 || on.missed <= off.missed + 0.01,
@@ -87,23 +92,30 @@ impl Outcome {
                 .map(|check| check.0)
                 .collect(),
             gain: (queued >= 1e3 / off.frame_rate).then(|| (off.latency - on.latency) / queued),
+            is_unlucky,
             off,
             on,
         }
     }
 }
 
-/// Off's latencies with its frames elsewhere in the refresh. Under a limit on a fixed display, where
-/// they fall decides the latency, and after a change that is chance.
-fn other_phases<'a>(set_up: &'a SetUp, load: &'a Load) -> impl Iterator<Item = f64> + 'a {
+/// Off's latencies after one hitch, where that decides them: it moves the frames within the refresh
+/// under a limit, or within another program's turns on the GPU. Unless the limit `keeps_time` from
+/// the first frame to the last, where they fall is chance.
+fn other_phases<'a>(
+    set_up: &'a SetUp,
+    load: &'a Load,
+    keeps_time: bool,
+) -> impl Iterator<Item = f64> + 'a {
     let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
-    let hitch = match (load.screen, load.limit) {
-        (Screen::Fixed { hz, .. }, Some(limit)) if changed > 0 => Some((limit, ms(1e3 / hz))),
-        _ => None,
+    let period = match (load.screen, load.limit) {
+        (Screen::Fixed { hz, .. }, Some(_)) if !keeps_time => Some(ms(1e3 / hz)),
+        _ => set_up.host.other_work.map(|other| other.every),
     };
-    let hitches = hitch
+    let limit = load.limit.unwrap_or_default();
+    let hitches = period
         .into_iter()
-        .flat_map(|(limit, refresh)| (0..4).map(move |n| limit + refresh * n / 4));
+        .flat_map(move |period| (0..PHASES).map(move |n| limit + period * n / PHASES));
     hitches.map(move |hitch| {
         let mut shifted = set_up.load.clone();
         shifted.frames[changed + SETTLING / 2].simulation += hitch;

@@ -13,6 +13,7 @@ pub struct Sweep {
     pub set_ups: usize,
     /// A description of each that broke a rule.
     pub failures: Vec<String>,
+    unlucky: usize,
     gains: Vec<f64>,
 }
 
@@ -29,6 +30,7 @@ impl Sweep {
         let set_up = SetUp::draw(seed);
         let outcome = Outcome::of(&set_up);
         self.set_ups += 1;
+        self.unlucky += usize::from(outcome.is_unlucky);
         self.gains.extend(outcome.gain);
         if !outcome.broken.is_empty() {
             self.failures.push(format!("{set_up}\n{outcome}"));
@@ -53,6 +55,13 @@ impl fmt::Display for Sweep {
         }
         let (all, failed, queued) = (self.set_ups, self.failures.len(), self.gains.len());
         write!(f, "Modelled: {failed} of {all} set-ups broke a rule.")?;
+        if self.unlucky > 0 {
+            let count = self.unlucky;
+            write!(
+                f,
+                " In {count}, latency was over Off's by no more than chance moves that."
+            )?;
+        }
         if let [Some(low), Some(median), Some(high)] =
             [0.25, 0.5, 0.75].map(|share| Some(self.gain(share)? * 100.0))
         {

@@ -6,7 +6,17 @@ use latency_sim::{Outcome, Rule, SetUp, Sweep};
 fn no_set_up_breaks_a_rule_and_most_of_the_gain_is_taken() {
     let sweep = Sweep::run(0..300);
     assert!(sweep.failures.is_empty(), "{sweep}");
-    assert!(sweep.gain(0.5) >= Some(0.9), "{sweep}");
+    // The target of 90% is for the 10,000. The median of so few is uncertain by two points.
+    assert!(sweep.gain(0.5) >= Some(0.89), "{sweep}");
+}
+
+#[test]
+fn the_hardest_of_the_10_000_break_no_rule() {
+    let mut sweep = Sweep::default();
+    let under_a_limit = [336, 595, 1244, 1539, 3208, 5325, 5811, 7596, 7625];
+    let after_a_change = [668, 1271, 1370, 2109, 5433, 6995, 7962, 9767];
+    (under_a_limit.into_iter().chain(after_a_change)).for_each(|seed| sweep.add(seed));
+    assert!(sweep.failures.is_empty(), "{sweep}");
 }
 
 #[test]

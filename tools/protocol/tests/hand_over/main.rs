@@ -112,9 +112,10 @@ fn a_driver_that_paces_is_kept_for_10_000_frames() {
 }
 
 #[test]
-fn a_queue_is_noticed_also_when_flips_are_seen_too_unevenly_to_learn_the_display() {
+fn the_driver_is_judged_also_when_flips_are_seen_too_unevenly_to_learn_the_display() {
     for (sleep, expected) in [
         (Sleep::Idle, Some(Reason::StillQueued)),
+        (Sleep::TooLong, Some(Reason::OverBudget)),
         (Sleep::Paces, None),
     ] {
         let set_up = SetUp {
@@ -123,6 +124,9 @@ fn a_queue_is_noticed_also_when_flips_are_seen_too_unevenly_to_learn_the_display
         };
         let mut world = World::new(set_up, settings(Mode::On, None));
         (0..HAND_OVER).for_each(|_| world.frame());
-        assert_eq!(world.machine.status().reason, expected, "{sleep:?}");
+        let early = world.machine.status().reason;
+        (0..3_000).for_each(|_| world.frame());
+        let reasons = [early, world.machine.status().reason];
+        assert_eq!(reasons, [expected; 2], "{sleep:?}");
     }
 }

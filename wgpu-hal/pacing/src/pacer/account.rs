@@ -2,9 +2,10 @@
 
 use crate::budget::Budget;
 
-/// The aim is this share of the budget under it, up to so much. That covers the account's swings.
-const RESERVE: f64 = 0.07;
-const MOST_RESERVE: f64 = 0.002;
+/// The aim is this share of the budget under it, up to so much. That covers the account's swings
+/// and the model's error.
+const RESERVE: f64 = 0.075;
+const MOST_RESERVE: f64 = 0.0025;
 /// Even a budget of nothing is paid back at this rate.
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
@@ -41,7 +42,9 @@ impl Account {
         let share = (budget.share() - reserve).clamp(LEAST_AIM, most);
         self.aim = share / (1.0 - share);
         let size = self.size();
-        self.balance = (self.balance + self.aim - cost).clamp(-size - MOST_EXCESS, size);
+        // A debt is kept whole while the loop is on a beat for a moment.
+        let deepest = -Self::size_for(budget.share()) - MOST_EXCESS;
+        self.balance = (self.balance + self.aim - cost).clamp(deepest, size);
         self.calm = if cost > self.aim {
             0
         } else {
@@ -49,12 +52,22 @@ impl Account {
         };
         self.next_pardon = self.next_pardon.saturating_sub(1);
         if self.calm >= CALM_FRAMES && self.next_pardon == 0 && self.balance < -size {
-            (self.balance, self.next_pardon) = (0.0, BETWEEN_PARDONS);
+            self.write_off();
+            self.next_pardon = BETWEEN_PARDONS;
         }
     }
 
+    /// Starts afresh, with one frame saved.
+    pub fn write_off(&mut self) {
+        (self.balance, self.calm, self.next_pardon) = (1.0, 0, 0);
+    }
+
     fn size(&self) -> f64 {
-        (1.0 + self.aim * SAVED_FRAMES).min(MOST_SAVED)
+        Self::size_for(self.aim)
+    }
+
+    fn size_for(aim: f64) -> f64 {
+        (1.0 + aim * SAVED_FRAMES).min(MOST_SAVED)
     }
 
     /// What the next frames may each cost.
@@ -64,7 +77,7 @@ impl Account {
 
     /// How much to widen every margin, because even allowing nothing has cost too much.
     pub fn widening(&self) -> f64 {
-        let excess = (-self.balance - self.size()).max(0.0);
+        let excess = (-self.balance - self.size()).clamp(0.0, MOST_EXCESS);
         WIDEST * (excess / MOST_EXCESS).powi(2)
     }
 }
@@ -91,6 +104,6 @@ mod tests {
             (0..10_000).for_each(|_| account.book(0.0, Budget::default(), on_a_beat));
             (account.allowed() * 1e3).round()
         };
-        assert_eq!([false, true].map(allowed), [72.0, 8.0]);
+        assert_eq!([false, true].map(allowed), [71.0, 8.0]);
     }
 }

@@ -16,12 +16,19 @@ const MOST_DEBT: f64 = 8.0;
 /// A sleep that waits for an unknown display looks like a cost. So before that counts against the
 /// driver, up to so many frames do not wait for it, which fills the swapchain and shows the display.
 const TRIAL_FRAMES: u32 = 32;
+/// If the display stays unknown, the rate over the trial's last frames is the one to keep.
+const MEASURED_FRAMES: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Audit {
     queued: u32,
     debt: f64,
     last_flip: Option<Time>,
+    last_drawn: Time,
+    /// The latest interval between drawn frames.
+    interval: Span,
+    /// What that should be while the display is unknown: its last known beat, or the trial's mean.
+    unpaced_interval: Span,
     /// Whether the latest frame was drawn before the one ahead of it was shown.
     waited_in_line: bool,
     /// The frames of the trial that are left, once it has begun.
@@ -54,13 +61,23 @@ impl Audit {
 
     /// A frame was `drawn`, and perhaps seen to `flip`. On a busy machine flips are seen too unevenly
     /// to learn the display from, and this is then the only sign of a queue before it.
-    pub fn shown(&mut self, drawn: Time, flip: Option<Time>) {
+    pub fn shown(&mut self, drawn: Time, flip: Option<Time>, beat: Option<Span>) {
         let ahead = std::mem::replace(&mut self.last_flip, flip);
         self.waited_in_line = ahead.is_some_and(|ahead| drawn < ahead);
+        self.interval = drawn - std::mem::replace(&mut self.last_drawn, drawn);
+        if let Some(left @ 1..=MEASURED_FRAMES) = self.trial {
+            let seen = f64::from(MEASURED_FRAMES + 1 - left);
+            self.unpaced_interval.approach(self.interval, seen);
+        }
+        self.unpaced_interval = beat.unwrap_or(self.unpaced_interval);
     }
 
     /// The driver's sleep has cost that share of a frame.
     pub fn book(&mut self, cost: f64, budget: Budget, knows_display: bool) {
+        let cost = match knows_display || self.unpaced_interval == Span::ZERO {
+            true => cost,
+            false => cost.min(self.interval / self.unpaced_interval - 1.0),
+        };
         self.debt = (self.debt + cost.min(1.0) - budget.share() - TOLERANCE).max(0.0);
         if self.is_trying() {
             self.debt = 0.0;

@@ -15,6 +15,8 @@ const STEP: f64 = 0.5;
 const STARTS: f64 = 0.4;
 const STOPS: f64 = 0.45;
 const MEMORY: f64 = 8.0;
+/// Frames between tests of the display. Each costs a little, and a wrong belief lasts under 300.
+pub(super) const TEST_EVERY: u32 = 220;
 
 #[derive(Default)]
 pub(super) struct Cadence {
@@ -24,6 +26,8 @@ pub(super) struct Cadence {
     /// How long a frame waits that has just missed its flip: a refresh, or nothing where the rate
     /// is variable. `None` until that has been tried.
     pub refresh: Option<Span>,
+    /// Unaimed frames since that was last doubted.
+    undoubted: u32,
 }
 
 impl Cadence {
@@ -37,11 +41,14 @@ impl Cadence {
         margin: Span,
     ) -> Option<Span> {
         self.waited.approach(waited, MEMORY);
+        self.undoubted = self.undoubted.saturating_add(1);
         let is_limit = |beat: &Span| (*beat - limit).abs() <= limit * NEAR_THE_LIMIT;
         let beat = self.intervals.push(interval).filter(is_limit)?;
-        // No frame waits longer than a refresh, so the display has changed.
-        self.refresh
-            .take_if(|refresh| self.waited > *refresh + margin * 2.0);
+        // No frame waits longer than a refresh, unless the display has changed or frames queue.
+        let is_doubted = |refresh| self.waited > refresh + margin * 0.5;
+        if self.undoubted >= TEST_EVERY && self.refresh.is_some_and(is_doubted) {
+            (self.refresh, self.undoubted) = (None, 0);
+        }
         let fits = margin < self.refresh.unwrap_or(beat) * STARTS;
         (fits && margin < self.waited).then_some(beat)
     }

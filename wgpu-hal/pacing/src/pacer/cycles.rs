@@ -39,6 +39,11 @@ impl Cycles {
         }
     }
 
+    /// The mean of the samples that it remembers.
+    pub fn level(&self) -> Span {
+        Span::millis(1) * f64::from(self.samples.iter().sum::<f32>() / self.samples.len() as f32)
+    }
+
     pub fn is_found(&self) -> bool {
         self.best > 0
     }

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::cadence::{Cadence, NEAR_THE_LIMIT};
+use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
 use super::frame::Frame;
 use super::intervals::{Intervals, agree};
 use super::latch::Latch;
@@ -20,8 +20,6 @@ const TOGETHER: Span = Span::micros(450);
 const LATE_FLIPS: usize = 6;
 /// A flip this share of a beat off the grid is no noise.
 const OFF_THE_GRID: f64 = 0.1;
-/// Frames between tests of the beat. A wrong one is then put right within 300.
-const TEST_EVERY: u32 = 220;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
 const TEST_STEP: f64 = 0.2;
 
@@ -101,7 +99,7 @@ impl Display {
     ///
     /// If the display has become faster, a frame that is drawn half a beat early flips early. Where
     /// flips cannot be seen, frames go on starting earlier until the swapchain is full again.
-    pub fn test(&mut self, output: Output, margin: Span) {
+    pub fn test(&mut self, output: Output, margin: Span, limit: Span) {
         let Some(Grid { beat, latch, .. }) = self.grid else {
             return;
         };
@@ -115,7 +113,9 @@ impl Display {
             self.early = (self.early - beat * TEST_STEP).or_zero();
             return;
         }
-        self.early += beat * TEST_STEP;
+        // A limit lets frames gain only so much each. If that is next to nothing, so is the loss.
+        let room = Some(beat - limit).filter(|&room| room > beat * NEAR_THE_LIMIT * 2.0);
+        self.early += (beat * TEST_STEP).min(room.filter(|_| output.timed).unwrap_or(beat));
         match output.timed {
             true if self.early > beat * 0.5 => self.untested = 0,
             false if self.early > full_queue(beat, output) => self.grid = None,

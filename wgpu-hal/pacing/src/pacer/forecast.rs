@@ -125,10 +125,7 @@ impl Forecast {
         let outlier = (sample - expected).abs() > tolerance;
         match self.suspect.take() {
             Some(first) if outlier && (first > expected) == (sample > expected) => {
-                // The errors of another load must not hide this one's cycle.
-                if (sample - foreseen).abs() > sample.abs().min(foreseen.abs()) * 0.5 {
-                    self.cycles = Cycles::at_level(sample);
-                }
+                self.forget_other_load(sample, foreseen);
                 // Where the two agree, their mean is the better start.
                 let agree = (sample - first).abs() < (sample - expected).abs() * 0.25;
                 self.restart(if agree {
@@ -192,6 +189,13 @@ impl Forecast {
         self.weight = 1;
     }
 
+    /// The errors of another load, which took the time `before`, must not hide this one's cycle.
+    fn forget_other_load(&mut self, now: Span, before: Span) {
+        if (now - before).abs() > now.abs().min(before.abs()) * 0.5 {
+            self.cycles = Cycles::at_level(now);
+        }
+    }
+
     fn notice_calm(&mut self) {
         let (low, high) = (self.recent.iter())
             .fold((self.recent[0], self.recent[0]), |range, s| {
@@ -200,6 +204,7 @@ impl Forecast {
         if high - low < self.error() * 0.25 {
             self.scores.fill(high - low);
             self.suspect = None;
+            self.forget_other_load(high, self.cycles.level());
             self.restart(self.recent[0]);
         }
     }

@@ -53,6 +53,8 @@ pub(super) struct GpuWork {
     pub busy: Span,
     /// The longest submit of no frame that it ran since the frame before.
     pub longest_other: Span,
+    /// How much sooner it would have ended without those.
+    pub held_up: Span,
     /// The earliest that the GPU could have started and then worked through without a gap, had
     /// nothing blocked. With one submit, that is when it arrived.
     pub ready: Option<Time>,
@@ -127,6 +129,13 @@ impl Frame {
             Flip::At(time) => Some(time),
             Flip::Unknown | Flip::Awaited => None,
         }
+    }
+
+    /// Whether the driver held its present until it was drawn, as a software one does.
+    pub fn present_waited_for_gpu(&self) -> bool {
+        let ended_with_it = |end: Time| (end - self.gpu.seen).abs() < LONGEST_BUSY_CALL;
+        (self.present)
+            .is_some_and(|(start, end)| end - start > LONGEST_BUSY_CALL && ended_with_it(end))
     }
 
     pub fn blocked_rendering(&self) -> Span {

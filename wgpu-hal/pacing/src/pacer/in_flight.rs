@@ -32,6 +32,8 @@ pub(super) struct InFlight {
     pub gpu: Gpu,
     /// The longest submit of no frame since the GPU last worked on a frame.
     others: Span,
+    /// When the GPU last finished a frame's submit.
+    frames_end: Time,
 }
 
 impl InFlight {
@@ -43,6 +45,7 @@ impl InFlight {
             newest_wake: None,
             gpu: Gpu::new(),
             others: Span::ZERO,
+            frames_end: Time::LONG_AGO,
         }
     }
 
@@ -176,6 +179,10 @@ impl InFlight {
             let ran = self.gpu.finished(submit.at, finish, now);
             self.submits.pop_front();
             let others = std::mem::take(&mut self.others);
+            let alone_free = self.frames_end;
+            if id.is_some() {
+                self.frames_end = ran.end;
+            }
             let Some(frame) = id.and_then(|id| self.get(id)) else {
                 self.others = others.max(ran.end - ran.start);
                 continue;
@@ -183,7 +190,10 @@ impl InFlight {
             let work = &mut frame.gpu;
             if work.ready.is_none() {
                 (work.free, work.start) = (ran.free, ran.start);
+                work.end = alone_free;
             }
+            let alone = ran.arrived.max(work.end - work.held_up);
+            work.held_up = (ran.start - alone).or_zero();
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.busy += ran.end - ran.start;
             work.longest_other = work.longest_other.max(others);

@@ -33,14 +33,17 @@ impl Limiter {
         let due = self.slot + interval;
         match (aimed, self.unaimed.filter(|_| interval > Span::ZERO)) {
             (Some(aimed), _) => aimed.clamp(due - interval * 0.5, due),
-            (None, Some(slot)) => slot + interval * ((called - slot) / interval).ceil(),
+            (None, Some(slot)) => {
+                let earliest = called.max(self.woke + interval * 0.5);
+                slot + interval * ((earliest - slot) / interval).ceil()
+            }
             (None, None) => due,
         }
     }
 
     pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool) {
-        let busy = called - std::mem::replace(&mut self.woke, now);
         let due = self.wake_time(called, interval, None);
+        let busy = called - std::mem::replace(&mut self.woke, now);
         self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + interval.max(busy));
         self.slot = match aimed {
             true => {
@@ -89,5 +92,13 @@ mod tests {
             now = limiter.wake_time(at(0.0), TEN, Some(now));
         }
         assert!(now > at(9960.0), "{now:?}");
+    }
+
+    #[test]
+    fn going_back_from_aiming_adds_no_frame() {
+        let mut limiter = Limiter::new();
+        limiter.woke(at(0.0), at(0.0), TEN, false);
+        limiter.woke(at(1.0), at(8.0), TEN, true);
+        assert_eq!(limiter.wake_time(at(9.0), TEN, None), at(20.0) - MADE_UP);
     }
 }

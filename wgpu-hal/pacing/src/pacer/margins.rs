@@ -69,7 +69,7 @@ impl Margins {
 
     /// Forgets what has been spent, because it was not our own sleep that spent it.
     pub fn write_off(&mut self) {
-        self.account = Account::default();
+        self.account.write_off();
     }
 
     /// Learns from a frame that was `delivered` then, and returns its cost in frames.
@@ -122,7 +122,8 @@ impl Margins {
     /// A frame misses its flip if it takes longer than forecast. Work that is longer than a beat
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
-        let mut need = took.floor() + frame.gpu.longest_other - frame.plan.floor;
+        let others = frame.gpu.longest_other.max(frame.gpu.held_up);
+        let mut need = took.floor() + others - frame.plan.floor;
         let beat = outlet
             .beat
             .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));

@@ -162,7 +162,7 @@ impl Pacer {
         if std::mem::replace(&mut self.sleeper, request.sleeper) != request.sleeper {
             self.margins.interrupt();
         }
-        let floor = self.stages.floor(self.newest().next());
+        let floor = self.stages.uncut_floor(self.newest().next());
         let unpaced = answer.limit.max(request.called);
         let overslept = alarm.map(|alarm| (now - alarm).or_zero());
         overslept.inspect(|&late| self.in_flight.gpu.overslept(late));
@@ -170,7 +170,7 @@ impl Pacer {
             Sleeper::Nobody => false,
             Sleeper::Pacer => {
                 self.watchdog.woke(answer.paced > now);
-                self.display.test(self.output, self.margins.for_flip(true));
+                (self.display).test(self.output, self.margins.for_flip(true), self.interval);
                 alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
             }
             Sleeper::Driver => {
@@ -355,7 +355,7 @@ impl Pacer {
         for frame in self.in_flight.frames.iter().take_while(|f| f.is_over()) {
             if frame.id > self.learnt {
                 self.learnt = frame.id;
-                self.watchdog.gpu_took(frame.gpu.busy);
+                self.watchdog.gpu_took(frame.gpu.busy, frame.plan.paced);
                 self.took
                     .extend(self.stages.learn(frame).map(|took| (frame.id, took)));
             }
@@ -377,6 +377,7 @@ impl Pacer {
         if !intervals::agree(self.display.beat, believed) && !self.display.is_limited {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
+            self.margins.interrupt();
         }
         if outlet.beat.is_some() != known || (known && frame.present.is_none()) {
             self.margins.interrupt();
@@ -384,7 +385,7 @@ impl Pacer {
         if self.sleeper != Sleeper::Nobody {
             let cost = self.margins.learn(frame, took, outlet, delivered, budget);
             if self.sleeper == Sleeper::Driver {
-                self.audit.shown(frame.gpu.end, frame.flipped());
+                (self.audit).shown(frame.gpu.end, frame.flipped(), outlet.beat);
                 self.audit.book(cost, budget, self.knows_display());
                 self.margins.write_off();
             }

@@ -56,6 +56,8 @@ pub(super) struct Stages {
     pub submits: u32,
     /// When the render thread let go of that frame, if it has a thread of its own.
     renderer_free: Option<Time>,
+    /// When it took that frame, which ends a wait in a hand-over with room for one.
+    taken: Time,
     /// When the GPU finished the last few frames, newest first.
     drawn: [Option<Time>; 4],
     /// Frames in a row whose simulation time hid an unknown wait for the render thread.
@@ -102,10 +104,14 @@ impl Stages {
 
         // Where the hand-over itself blocks and the application does not mark the simulation's
         // end, the sample is only an upper bound.
+        let released =
+            |at: Time, by: Time| at > frame.wake + BACK_TO_BACK && (by - at).abs() < BACK_TO_BACK;
+        let taken = std::mem::replace(&mut self.taken, start);
         let hidden = frame.simulation_end.is_none()
-            && waited == Span::ZERO
-            && renderer_free > frame.wake + BACK_TO_BACK
-            && start - renderer_free < BACK_TO_BACK;
+            && match waited == Span::ZERO {
+                true => released(renderer_free, start),
+                false => released(taken, simulated),
+            };
         self.hidden_waits = if hidden { self.hidden_waits + 1 } else { 0 };
         // So it is where the engine has a limit of its own on frames in flight, and sat waiting
         // for the GPU to finish an earlier one.
@@ -136,5 +142,10 @@ impl Stages {
     /// The expected time from waking to the end of the GPU's work, with no waiting.
     pub fn floor(&self, frame: FrameId) -> Span {
         self.simulation(frame) + self.lead.at(frame) + self.gpu.at(frame)
+    }
+
+    /// The same without the cuts. One that goes too far says nothing of how the load varies.
+    pub fn uncut_floor(&self, frame: FrameId) -> Span {
+        self.floor(frame) - self.simulation(frame) + self.simulation.at(frame)
     }
 }

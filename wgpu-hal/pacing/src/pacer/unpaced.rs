@@ -37,7 +37,8 @@ pub(super) struct Unpaced {
     delivered: [Time; DEEPEST],
     /// When the real loop delivered its latest. `None` if the next one starts a new comparison.
     really_delivered: Option<Time>,
-    /// Time by which the real loop has caught up, and that it may lose again for nothing.
+    /// Time by which the real loop has caught up, and that it may lose again for nothing. Below
+    /// zero it is behind for another reason, and a sleep would keep it from catching up.
     lead: Span,
     /// Sleep that has not shown as a cost, and still may.
     slept: Span,
@@ -68,13 +69,17 @@ impl Unpaced {
         };
         let furthest = self.mean_interval * (outlet.images + ON_THE_CPU) as f64;
         let lost = delivered - previous - self.interval - self.lead;
-        self.lead = (Span::ZERO - lost).clamp(Span::ZERO, furthest.or_zero());
         // The model is never exact, but nothing can be lost that was not slept.
         self.slept += frame.plan.paced;
         let cost = lost.min(self.slept).or_zero();
+        self.lead = (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero());
         // A display that is not yet known looks like a cost, but shows in a wait for an image.
         let was_held = outlet.beat.is_none() && frame.release.is_some_and(|r| !r.in_present);
         self.slept = (self.slept - cost).min(furthest) * f64::from(!was_held);
+        // With no queue left in the model, earlier sleep has cost all that it will.
+        if self.delivered[0] - self.wake <= took.floor() {
+            self.slept = self.slept * 0.5;
+        }
         cost
     }
 
@@ -90,7 +95,17 @@ impl Unpaced {
         let handed_over = (self.wake + took.simulation).max(self.renderer_free);
         let start = handed_over.max(image_free);
         self.was_full = start > unhindered;
-        self.renderer_free = start + took.render;
+        self.other_turns = (self.other_turns + OTHER_TURNS / outlet.images as f64).min(OTHER_TURNS);
+        let turn = self
+            .other_turns
+            .min(f64::from(frame.gpu.longest_other > Span::ZERO));
+        self.other_turns -= turn;
+        let others = frame.gpu.longest_other * turn;
+        self.gpu_free = (self.gpu_free + others).max(start + took.lead) + took.gpu;
+        self.renderer_free = match frame.present_waited_for_gpu() {
+            true => self.gpu_free.max(start + took.render),
+            false => start + took.render,
+        };
         let tail = frame
             .next_called
             .zip(frame.last_call)
@@ -102,13 +117,6 @@ impl Unpaced {
             true => handed_over,
             false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
         };
-        self.other_turns = (self.other_turns + OTHER_TURNS / outlet.images as f64).min(OTHER_TURNS);
-        let turn = self
-            .other_turns
-            .min(f64::from(frame.gpu.longest_other > Span::ZERO));
-        self.other_turns -= turn;
-        let others = frame.gpu.longest_other * turn;
-        self.gpu_free = (self.gpu_free + others).max(start + took.lead) + took.gpu;
         let delivered = self
             .gpu_free
             .max(self.delivered[0] + outlet.beat.unwrap_or_default());

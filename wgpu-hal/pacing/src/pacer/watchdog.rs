@@ -61,7 +61,8 @@ impl Watchdog {
         }
     }
 
-    pub fn gpu_took(&mut self, time: Span) {
+    /// A frame that `slept` so long took that `time` on the GPU.
+    pub fn gpu_took(&mut self, time: Span, slept: Span) {
         let rose = std::mem::replace(&mut self.gpu, time) * 0.99 < time;
         match self.test.take() {
             Some((suspect, _)) if time < suspect * FALL => match self.verdict {
@@ -77,8 +78,9 @@ impl Watchdog {
             Verdict::Fell => GROWTH_AFTER_A_FALL,
             Verdict::Passed => GROWTH_AFTER_A_PASS,
         };
+        let may_hold_the_sleep = slept > Span::ZERO && time > slept;
         // A single step is no runaway, so growth counts from its top.
-        self.rises = if rose && time > self.before_rises * 1.01 {
+        self.rises = if rose && may_hold_the_sleep && time > self.before_rises * 1.01 {
             self.rises + 1
         } else {
             0
