@@ -14,7 +14,7 @@ const RECOVERED: usize = 500;
 /// With this much more history, the pacer has settled.
 const HISTORY: usize = 1500;
 /// Where chance decides Off's latency, it is run so many more times.
-const PHASES: u32 = 8;
+const PHASES: u32 = 16;
 
 /// What must hold against the mode being off, with the same frame limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

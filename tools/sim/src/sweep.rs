@@ -13,7 +13,8 @@ pub struct Sweep {
     pub set_ups: usize,
     /// A description of each that broke a rule.
     pub failures: Vec<String>,
-    unlucky: usize,
+    /// By how many milliseconds each unlucky one was over Off's latency.
+    unlucky: Vec<f64>,
     gains: Vec<f64>,
 }
 
@@ -30,7 +31,8 @@ impl Sweep {
         let set_up = SetUp::draw(seed);
         let outcome = Outcome::of(&set_up);
         self.set_ups += 1;
-        self.unlucky += usize::from(outcome.is_unlucky);
+        let excess = outcome.on.latency - outcome.off.latency;
+        self.unlucky.extend(outcome.is_unlucky.then_some(excess));
         self.gains.extend(outcome.gain);
         if !outcome.broken.is_empty() {
             self.failures.push(format!("{set_up}\n{outcome}"));
@@ -55,11 +57,11 @@ impl fmt::Display for Sweep {
         }
         let (all, failed, queued) = (self.set_ups, self.failures.len(), self.gains.len());
         write!(f, "Modelled: {failed} of {all} set-ups broke a rule.")?;
-        if self.unlucky > 0 {
-            let count = self.unlucky;
+        if let Some(most) = self.unlucky.iter().copied().reduce(f64::max) {
+            let count = self.unlucky.len();
             write!(
                 f,
-                " In {count}, latency was over Off's by no more than chance moves that."
+                " In {count}, latency was over Off's, by up to {most:.2} ms, but not over Off's after a hitch."
             )?;
         }
         if let [Some(low), Some(median), Some(high)] =
