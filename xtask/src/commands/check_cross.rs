@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use wgpu_hal_assemble::Major;
 
-use super::toolchain::{CROSS_TARGETS, Toolchain};
+use super::toolchain::{CROSS_TARGETS, Toolchain, WINDOWS};
 use crate::{
     app::{App, Source},
     fork,
@@ -22,6 +22,9 @@ pub struct Args {
     /// Check every major of wgpu, not only the oldest and the newest.
     #[arg(long)]
     full: bool,
+    /// Leave out the plugin, the oldest Rust, and Windows, for which `test --windows` builds.
+    #[arg(long, conflicts_with = "full")]
+    quick: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -34,13 +37,16 @@ pub fn run(args: Args) -> Result<()> {
     let manifest = workspace::manifest(workspace::root())?;
     let old_rust = manifest["workspace"]["package"]["rust-version"].as_str();
     let old_rust = old_rust.context("the workspace has no rust-version")?;
-    let (cross, old_rust) = (Toolchain::cross()?, Toolchain::install(old_rust, &[LINUX])?);
+    let cross = Toolchain::cross()?;
+    let old_rust = (!args.quick).then(|| Toolchain::install(old_rust, &[LINUX]));
+    let old_rust = old_rust.transpose()?;
 
-    let cases = CROSS_TARGETS.map(|target| (&cross, target, &cross_majors, true));
+    let cases = (CROSS_TARGETS.into_iter())
+        .filter(|&target| !args.quick || target != WINDOWS)
+        .map(|target| (&cross, target, &cross_majors, !args.quick))
+        .chain((old_rust.iter()).map(|rust| (rust, LINUX, &old_rust_majors, false)));
     let mut failed = Vec::new();
-    for (toolchain, target, majors, bevy) in
-        [&cases[..], &[(&old_rust, LINUX, &old_rust_majors, false)]].concat()
-    {
+    for (toolchain, target, majors, bevy) in cases {
         let case = format!("{target} with Rust {}", toolchain.version);
         match check(toolchain, target, majors, bevy) {
             Ok(()) => {

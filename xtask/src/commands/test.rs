@@ -15,12 +15,23 @@ pub struct Args {
     /// Run the Bevy plugin's tests instead; the first build takes some minutes
     #[arg(long)]
     bevy: bool,
+    /// Run those on one version of Bevy, and not on both
+    #[arg(long, requires = "bevy", value_name = "VERSION")]
+    only: Option<Bevy>,
     /// Instead build the tests that need no test layer for Windows, and run them under Wine
     #[arg(long, conflicts_with = "bevy")]
     windows: bool,
     /// Passed on to `cargo test`, such as part of a test's name
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Bevy {
+    #[value(name = "0.19")]
+    Older,
+    #[value(name = "0.20")]
+    Newer,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -40,9 +51,15 @@ pub fn run(args: Args) -> Result<()> {
         return test(".", &["--workspace"]);
     }
     // One build cannot hold both versions. Bevy 0.20 asks for a newer Rust than these tests need.
-    let plugin = "wgpu-core-shim/bevy";
-    let features = "--features=overlay,serde";
-    test(plugin, &[features])?;
-    let newer = "--package=bevy-low-latency-0-20";
-    test(plugin, &[newer, features, "--ignore-rust-version"])
+    let versions = [
+        (Bevy::Older, "--package=bevy-low-latency"),
+        (Bevy::Newer, "--package=bevy-low-latency-0-20"),
+    ];
+    for (version, package) in versions {
+        if args.only.is_none_or(|only| only == version) {
+            let selection = [package, "--features=overlay,serde", "--ignore-rust-version"];
+            test("wgpu-core-shim/bevy", &selection)?;
+        }
+    }
+    Ok(())
 }
