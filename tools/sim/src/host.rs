@@ -22,6 +22,8 @@ pub struct Host {
     pub late: LateWakeUps,
     /// Where the driver makes the game wait.
     pub blocking: Blocking,
+    /// How long the driver works in each present, beside any wait.
+    pub present_takes: Duration,
     /// Swapchain images. The game also allows this many frames on the GPU.
     pub images: usize,
     /// How long before a flip the compositor stops taking frames for it.
@@ -52,6 +54,7 @@ impl Default for Host {
             timestamps: true,
             late: LateWakeUps::default(),
             blocking: Blocking::Acquire,
+            present_takes: Duration::ZERO,
             images: 3,
             latch: Duration::ZERO,
             display_change: None,

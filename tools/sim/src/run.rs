@@ -280,7 +280,8 @@ impl<'a> Game<'a> {
         };
         thread.call = Some(call);
         let blocked_until = blocked_until.filter(|&time| time > self.now);
-        Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)))
+        let works = self.host.present_takes * u32::from(matches!(step, Step::Present));
+        Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)) + works)
     }
 
     /// Leaves a step, unless it is a sleep that goes on.

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use common::compare;
 use latency_sim::{
-    Budget, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP, Work, ms,
-    rows, simulate,
+    Blocking, Budget, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP,
+    Work, ms, rows, simulate,
 };
 
 fn measure(load: &Load, host: &Host, pacing: Pacing) -> Measures {
@@ -274,6 +274,35 @@ fn displays_beyond_the_table_are_met_just_in_time() {
         ),
     ];
     check(cases, Pacing::On);
+}
+
+#[test]
+fn a_slow_present_is_not_taken_for_a_display() {
+    let mut slowed = Vec::new();
+    for (takes, cpu, gpu) in [
+        (0.5, 2.0, 4.0),
+        (1.5, 1.0, 0.3),
+        (4.0, 2.0, 1.0),
+        (1.0, 20.0, 4.0),
+        (1.0, 4.0, 20.0),
+    ] {
+        for blocking in [Blocking::Acquire, Blocking::Present] {
+            let load = Load::new(3300, |_| Work::plain(cpu, gpu)).on(vsync(60.0, false));
+            let host = Host {
+                present_takes: ms(takes),
+                blocking,
+                ..Host::default()
+            };
+            let [off, on] = [Pacing::Off, Pacing::On].map(|pacing| measure(&load, &host, pacing));
+            let kept = on.frame_rate / off.frame_rate;
+            println!(
+                "{takes} {cpu} {gpu} {blocking:?}: {kept:.3}, {:.1} to {:.1} ms",
+                off.latency, on.latency
+            );
+            slowed.extend((kept < 0.99).then_some((takes, cpu, gpu, blocking, kept)));
+        }
+    }
+    assert_eq!(slowed, []);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! "Never worse than off", on the first few hundred set-ups. `cargo xtask sweep` runs 10,000.
 
-use latency_sim::{Outcome, Rule, SetUp, Sweep};
+use latency_sim::{Outcome, Rule, Screen, SetUp, Sweep};
 
 #[test]
 fn no_set_up_breaks_a_rule_and_most_of_the_gain_is_taken() {
@@ -17,6 +17,17 @@ fn the_hardest_of_the_10_000_break_no_rule() {
     let after_a_change = [668, 1271, 1370, 2109, 5433, 6995, 7962, 9767];
     (under_a_limit.into_iter().chain(after_a_change)).for_each(|seed| sweep.add(seed));
     assert!(sweep.failures.is_empty(), "{sweep}");
+}
+
+#[test]
+fn nor_does_a_driver_that_works_in_its_presents_and_times_no_flip() {
+    let all = (0..150).map(SetUp::draw);
+    let is_blind = |screen: Screen| screen != Screen::Offscreen && !screen.has_present_wait();
+    for mut set_up in all.filter(|set_up| is_blind(set_up.load.screen)) {
+        set_up.host.present_takes = latency_sim::ms(0.4 + (set_up.seed % 5) as f64 * 0.4);
+        let outcome = Outcome::of(&set_up);
+        assert!(outcome.broken.is_empty(), "{set_up}\n{outcome}");
+    }
 }
 
 #[test]

@@ -147,7 +147,10 @@ impl Display {
         if output.timed {
             return frame.flipped().map(|at| Sighting { at, behind: 0 });
         }
-        let release = frame.release?;
+        // A call that takes less than the frame has slept may be the driver's own work. Its end would
+        // then only echo our beat.
+        let is_echo = self.grid.is_some() && frame.blocked < frame.plan.paced;
+        let release = frame.release.filter(|_| !is_echo)?;
         let behind = output
             .images
             .saturating_sub(1 + u32::from(release.in_present));
@@ -156,7 +159,7 @@ impl Display {
         let earlier = if release.in_present { 0 } else { behind.min(2) };
         let for_the_gpu = self.drawn[earlier..]
             .iter()
-            .any(|&drawn| (at - drawn).abs() < TOGETHER);
+            .any(|&drawn| at > drawn - TOGETHER && at < drawn + TOGETHER + release.work);
         (!for_the_gpu).then_some(Sighting { at, behind })
     }
 

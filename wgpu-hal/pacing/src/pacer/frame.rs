@@ -72,6 +72,8 @@ pub(super) struct Release {
     pub at: Time,
     /// A present waits for the next frame's image, and an acquire for its own frame's.
     pub in_present: bool,
+    /// How much of the call may be the driver's own work.
+    pub work: Span,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

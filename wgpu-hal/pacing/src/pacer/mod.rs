@@ -47,6 +47,8 @@ use watchdog::Watchdog;
 /// Below the longest, a sleep may last a few frames, and always long enough to sit out a spike.
 const FRAMES_OF_PATIENCE: f64 = 4.0;
 const LEAST_PATIENCE: Span = Span::millis(60);
+/// An acquire or present that never took less than this has always waited.
+const MOST_DRIVER_WORK: Span = Span::millis(3);
 /// With no window, a loop is taken to keep as many frames in flight as wgpu's default swapchain.
 const NO_WINDOW: Output = Output {
     fifo: false,
@@ -62,6 +64,8 @@ pub(crate) struct Pacer {
     learnt: FrameId,
     took: VecDeque<(FrameId, Took)>,
     output: Output,
+    /// The quickest acquire and present so far, which is the driver's own work in each.
+    driver_work: [Span; 2],
     display: Display,
     margins: Margins,
     limiter: Limiter,
@@ -81,6 +85,7 @@ impl Pacer {
             stages: Stages::default(),
             learnt: FrameId::NONE,
             output: NO_WINDOW,
+            driver_work: [MOST_DRIVER_WORK; 2],
             display: Display::default(),
             margins: Margins::new(),
             limiter: Limiter::new(),
@@ -284,10 +289,17 @@ impl Pacer {
     }
 
     fn window_call(&mut self, id: Option<FrameId>, start: Time, at: Time, in_present: bool) {
-        let blocked = self.in_flight.blocked(id, start, at) > Span::ZERO;
+        let quickest = &mut self.driver_work[usize::from(in_present)];
+        *quickest = (*quickest).min(at - start);
+        let work = *quickest;
+        let blocked = self.in_flight.blocked(id, start, at) > work * 1.5;
         if let Some(frame) = id.and_then(|id| self.in_flight.get(id)).filter(|_| blocked) {
             // After a wait for an image, one in present is likelier to be for the GPU.
-            frame.release.get_or_insert(Release { at, in_present });
+            frame.release.get_or_insert(Release {
+                at,
+                in_present,
+                work,
+            });
         }
     }
 
