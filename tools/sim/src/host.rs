@@ -24,6 +24,10 @@ pub struct Host {
     pub blocking: Blocking,
     /// How long the driver works in each present, beside any wait.
     pub present_takes: Duration,
+    /// How long the engine goes on with a frame after its present, on the thread that renders.
+    pub clean_up: Duration,
+    /// How long a main thread is kept after the render thread has taken its frame, as in Bevy.
+    pub extraction: Duration,
     /// Swapchain images. The game also allows this many frames on the GPU.
     pub images: usize,
     /// How long before a flip the compositor stops taking frames for it.
@@ -55,6 +59,8 @@ impl Default for Host {
             late: LateWakeUps::default(),
             blocking: Blocking::Acquire,
             present_takes: Duration::ZERO,
+            clean_up: Duration::ZERO,
+            extraction: Duration::ZERO,
             images: 3,
             latch: Duration::ZERO,
             display_change: None,

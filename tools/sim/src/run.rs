@@ -217,7 +217,8 @@ impl<'a> Game<'a> {
                 role => {
                     let (work, hand_over) =
                         (*self.load.frames.get(thread.frames)?, self.load.hand_over);
-                    script::frame(role, work, hand_over, self.pacing, &mut thread.script);
+                    let script = &mut thread.script;
+                    script::frame(role, work, hand_over, self.host, self.pacing, script);
                 }
             }
             thread.frames += 1;
@@ -387,7 +388,11 @@ impl<'a> Game<'a> {
         if let Some((_, hz)) = self.host.display_change.filter(|change| change.0 == frame) {
             swapchain.screen = swapchain.screen.at(hz);
         }
-        if let Some(flip) = swapchain.present(*drawn + self.host.latch) {
+        let ready = match self.host.blocking {
+            Blocking::Everything => self.now.max(*drawn) + self.host.present_takes,
+            _ => (self.now + self.host.present_takes).max(*drawn),
+        };
+        if let Some(flip) = swapchain.present(ready + self.host.latch) {
             self.observers.expect_flip(frame, flip);
         }
     }

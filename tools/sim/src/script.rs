@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wgpu_hal_pacing::Stage;
 
-use crate::host::SecondWindow;
+use crate::host::{Host, SecondWindow};
 use crate::load::{HandOver, Work};
 
 /// How the game uses the pacer.
@@ -47,12 +47,13 @@ pub(crate) fn frame(
     role: Role,
     work: Work,
     hand_over: HandOver,
+    host: &Host,
     pacing: Pacing,
     script: &mut impl Extend<Step>,
 ) {
     use Step::{Advance, Give, Given, Sleep, Throttle};
     let holds = pacing == Pacing::OnHoldingFrames && hand_over == HandOver::None;
-    let simulate = Step::Work(work.simulation);
+    let [simulate, extract] = [work.simulation, host.extraction].map(Step::Work);
     match (role, hand_over) {
         (Role::Main, HandOver::None) => {
             script.extend([Throttle, Sleep]);
@@ -60,9 +61,12 @@ pub(crate) fn frame(
             script.extend([simulate]);
         }
         (Role::Main, HandOver::Marked) => {
-            return script.extend([Sleep, simulate, Advance(Stage::Simulated), Give, Given]);
+            let simulated = Advance(Stage::Simulated);
+            return script.extend([Sleep, simulate, simulated, Give, Given, extract]);
         }
-        (Role::Main, HandOver::Unmarked) => return script.extend([Sleep, simulate, Give, Given]),
+        (Role::Main, HandOver::Unmarked) => {
+            return script.extend([Sleep, simulate, Give, Given, extract]);
+        }
         (Role::Main, HandOver::Queued) => return script.extend([Sleep, simulate, Give]),
         (_, HandOver::None) => return,
         _ => script.extend([Throttle, Step::Take]),
@@ -74,7 +78,7 @@ pub(crate) fn frame(
             Step::Submit(work.gpu / work.submits),
         ]);
     }
-    script.extend([Step::Present]);
+    script.extend([Step::Present, Step::Work(host.clean_up)]);
     script.extend((!holds).then_some(Advance(Stage::Ended)));
 }
 

@@ -225,6 +225,11 @@ impl SetUp {
         (load.screen, load.limit) = (screen, limit(rng, nominal));
         load.budget =
             Budget::from_percent(one_of(rng, [3.0, 3.0, 3.0, 3.0, 0.5, 10.0])).unwrap_or_default();
+        let rendering = cpu.usual * (1.0 - simulating);
+        let mut sometimes = |low, high| ms(scaled(rng, low, high) * f64::from(rng.u32(..4) == 0));
+        host.present_takes = sometimes(0.1, 2.0);
+        host.clean_up = sometimes(rendering * 0.02, rendering * 0.3);
+        host.extraction = sometimes(rendering * 0.05, rendering * 0.4);
         Self {
             seed,
             load,
@@ -266,10 +271,14 @@ impl fmt::Display for SetUp {
             ", {} images, blocks in {:?}, budget {}",
             host.images, host.blocking, load.budget
         )?;
+        let named = |name, time: Duration| (!time.is_zero()).then(|| format!("{name} {time:.2?}"));
         let extras = [
             load.limit
                 .map(|limit| format!("limit {:.2}", 1.0 / limit.as_secs_f64())),
             (!host.timestamps).then(|| "no timestamps".into()),
+            named("present", host.present_takes),
+            named("clean-up", host.clean_up),
+            named("extraction", host.extraction),
             (host.late.share > 0.0).then(|| format!("{:.2?}", host.late)),
             host.other_work.map(|work| format!("{work:.2?}")),
             host.second_window.map(|window| format!("{window:.2?}")),

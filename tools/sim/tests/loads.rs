@@ -188,6 +188,46 @@ fn loads_beyond_the_table_stay_near_the_floor() {
 }
 
 #[test]
+fn work_after_the_last_submit_is_not_taken_for_a_cost_of_sleeping() {
+    let engine = Host {
+        clean_up: ms(1.5),
+        extraction: ms(1.0),
+        ..Host::default()
+    };
+    let driver = Host {
+        present_takes: ms(1.5),
+        ..Host::default()
+    };
+    let hand_overs = [HandOver::Marked, HandOver::Queued, HandOver::Unmarked];
+    for (name, host) in [("in the engine", engine), ("in the driver", driver)] {
+        let case = |hand_over| {
+            let load = steady(Work::new(2.0, 9.0, 4.0)).pipelined(hand_over);
+            (name, load, host.clone(), ratio(1.03, 0.99))
+        };
+        check(hand_overs.map(case), Pacing::On);
+    }
+}
+
+#[test]
+fn mild_noise_is_covered_by_a_margin_and_leaves_most_of_the_budget() {
+    let load = Load::new(2000, |_| Work::new(1.0, 4.0, 16.0)).pipelined(HandOver::Marked);
+    let case = ("mild noise", load.jittered(0.06, 1), ratio(1.025, 0.99));
+    check([on_default_host(case)], Pacing::On);
+}
+
+#[test]
+fn flips_that_are_seen_late_do_not_stretch_a_variable_refresh() {
+    let load = Load::new(6000, |_| Work::plain(0.8, 1.5)).on(Screen::variable(60.0));
+    let host = Host {
+        present_takes: ms(1.0),
+        blocking: Blocking::Everything,
+        ..Host::default()
+    };
+    let [on, off] = compare(&load, &host, 3000);
+    assert!(on.frame_rate > off.frame_rate * 0.99, "{on:?}");
+}
+
+#[test]
 fn displays_beyond_the_table_are_met_just_in_time() {
     let light = || Load::new(2000, |_| Work::plain(2.0, 4.0));
     let flip = |slack, missed| Target::Flip {
@@ -293,7 +333,7 @@ fn a_slow_present_is_not_taken_for_a_display() {
                 blocking,
                 ..Host::default()
             };
-            let [off, on] = [Pacing::Off, Pacing::On].map(|pacing| measure(&load, &host, pacing));
+            let [on, off] = compare(&load, &host, WARM_UP);
             let kept = on.frame_rate / off.frame_rate;
             println!(
                 "{takes} {cpu} {gpu} {blocking:?}: {kept:.3}, {:.1} to {:.1} ms",

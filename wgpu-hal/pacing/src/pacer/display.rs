@@ -20,6 +20,9 @@ const TOGETHER: Span = Span::micros(450);
 const LATE_FLIPS: usize = 6;
 /// A flip this share of a beat off the grid is no noise.
 const OFF_THE_GRID: f64 = 0.1;
+/// At a variable refresh rate, flips follow our own beat however slow it is. So only frames that
+/// queue can prove a beat that is longer by more than this.
+const MOST_STRETCH: f64 = 1.002;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
 const TEST_STEP: f64 = 0.2;
 
@@ -147,10 +150,7 @@ impl Display {
         if output.timed {
             return frame.flipped().map(|at| Sighting { at, behind: 0 });
         }
-        // A call that takes less than the frame has slept may be the driver's own work. Its end would
-        // then only echo our beat.
-        let is_echo = self.grid.is_some() && frame.blocked < frame.plan.paced;
-        let release = frame.release.filter(|_| !is_echo)?;
+        let release = frame.release?;
         let behind = output
             .images
             .saturating_sub(1 + u32::from(release.in_present));
@@ -188,7 +188,7 @@ impl Display {
         if output.timed {
             grid.latch = self.latch.observe(spare, is_late, shift > noise, grid.beat);
             if shift.abs() < noise && spare >= Span::ZERO {
-                grid.beat += shift * (1.0 / 64.0);
+                grid.beat = (grid.beat + shift * (1.0 / 64.0)).min(self.beat * MOST_STRETCH);
             }
         }
     }

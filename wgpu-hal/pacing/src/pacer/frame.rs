@@ -102,6 +102,8 @@ pub(super) struct Frame {
     /// Time spent waiting inside acquire, submit and present: in all, and before rendering began.
     pub blocked: Span,
     pub blocked_simulating: Span,
+    /// The part of that which may have been the driver's own work in present.
+    pub present_work: Span,
     pub release: Option<Release>,
     pub submits: u32,
     /// Submits that the GPU has not finished.
@@ -135,9 +137,11 @@ impl Frame {
 
     /// Whether the driver held its present until it was drawn, as a software one does.
     pub fn present_waited_for_gpu(&self) -> bool {
-        let ended_with_it = |end: Time| (end - self.gpu.seen).abs() < LONGEST_BUSY_CALL;
-        (self.present)
-            .is_some_and(|(start, end)| end - start > LONGEST_BUSY_CALL && ended_with_it(end))
+        let longest = LONGEST_BUSY_CALL + self.present_work;
+        self.present.is_some_and(|(start, end)| {
+            let with_the_gpu = self.gpu.seen - LONGEST_BUSY_CALL..self.gpu.seen + longest;
+            end - start > longest + self.present_work * 0.5 && with_the_gpu.contains(&end)
+        })
     }
 
     pub fn blocked_rendering(&self) -> Span {

@@ -179,7 +179,7 @@ impl InFlight {
             let ran = self.gpu.finished(submit.at, finish, now);
             self.submits.pop_front();
             let others = std::mem::take(&mut self.others);
-            let alone_free = self.frames_end;
+            let frames_end = self.frames_end;
             if id.is_some() {
                 self.frames_end = ran.end;
             }
@@ -190,9 +190,8 @@ impl InFlight {
             let work = &mut frame.gpu;
             if work.ready.is_none() {
                 (work.free, work.start) = (ran.free, ran.start);
-                work.end = alone_free;
             }
-            let alone = ran.arrived.max(work.end - work.held_up);
+            let alone = ran.arrived.max(frames_end - work.held_up);
             work.held_up = (ran.start - alone).or_zero();
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.busy += ran.end - ran.start;

@@ -10,10 +10,10 @@ use super::unpaced::{Outlet, Unpaced};
 use crate::budget::Budget;
 use crate::time::{Span, Time};
 
-/// A load whose needs vary by less than about this much, and this share of a frame, is steady.
+/// A load whose needs vary by less than about this much, and this share of its latency, is steady.
 /// Covering it costs so little latency that none of the budget is spent on it.
 const STEADY: Span = Span::micros(50);
-const STEADY_SHARE: f64 = 0.025;
+const STEADY_SHARE: f64 = 0.035;
 const LEAST_MARGIN: Span = Span::micros(20);
 /// Covers the time that it takes to see a flip, which makes the display's clock look late.
 const FLIP_SLACK: Span = Span::micros(500);
@@ -103,7 +103,8 @@ impl Margins {
             (self.queue_needs).late_by(interval * allowed, interval * outlet.images as f64);
         self.full += (f64::from(self.unpaced.was_full) - self.full) / MEMORY;
         let at_limit = keeps_up(limit) && self.full < SELDOM_FULL;
-        self.queues = (!at_limit).then(|| affordable.max(self.worthwhile(interval)) + widening);
+        let worthwhile = self.worthwhile(frame.plan.floor);
+        self.queues = (!at_limit).then(|| affordable.max(worthwhile) + widening);
         self.widening = widening;
         cost
     }
@@ -145,10 +146,10 @@ impl Margins {
     }
 
     /// The margin below which lower latency is not worth its price, however large the budget.
-    fn worthwhile(&self, interval: Span) -> Span {
+    fn worthwhile(&self, floor: Span) -> Span {
         let [high, middle, low] =
             [0.25, 0.5, 0.75].map(|share| self.queue_needs.exceeded_by(share));
         let spread = (high - low) * 0.5;
-        middle + (LEAST_MARGIN + spread * 1.5).min(STEADY + interval * STEADY_SHARE - spread)
+        middle + (LEAST_MARGIN + spread * 1.5).min(STEADY + floor * STEADY_SHARE - spread)
     }
 }

@@ -36,7 +36,7 @@ use crate::status::Reason;
 use crate::time::{Span, Time};
 use audit::Audit;
 use display::Display;
-use frame::{Flip, Frame, Plan, Release};
+use frame::{Flip, Frame, LONGEST_BUSY_CALL, Plan, Release};
 use in_flight::InFlight;
 use limiter::Limiter;
 use margins::Margins;
@@ -293,7 +293,13 @@ impl Pacer {
         *quickest = (*quickest).min(at - start);
         let work = *quickest;
         let blocked = self.in_flight.blocked(id, start, at) > work * 1.5;
-        if let Some(frame) = id.and_then(|id| self.in_flight.get(id)).filter(|_| blocked) {
+        let Some(frame) = id.and_then(|id| self.in_flight.get(id)) else {
+            return;
+        };
+        if in_present {
+            frame.present_work = (work - LONGEST_BUSY_CALL).or_zero();
+        }
+        if blocked {
             // After a wait for an image, one in present is likelier to be for the GPU.
             frame.release.get_or_insert(Release {
                 at,
@@ -386,12 +392,12 @@ impl Pacer {
             images: self.output.images.max(2) as usize,
             beat: beat(&self.display),
         };
-        if !intervals::agree(self.display.beat, believed) && !self.display.is_limited {
+        let is_new = !intervals::agree(self.display.beat, believed) && !self.display.is_limited;
+        if is_new {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
-            self.margins.interrupt();
         }
-        if outlet.beat.is_some() != known || (known && frame.present.is_none()) {
+        if is_new || outlet.beat.is_some() != known || (known && frame.present.is_none()) {
             self.margins.interrupt();
         }
         if self.sleeper != Sleeper::Nobody {

@@ -19,6 +19,10 @@ pub(super) struct Took {
     pub simulation: Span,
     /// From the start of rendering to the last submit or present.
     pub render: Span,
+    /// From then until the thread that renders could turn to the next frame.
+    pub clean_up: Span,
+    /// How long the main thread stayed after it had handed the frame to a render thread.
+    pub hand_over: Span,
     /// From the start of rendering until the GPU can work through the frame without a gap.
     pub lead: Span,
     pub gpu: Span,
@@ -39,9 +43,10 @@ impl Took {
 
     /// The shortest interval at which the CPU can turn out such frames.
     pub fn cpu(&self) -> Span {
+        let rendering = self.render + self.clean_up;
         match self.pipelined {
-            true => self.simulation.max(self.render),
-            false => self.simulation + self.render,
+            true => rendering.max(self.simulation + self.hand_over),
+            false => rendering + self.simulation,
         }
     }
 }
@@ -56,6 +61,9 @@ pub(super) struct Stages {
     pub submits: u32,
     /// When the render thread let go of that frame, if it has a thread of its own.
     renderer_free: Option<Time>,
+    /// That frame's last call, and the time from one to the thread being free, as last seen.
+    last_call: Time,
+    clean_up: Span,
     /// When it took that frame, which ends a wait in a hand-over with room for one.
     taken: Time,
     /// When the GPU finished the last few frames, newest first.
@@ -74,12 +82,21 @@ impl Stages {
         let simulated = frame.wake + simulation;
         let for_renderer = self.renderer_free.map(|free| free - simulated);
         let for_gpu = frame.gpu.free - (simulated + lead);
+        let pipelined = frame.next_called.is_some_and(|called| called < last_call);
+        let until_next = |from: Time| frame.next_called.map_or(Span::ZERO, |next| next - from);
+        self.learn_clean_up(frame, start);
+        self.last_call = last_call;
         let took = Took {
             simulation,
-            render: last_call - start - frame.blocked_rendering(),
+            render: last_call - start - frame.blocked_rendering() + frame.present_work,
+            clean_up: match pipelined {
+                true => self.clean_up,
+                false => until_next(last_call).min(self.floor(id)),
+            },
+            hand_over: until_next(start).or_zero(),
             lead,
             gpu: frame.gpu.busy,
-            pipelined: frame.next_called.is_some_and(|called| called < last_call),
+            pipelined,
             runs_ahead: frame
                 .next_called
                 .is_some_and(|called| called + BACK_TO_BACK < start),
@@ -93,6 +110,22 @@ impl Stages {
         self.drawn.rotate_right(1);
         self.drawn[0] = Some(frame.gpu.seen);
         Some(took)
+    }
+
+    /// A render thread may hold a frame that it has finished until the next one comes. So the time
+    /// at which it lets go counts only if that is clearly before or after the next was ready.
+    fn learn_clean_up(&mut self, next: &Frame, start: Time) {
+        let Some(free) = self.renderer_free else {
+            return;
+        };
+        let simulated = next.simulation_end.or(next.next_called);
+        let was_kept_waiting = simulated.is_some_and(|end| end + BACK_TO_BACK < free);
+        self.clean_up = match (was_kept_waiting, free + BACK_TO_BACK < start) {
+            (true, false) => start - self.last_call,
+            (_, true) => free - self.last_call,
+            (false, false) => self.clean_up.min(free - self.last_call),
+        }
+        .or_zero();
     }
 
     fn learn_simulation(&mut self, frame: &Frame, start: Time) -> Span {
@@ -146,6 +179,6 @@ impl Stages {
 
     /// The same without the cuts. One that goes too far says nothing of how the load varies.
     pub fn uncut_floor(&self, frame: FrameId) -> Span {
-        self.floor(frame) - self.simulation(frame) + self.simulation.at(frame)
+        self.simulation.at(frame) + self.lead.at(frame) + self.gpu.at(frame)
     }
 }

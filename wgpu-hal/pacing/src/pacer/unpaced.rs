@@ -105,17 +105,13 @@ impl Unpaced {
         self.renderer_free = match frame.present_waited_for_gpu() {
             true => self.gpu_free.max(start + took.render),
             false => start + took.render,
-        };
-        let tail = frame
-            .next_called
-            .zip(frame.last_call)
-            .map(|(next, last)| next - last);
+        } + took.clean_up;
         let previous = std::mem::replace(&mut self.handed_over, handed_over);
         self.runs_ahead |= took.runs_ahead;
         self.main_free = match took.pipelined {
             true if self.runs_ahead => previous.max(self.wake + took.simulation),
-            true => handed_over,
-            false => self.renderer_free + tail.unwrap_or_default().min(self.mean_interval),
+            true => handed_over + took.hand_over,
+            false => self.renderer_free,
         };
         let delivered = self
             .gpu_free
