@@ -175,7 +175,7 @@ impl Display {
         if self.is_limited && spare < Span::ZERO {
             self.cadence
                 .refresh
-                .get_or_insert((seen - self.drawn[0]).or_zero());
+                .get_or_insert((seen - self.drawn[0].max(drawn)).or_zero());
         } else if !self.is_limited && seen < slot - noise && output.timed {
             return self.grid = None;
         }
@@ -203,7 +203,7 @@ impl Display {
         margin: Span,
     ) -> Option<(Span, bool)> {
         let limit = frame.plan.interval;
-        let waited = sighting.at - self.drawn[sighting.behind];
+        let waited = sighting.at - self.drawn[sighting.behind] - frame.present_lag();
         // Only a frame that waited for over half of an interval proves that this was one refresh.
         let proved = waited > interval * 0.5 + TOGETHER;
         let refresh = self.refreshes.push(interval * f64::from(proved));

@@ -144,6 +144,14 @@ impl Frame {
         })
     }
 
+    /// How long after the GPU the driver's work in present ended. The display waits for both.
+    pub fn present_lag(&self) -> Span {
+        self.present.map_or(Span::ZERO, |(start, end)| {
+            let worked = start.max(self.gpu.seen) + self.present_work + LONGEST_BUSY_CALL;
+            (worked.min(end) - self.gpu.seen).or_zero()
+        })
+    }
+
     pub fn blocked_rendering(&self) -> Span {
         self.blocked - self.blocked_simulating
     }

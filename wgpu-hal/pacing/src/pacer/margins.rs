@@ -124,7 +124,7 @@ impl Margins {
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
         let others = frame.gpu.longest_other.max(frame.gpu.held_up);
-        let mut need = took.floor() + others - frame.plan.floor;
+        let mut need = took.floor() + others + frame.present_lag() - frame.plan.floor;
         let beat = outlet
             .beat
             .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));

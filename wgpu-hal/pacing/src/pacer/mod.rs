@@ -385,7 +385,7 @@ impl Pacer {
         let (known, believed) = (beat(&self.display).is_some(), self.display.beat);
         let (drawn, margin) = (frame.gpu.end, self.margins.for_flip(true));
         let delivered = match self.output.fifo && frame.present.is_some() {
-            true => self.display.observe(frame, drawn, self.output, margin),
+            true => (self.display).observe(frame, drawn + frame.present_lag(), self.output, margin),
             false => drawn,
         };
         let outlet = Outlet {
