@@ -14,8 +14,14 @@ fn no_set_up_breaks_a_rule_and_most_of_the_gain_is_taken() {
 fn the_hardest_of_the_10_000_break_no_rule() {
     let mut sweep = Sweep::default();
     let under_a_limit = [336, 595, 1244, 1539, 3208, 5325, 5811, 7596, 7625];
-    let after_a_change = [668, 1271, 1370, 2109, 5433, 6995, 7962, 9767];
-    (under_a_limit.into_iter().chain(after_a_change)).for_each(|seed| sweep.add(seed));
+    let after_a_change = [668, 1271, 1370, 2109, 5433, 6311, 6697, 6995, 7962, 9767];
+    let with_a_slow_present = [3340, 5552, 8409, 9562];
+    for &seed in [&under_a_limit[..], &after_a_change, &with_a_slow_present]
+        .concat()
+        .iter()
+    {
+        sweep.add(seed);
+    }
     assert!(sweep.failures.is_empty(), "{sweep}");
 }
 

@@ -4,7 +4,7 @@
 //! frame waits half a refresh for its flip on average. So aiming is worth it only with a margin
 //! under that, and the length of a refresh must be found first.
 
-use super::intervals::Intervals;
+use super::intervals::{Intervals, Steady};
 use crate::time::Span;
 
 /// A limit within this share of a whole number of refreshes counts as that number.
@@ -39,17 +39,17 @@ impl Cadence {
         waited: Span,
         limit: Span,
         margin: Span,
-    ) -> Option<Span> {
+    ) -> Option<Steady> {
         self.waited.approach(waited, MEMORY);
         self.undoubted = self.undoubted.saturating_add(1);
-        let is_limit = |beat: &Span| (*beat - limit).abs() <= limit * NEAR_THE_LIMIT;
+        let is_limit = |beat: &Steady| (beat.mean - limit).abs() <= limit * NEAR_THE_LIMIT;
         let beat = self.intervals.push(interval).filter(is_limit)?;
         // No frame waits longer than a refresh, unless the display has changed or frames queue.
         let is_doubted = |refresh| self.waited > refresh + margin * 0.5;
         if self.undoubted >= TEST_EVERY && self.refresh.is_some_and(is_doubted) {
             (self.refresh, self.undoubted) = (None, 0);
         }
-        let fits = margin < self.refresh.unwrap_or(beat) * STARTS;
+        let fits = margin < self.refresh.unwrap_or(beat.mean) * STARTS;
         (fits && margin < self.waited).then_some(beat)
     }
 
@@ -71,7 +71,7 @@ mod tests {
 
     fn beat(cadence: &mut Cadence, interval: i64, margin: i64) -> Option<Span> {
         let [interval, waited, margin] = [interval, 15, margin].map(Span::millis);
-        (0..9).find_map(|_| cadence.observe(interval, waited, LIMIT, margin))
+        (0..9).find_map(|_| Some(cadence.observe(interval, waited, LIMIT, margin)?.mean))
     }
 
     #[test]

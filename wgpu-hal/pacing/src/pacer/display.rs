@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
 use super::frame::Frame;
-use super::intervals::{Intervals, agree};
+use super::intervals::{Intervals, Steady, agree};
 use super::latch::Latch;
 use crate::time::{Span, Time};
 
@@ -119,7 +119,13 @@ impl Display {
         // A limit lets frames gain only so much each. If that is next to nothing, so is the loss.
         let room = Some(beat - limit).filter(|&room| room > beat * NEAR_THE_LIMIT * 2.0);
         self.early += (beat * TEST_STEP).min(room.filter(|_| output.timed).unwrap_or(beat));
+        let off_the_grid = self
+            .lateness
+            .iter()
+            .filter(|&&late| late > beat * OFF_THE_GRID);
         match output.timed {
+            // Then no frame can be early enough to show another rate, but most flips look late.
+            true if room.is_none() && off_the_grid.count() > LATE_FLIPS / 2 => self.grid = None,
             true if self.early > beat * 0.5 => self.untested = 0,
             false if self.early > full_queue(beat, output) => self.grid = None,
             _ => {}
@@ -201,7 +207,7 @@ impl Display {
         frame: &Frame,
         output: Output,
         margin: Span,
-    ) -> Option<(Span, bool)> {
+    ) -> Option<(Steady, bool)> {
         let limit = frame.plan.interval;
         let waited = sighting.at - self.drawn[sighting.behind] - frame.present_lag();
         // Only a frame that waited for over half of an interval proves that this was one refresh.
@@ -215,8 +221,8 @@ impl Display {
             } else {
                 1.0 + OFF_THE_GRID
             };
-        if let Some(period) = refresh.filter(|period| PERIODS.contains(period) && *period > slowest)
-        {
+        let is_display = |found: &Steady| PERIODS.contains(&found.mean) && found.mean > slowest;
+        if let Some(period) = refresh.filter(is_display) {
             return Some((period, false));
         }
         let may_aim = self.grid.is_none() && output.timed && limit > Span::ZERO;
@@ -224,12 +230,13 @@ impl Display {
         Some((beat??, true))
     }
 
-    fn adopt(&mut self, found: Span, is_limited: bool, sighting: Sighting, output: Output) {
+    fn adopt(&mut self, found: Steady, is_limited: bool, sighting: Sighting, output: Output) {
         (self.untested, self.is_limited) = (0, is_limited);
         let known = self.grid.map_or(self.beat, |grid| grid.beat);
-        match agree(found, known) {
-            true => self.beat = known + (found - known) * 0.25,
-            false => (self.beat, self.grid, self.latch) = (found, None, Latch::default()),
+        let Steady { mean, error } = found;
+        match agree(mean, known) {
+            true => self.beat = mean + ((known - mean) * 0.75).clamp(error * -0.25, error * 0.25),
+            false => (self.beat, self.grid, self.latch) = (mean, None, Latch::default()),
         }
         if let Some(grid) = &mut self.grid {
             return grid.beat = self.beat;

@@ -4,13 +4,20 @@ use crate::time::Span;
 
 /// So many intervals are compared, and most of them must agree.
 const LENGTH: usize = 9;
-/// Intervals agree if they differ by under this much and a share. The first share leaves out flips
-/// that were seen late, and the second does where they all are.
+/// Intervals agree if they differ by under this much and a share. The first shares leave out flips
+/// that were seen late, and the last does where they all are.
 const NOISE: Span = Span::micros(70);
-const NOISE_SHARES: [f64; 2] = [0.03, 0.1];
+const NOISE_SHARES: [f64; 3] = [0.0, 0.03, 0.1];
 
 pub(super) fn agree(a: Span, b: Span) -> bool {
-    (a - b).abs() <= NOISE + b * NOISE_SHARES[0]
+    (a - b).abs() <= NOISE + b * NOISE_SHARES[1]
+}
+
+/// The mean of the intervals that agree, and how far from it the truth may be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Steady {
+    pub mean: Span,
+    pub error: Span,
 }
 
 #[derive(Default)]
@@ -21,8 +28,9 @@ pub(super) struct Intervals {
 }
 
 impl Intervals {
-    /// Adds an interval, or zero for a frame that showed none. If it is one of a majority that agree, returns their mean and starts anew.
-    pub fn push(&mut self, interval: Span) -> Option<Span> {
+    /// Adds an interval, or zero for a frame that showed none. If it is one of a majority that agree,
+    /// returns theirs and starts anew.
+    pub fn push(&mut self, interval: Span) -> Option<Steady> {
         self.recent.rotate_right(1);
         self.recent[0] = interval;
         self.count = (self.count + 1).min(LENGTH);
@@ -30,14 +38,16 @@ impl Intervals {
         sorted.sort_unstable();
         let median = sorted[LENGTH / 2];
         let mean_within = |share: f64| {
-            let is_near = |other: Span| (other - median).abs() <= NOISE + median * share;
+            let error = NOISE + median * share;
+            let is_near = |other: Span| (other - median).abs() <= error;
             let near = self.recent.into_iter().filter(|&other| is_near(other));
             let (sum, count) = near.fold((Span::ZERO, 0), |(sum, n), span| (sum + span, n + 1));
-            (count > LENGTH / 2).then(|| is_near(interval).then(|| sum * (1.0 / count as f64)))
+            let mean = sum * (1.0 / count as f64);
+            (count > LENGTH / 2).then(|| is_near(interval).then_some(Steady { mean, error }))
         };
         let found = NOISE_SHARES.into_iter().find_map(mean_within)?;
         found
-            .filter(|&mean| self.count == LENGTH && mean > NOISE)
+            .filter(|found| self.count == LENGTH && found.mean > NOISE)
             .inspect(|_| self.count = 0)
     }
 }
@@ -48,7 +58,8 @@ mod tests {
 
     fn found(millis: [i64; LENGTH]) -> Option<Span> {
         let mut intervals = Intervals::default();
-        millis.map(|interval| intervals.push(Span::millis(interval)))[LENGTH - 1]
+        let found = millis.map(|interval| intervals.push(Span::millis(interval)));
+        found[LENGTH - 1].map(|found| found.mean)
     }
 
     #[test]
