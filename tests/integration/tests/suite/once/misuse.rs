@@ -36,6 +36,8 @@ fn assert_recovers(app: &App, backend: Backend) {
 fn leaked_and_held_frames_stop_nothing() {
     on_both(|backend| {
         let app = App::with_vsync();
+        // The emulated sleep paces nothing, so in a run this long automatic may replace it.
+        app.latency.set_backend(Some(backend));
         app.frames(3);
         // More than the fork keeps track of.
         for _ in 0..40 {
