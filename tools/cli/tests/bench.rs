@@ -82,6 +82,8 @@ fn it_takes_its_own_times_on_gl_with_no_display() {
     // NVIDIA's EGL gives wgpu this version, which has no compute shaders.
     command.env("MESA_GL_VERSION_OVERRIDE", "3.3");
     command.env("MESA_GLSL_VERSION_OVERRIDE", "330");
+    // llvmpipe 22.3 can free a polled fence that one of its own threads still holds.
+    command.env("LP_NUM_THREADS", "0");
     let printed = succeeds(command.env("WGPU_BACKEND", "GL"));
     assert!(printed.contains("(Gl, driver 3.3"), "{printed}");
     assert!(printed.contains("vsync-60 is left out"), "{printed}");
