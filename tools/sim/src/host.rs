@@ -24,6 +24,8 @@ pub struct Host {
     pub blocking: Blocking,
     /// How long the driver works in each present, beside any wait.
     pub present_takes: Duration,
+    /// Each present takes up to this much longer, at random.
+    pub present_varies: Duration,
     /// How long the engine goes on with a frame after its present, on the thread that renders.
     pub clean_up: Duration,
     /// How long a main thread is kept after the render thread has taken its frame, as in Bevy.
@@ -59,6 +61,7 @@ impl Default for Host {
             late: LateWakeUps::default(),
             blocking: Blocking::Acquire,
             present_takes: Duration::ZERO,
+            present_varies: Duration::ZERO,
             clean_up: Duration::ZERO,
             extraction: Duration::ZERO,
             images: 3,
@@ -75,13 +78,23 @@ impl Default for Host {
 }
 
 impl Host {
-    /// How late a frame's wake-up at `place` is. Runs that are compared get the same luck.
+    /// Runs that are compared get the same luck.
+    fn luck(&self, frame: usize, place: u8) -> fastrand::Rng {
+        fastrand::Rng::with_seed(self.seed << 32 ^ (frame as u64) << 8 ^ u64::from(place))
+    }
+
+    /// How long the driver works in a frame's present.
+    pub(crate) fn present_work(&self, frame: usize) -> Duration {
+        let share = self.luck(frame, u8::MAX).fork().f64();
+        self.present_takes + self.present_varies.mul_f64(share)
+    }
+
+    /// How late a frame's wake-up at `place` is.
     pub(crate) fn lateness(&self, frame: usize, place: u8) -> Duration {
         if self.late.share == 0.0 {
             return Duration::ZERO;
         }
-        let mut rng =
-            fastrand::Rng::with_seed(self.seed << 32 ^ (frame as u64) << 8 ^ u64::from(place));
+        let mut rng = self.luck(frame, place);
         let Range { start, end } = self.late.by;
         match rng.fork().f64() < self.late.share {
             true => start + (end - start).mul_f64(rng.f64()),

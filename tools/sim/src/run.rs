@@ -281,7 +281,7 @@ impl<'a> Game<'a> {
         };
         thread.call = Some(call);
         let blocked_until = blocked_until.filter(|&time| time > self.now);
-        let works = self.host.present_takes * u32::from(matches!(step, Step::Present));
+        let works = self.host.present_work(frame) * u32::from(matches!(step, Step::Present));
         Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)) + works)
     }
 
@@ -389,8 +389,8 @@ impl<'a> Game<'a> {
             swapchain.screen = swapchain.screen.at(hz);
         }
         let ready = match self.host.blocking {
-            Blocking::Everything => self.now.max(*drawn) + self.host.present_takes,
-            _ => (self.now + self.host.present_takes).max(*drawn),
+            Blocking::Everything => self.now.max(*drawn) + self.host.present_work(frame),
+            _ => (self.now + self.host.present_work(frame)).max(*drawn),
         };
         if let Some(flip) = swapchain.present(ready + self.host.latch) {
             self.observers.expect_flip(frame, flip);

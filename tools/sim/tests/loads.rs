@@ -346,6 +346,46 @@ fn a_slow_present_is_not_taken_for_a_display() {
 }
 
 #[test]
+fn nor_is_one_that_is_slow_by_a_varying_time() {
+    use Blocking::{Acquire, Everything, Present, Submit};
+
+    let mut worse = Vec::new();
+    for (takes, varies) in [(0.1, 0.8), (0.3, 3.0), (1.0, 2.0), (0.5, 6.0)] {
+        for (hz, cpu, gpu) in [
+            (60.0, 2.0, 4.0),
+            (60.0, 20.0, 4.0),
+            (60.0, 4.0, 20.0),
+            (500.0, 4.0, 10.0),
+            (500.0, 6.0, 1.0),
+        ] {
+            for (blocking, images) in [Acquire, Present, Submit, Everything]
+                .into_iter()
+                .flat_map(|blocking| [2, 3, 4].map(|images| (blocking, images)))
+            {
+                let load = Load::new(2300, |_| Work::plain(cpu, gpu)).on(vsync(hz, false));
+                let host = Host {
+                    present_takes: ms(takes),
+                    present_varies: ms(varies),
+                    blocking,
+                    images,
+                    ..Host::default()
+                };
+                let [on, off] = compare(&load, &host, WARM_UP);
+                let kept = on.frame_rate / off.frame_rate;
+                let case = format!(
+                    "{takes} + {varies} ms, {hz} Hz, {cpu} / {gpu}, {blocking:?}, {images} images: \
+                     {kept:.3}, {:.1} to {:.1} ms",
+                    off.latency, on.latency
+                );
+                println!("{case}");
+                worse.extend((kept < 0.965).then_some(case));
+            }
+        }
+    }
+    assert!(worse.is_empty(), "{worse:#?}");
+}
+
+#[test]
 fn a_change_of_refresh_rate_is_followed() {
     let within = 300;
     let changes = [

@@ -9,6 +9,7 @@ use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
 use super::frame::Frame;
 use super::intervals::{Intervals, Steady, agree};
 use super::latch::Latch;
+use super::presents::Presents;
 use crate::time::{Span, Time};
 
 /// From 1000 Hz down to just under 20 Hz. Anything slower is a throttled window, not a display.
@@ -65,6 +66,7 @@ impl Grid {
 struct Sighting {
     at: Time,
     behind: usize,
+    in_present: bool,
 }
 
 #[derive(Default)]
@@ -75,6 +77,9 @@ pub(super) struct Display {
     latch: Latch,
     refreshes: Intervals,
     cadence: Cadence,
+    presents: Presents,
+    /// Whether the beat was learnt from the ends of presents.
+    is_from_presents: bool,
     /// Whether the beat is the frame limit's, and not the display's own.
     pub is_limited: bool,
     /// The previous frame's sighting, if it had one.
@@ -152,11 +157,20 @@ impl Display {
         self.grid.map_or(drawn, |grid| grid.flip)
     }
 
-    fn sighting(&self, frame: &Frame, output: Output) -> Option<Sighting> {
+    fn sighting(&mut self, frame: &Frame, output: Output) -> Option<Sighting> {
         if output.timed {
-            return frame.flipped().map(|at| Sighting { at, behind: 0 });
+            return frame.flipped().map(|at| Sighting {
+                at,
+                behind: 0,
+                in_present: false,
+            });
         }
-        let release = frame.release?;
+        let has_slept = self.grid.is_some() && frame.plan.paced > Span::ZERO;
+        let waited = self.presents.observe(frame.present_alone(), has_slept);
+        if has_slept && self.is_from_presents && !self.presents.are_waits() {
+            self.grid = None;
+        }
+        let release = (frame.release).filter(|release| waited || !release.in_present)?;
         let behind = output
             .images
             .saturating_sub(1 + u32::from(release.in_present));
@@ -166,7 +180,11 @@ impl Display {
         let for_the_gpu = self.drawn[earlier..]
             .iter()
             .any(|&drawn| at > drawn - TOGETHER && at < drawn + TOGETHER + release.work);
-        (!for_the_gpu).then_some(Sighting { at, behind })
+        (!for_the_gpu).then_some(Sighting {
+            at,
+            behind,
+            in_present: release.in_present,
+        })
     }
 
     /// Moves the grid on by one frame.
@@ -232,6 +250,7 @@ impl Display {
 
     fn adopt(&mut self, found: Steady, is_limited: bool, sighting: Sighting, output: Output) {
         (self.untested, self.is_limited) = (0, is_limited);
+        self.is_from_presents = sighting.in_present;
         let known = self.grid.map_or(self.beat, |grid| grid.beat);
         let Steady { mean, error } = found;
         match agree(mean, known) {

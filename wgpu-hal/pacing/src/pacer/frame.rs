@@ -144,6 +144,14 @@ impl Frame {
         })
     }
 
+    /// How long its present took, less any part that may have been a wait for the GPU.
+    pub fn present_alone(&self) -> Span {
+        self.present.map_or(Span::ZERO, |(start, end)| {
+            let drawn = Some(self.gpu.seen).filter(|drawn| (start..end).contains(drawn));
+            end - drawn.unwrap_or(start)
+        })
+    }
+
     /// How long after the GPU the driver's work in present ended. The display waits for both.
     pub fn present_lag(&self) -> Span {
         self.present.map_or(Span::ZERO, |(start, end)| {

@@ -16,6 +16,7 @@ mod law;
 mod limiter;
 mod margins;
 mod needs;
+mod presents;
 mod request;
 mod stages;
 mod unpaced;
@@ -40,6 +41,7 @@ use frame::{Flip, Frame, LONGEST_BUSY_CALL, Plan, Release};
 use in_flight::InFlight;
 use limiter::Limiter;
 use margins::Margins;
+use presents::CLEARLY_LONGER;
 use stages::{Stages, Took};
 use unpaced::Outlet;
 use watchdog::Watchdog;
@@ -292,7 +294,7 @@ impl Pacer {
         let quickest = &mut self.driver_work[usize::from(in_present)];
         *quickest = (*quickest).min(at - start);
         let work = *quickest;
-        let blocked = self.in_flight.blocked(id, start, at) > work * 1.5;
+        let blocked = self.in_flight.blocked(id, start, at) > work * CLEARLY_LONGER;
         let Some(frame) = id.and_then(|id| self.in_flight.get(id)) else {
             return;
         };
