@@ -378,7 +378,9 @@ fn nor_is_one_that_is_slow_by_a_varying_time() {
                     off.latency, on.latency
                 );
                 println!("{case}");
-                worse.extend((kept < 0.965).then_some(case));
+                let must_gain = (cpu, gpu) == (2.0, 4.0) && images > 2 && varies < 3.0;
+                let has_gained = on.latency < off.latency * 0.7;
+                worse.extend((kept < 0.965 || (must_gain && !has_gained)).then_some(case));
             }
         }
     }

@@ -37,6 +37,17 @@ fn nor_does_a_driver_that_works_in_its_presents_and_times_no_flip() {
 }
 
 #[test]
+fn nor_does_one_whose_presents_vary() {
+    let aimed_under_a_limit = [260, 602, 671, 986, 1079, 1139, 1358];
+    for seed in (0..100).chain(aimed_under_a_limit) {
+        let mut set_up = SetUp::draw(seed);
+        set_up.host.present_varies = latency_sim::ms([0.3, 0.8, 2.0][seed as usize % 3]);
+        let outcome = Outcome::of(&set_up);
+        assert!(outcome.broken.is_empty(), "{set_up}\n{outcome}");
+    }
+}
+
+#[test]
 fn the_rules_catch_a_cost_that_the_pacer_cannot_see() {
     let mut set_up = SetUp::draw(0);
     let work = latency_sim::Work::plain(4.0, 10.0);

@@ -24,6 +24,10 @@ const OFF_THE_GRID: f64 = 0.1;
 /// At a variable refresh rate, flips follow our own beat however slow it is. So only frames that
 /// queue can prove a beat that is longer by more than this.
 const MOST_STRETCH: f64 = 1.002;
+/// Frames that the loop's mean interval remembers.
+const PACE_MEMORY: f64 = 16.0;
+/// For so many frames after a beat is found, its error cannot have filled the swapchain again.
+const SURELY_EMPTY: u32 = 64;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
 const TEST_STEP: f64 = 0.2;
 
@@ -76,6 +80,8 @@ pub(super) struct Display {
     pub beat: Span,
     latch: Latch,
     refreshes: Intervals,
+    /// The mean of the latest intervals between frames, which no refresh can be much longer than.
+    pace: Span,
     cadence: Cadence,
     presents: Presents,
     /// Whether the beat was learnt from the ends of presents.
@@ -142,6 +148,7 @@ impl Display {
     pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output, margin: Span) -> Time {
         self.drawn.rotate_right(1);
         self.drawn[0] = frame.gpu.seen;
+        (self.pace).approach(frame.interval.unwrap_or(self.pace), PACE_MEMORY);
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
         if sighting.zip(previous).is_none() {
@@ -166,7 +173,12 @@ impl Display {
             });
         }
         let has_slept = self.grid.is_some() && frame.plan.paced > Span::ZERO;
-        let waited = self.presents.observe(frame.present_alone(), has_slept);
+        // Once the queue is empty, a quick present is no news even in a frame that had no time to sleep.
+        let is_news = match has_slept {
+            true => self.untested < SURELY_EMPTY,
+            false => self.grid.is_none() || frame.release.is_some(),
+        };
+        let waited = is_news && self.presents.observe(frame.present_alone(), has_slept);
         if has_slept && self.is_from_presents && !self.presents.are_waits() {
             self.grid = None;
         }
@@ -239,7 +251,13 @@ impl Display {
             } else {
                 1.0 + OFF_THE_GRID
             };
-        let is_display = |found: &Steady| PERIODS.contains(&found.mean) && found.mean > slowest;
+        // Waits that end two refreshes apart may be the majority of those that are seen.
+        let longest = self.pace * (1.0 + OFF_THE_GRID);
+        let is_display = |found: &Steady| {
+            PERIODS.contains(&found.mean)
+                && found.mean > slowest
+                && (output.timed || agree(found.mean, self.beat) || found.mean < longest)
+        };
         if let Some(period) = refresh.filter(is_display) {
             return Some((period, false));
         }

@@ -39,6 +39,8 @@ pub(super) struct Plan {
     pub paced: Span,
     /// The part of that by which the thread woke late.
     pub overslept: Span,
+    /// Whether it was aimed at a flip under a frame limit.
+    pub aimed: bool,
     /// The wake that would just keep the render thread and the GPU busy, with no margin.
     pub just_in_time: Option<Time>,
     /// Its expected time from waking to the end of the GPU's work.
@@ -156,7 +158,10 @@ impl Frame {
     pub fn present_lag(&self) -> Span {
         self.present.map_or(Span::ZERO, |(start, end)| {
             let worked = start.max(self.gpu.seen) + self.present_work + LONGEST_BUSY_CALL;
-            (worked.min(end) - self.gpu.seen).or_zero()
+            // Nothing queues before an aimed frame, so its present can wait only for its own flip.
+            let is_all_work = self.plan.aimed
+                && (self.flipped()).is_some_and(|flip| flip > end + LONGEST_BUSY_CALL);
+            (if is_all_work { end } else { worked.min(end) } - self.gpu.seen).or_zero()
         })
     }
 

@@ -196,6 +196,7 @@ impl Pacer {
         let plan = Plan {
             paced: (now - unpaced).or_zero() * f64::from(paced),
             overslept: overslept.filter(|_| paced).unwrap_or_default(),
+            aimed: answer.aimed,
             just_in_time: answer.just_in_time,
             floor,
             interval: request.interval,
