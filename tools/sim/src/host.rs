@@ -26,6 +26,8 @@ pub struct Host {
     pub present_takes: Duration,
     /// Each present takes up to this much longer, at random.
     pub present_varies: Duration,
+    /// The same for each acquire.
+    pub acquire_varies: Duration,
     /// How long the engine goes on with a frame after its present, on the thread that renders.
     pub clean_up: Duration,
     /// How long a main thread is kept after the render thread has taken its frame, as in Bevy.
@@ -62,6 +64,7 @@ impl Default for Host {
             blocking: Blocking::Acquire,
             present_takes: Duration::ZERO,
             present_varies: Duration::ZERO,
+            acquire_varies: Duration::ZERO,
             clean_up: Duration::ZERO,
             extraction: Duration::ZERO,
             images: 3,
@@ -87,6 +90,11 @@ impl Host {
     pub(crate) fn present_work(&self, frame: usize) -> Duration {
         let share = self.luck(frame, u8::MAX).fork().f64();
         self.present_takes + self.present_varies.mul_f64(share)
+    }
+
+    /// How long it works in a frame's acquire.
+    pub(crate) fn acquire_work(&self, frame: usize) -> Duration {
+        (self.acquire_varies).mul_f64(self.luck(frame, u8::MAX - 1).fork().f64())
     }
 
     /// How late a frame's wake-up at `place` is.

@@ -281,7 +281,11 @@ impl<'a> Game<'a> {
         };
         thread.call = Some(call);
         let blocked_until = blocked_until.filter(|&time| time > self.now);
-        let works = self.host.present_work(frame) * u32::from(matches!(step, Step::Present));
+        let works = match step {
+            Step::Acquire => self.host.acquire_work(frame),
+            Step::Present => self.host.present_work(frame),
+            _ => Duration::ZERO,
+        };
         Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)) + works)
     }
 

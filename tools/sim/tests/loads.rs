@@ -346,11 +346,19 @@ fn a_slow_present_is_not_taken_for_a_display() {
 }
 
 #[test]
-fn nor_is_one_that_is_slow_by_a_varying_time() {
+fn nor_is_a_present_or_acquire_that_is_slow_by_a_varying_time() {
     use Blocking::{Acquire, Everything, Present, Submit};
 
     let mut worse = Vec::new();
-    for (takes, varies) in [(0.1, 0.8), (0.3, 3.0), (1.0, 2.0), (0.5, 6.0)] {
+    for (takes, varies, acquire) in [
+        (0.1, 0.8, 0.0),
+        (0.3, 3.0, 0.0),
+        (1.0, 2.0, 0.0),
+        (0.5, 6.0, 0.0),
+        (0.0, 0.0, 1.0),
+        (0.0, 0.0, 3.0),
+        (1.5, 0.5, 2.0),
+    ] {
         for (hz, cpu, gpu) in [
             (60.0, 2.0, 4.0),
             (60.0, 20.0, 4.0),
@@ -366,6 +374,7 @@ fn nor_is_one_that_is_slow_by_a_varying_time() {
                 let host = Host {
                     present_takes: ms(takes),
                     present_varies: ms(varies),
+                    acquire_varies: ms(acquire),
                     blocking,
                     images,
                     ..Host::default()
@@ -373,14 +382,15 @@ fn nor_is_one_that_is_slow_by_a_varying_time() {
                 let [on, off] = compare(&load, &host, WARM_UP);
                 let kept = on.frame_rate / off.frame_rate;
                 let case = format!(
-                    "{takes} + {varies} ms, {hz} Hz, {cpu} / {gpu}, {blocking:?}, {images} images: \
-                     {kept:.3}, {:.1} to {:.1} ms",
+                    "{takes} + {varies} ms, {acquire} ms, {hz} Hz, {cpu} / {gpu}, {blocking:?}, \
+                     {images} images: {kept:.3}, {:.1} to {:.1} ms",
                     off.latency, on.latency
                 );
                 println!("{case}");
                 let must_gain = (cpu, gpu) == (2.0, 4.0) && images > 2 && varies < 3.0;
                 let has_gained = on.latency < off.latency * 0.7;
-                worse.extend((kept < 0.965 || (must_gain && !has_gained)).then_some(case));
+                // The budget, and a point for the trial that finds the call out in so short a run.
+                worse.extend((kept < 0.96 || (must_gain && !has_gained)).then_some(case));
             }
         }
     }

@@ -6,10 +6,10 @@
 use std::ops::RangeInclusive;
 
 use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
-use super::frame::Frame;
+use super::calls::Calls;
+use super::frame::{Frame, Release};
 use super::intervals::{Intervals, Steady, agree};
 use super::latch::Latch;
-use super::presents::Presents;
 use crate::time::{Span, Time};
 
 /// From 1000 Hz down to just under 20 Hz. Anything slower is a throttled window, not a display.
@@ -24,8 +24,9 @@ const OFF_THE_GRID: f64 = 0.1;
 /// At a variable refresh rate, flips follow our own beat however slow it is. So only frames that
 /// queue can prove a beat that is longer by more than this.
 const MOST_STRETCH: f64 = 1.002;
-/// Frames that the loop's mean interval remembers.
+/// Frames that the loop's mean interval remembers, and how much longer a new beat may be.
 const PACE_MEMORY: f64 = 16.0;
+const MOST_OVER_PACE: f64 = 1.05;
 /// For so many frames after a beat is found, its error cannot have filled the swapchain again.
 const SURELY_EMPTY: u32 = 64;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
@@ -70,7 +71,8 @@ impl Grid {
 struct Sighting {
     at: Time,
     behind: usize,
-    in_present: bool,
+    /// The call whose wait it ended, if that is how it was seen.
+    call: Option<usize>,
 }
 
 #[derive(Default)]
@@ -83,9 +85,9 @@ pub(super) struct Display {
     /// The mean of the latest intervals between frames, which no refresh can be much longer than.
     pace: Span,
     cadence: Cadence,
-    presents: Presents,
-    /// Whether the beat was learnt from the ends of presents.
-    is_from_presents: bool,
+    /// Acquire and present, and which of them showed the beat.
+    calls: [Calls; 2],
+    learnt_from: Option<usize>,
     /// Whether the beat is the frame limit's, and not the display's own.
     pub is_limited: bool,
     /// The previous frame's sighting, if it had one.
@@ -159,7 +161,9 @@ impl Display {
         let is_telling = !self.is_limited || self.grid.is_none();
         if let Some((sighting, previous)) = sighting.zip(previous).filter(|_| is_telling) {
             let found = self.measure(sighting, sighting.at - previous, frame, output, margin);
-            found.inspect(|&(beat, is_limited)| self.adopt(beat, is_limited, sighting, output));
+            if let Some((beat, is_limited)) = found {
+                self.adopt(beat, is_limited, sighting, output);
+            }
         }
         self.grid.map_or(drawn, |grid| grid.flip)
     }
@@ -169,20 +173,10 @@ impl Display {
             return frame.flipped().map(|at| Sighting {
                 at,
                 behind: 0,
-                in_present: false,
+                call: None,
             });
         }
-        let has_slept = self.grid.is_some() && frame.plan.paced > Span::ZERO;
-        // Once the queue is empty, a quick present is no news even in a frame that had no time to sleep.
-        let is_news = match has_slept {
-            true => self.untested < SURELY_EMPTY,
-            false => self.grid.is_none() || frame.release.is_some(),
-        };
-        let waited = is_news && self.presents.observe(frame.present_alone(), has_slept);
-        if has_slept && self.is_from_presents && !self.presents.are_waits() {
-            self.grid = None;
-        }
-        let release = (frame.release).filter(|release| waited || !release.in_present)?;
+        let release = self.wait_for_image(frame)?;
         let behind = output
             .images
             .saturating_sub(1 + u32::from(release.in_present));
@@ -192,11 +186,31 @@ impl Display {
         let for_the_gpu = self.drawn[earlier..]
             .iter()
             .any(|&drawn| at > drawn - TOGETHER && at < drawn + TOGETHER + release.work);
-        (!for_the_gpu).then_some(Sighting {
-            at,
-            behind,
-            in_present: release.in_present,
-        })
+        let call = Some(usize::from(release.in_present));
+        (!for_the_gpu).then_some(Sighting { at, behind, call })
+    }
+
+    /// The end of the frame's wait for an image, unless that may only have been a slow call.
+    fn wait_for_image(&mut self, frame: &Frame) -> Option<Release> {
+        let has_slept = self.grid.is_some() && frame.plan.paced > Span::ZERO;
+        let took = [frame.acquire, frame.present_alone()];
+        let mut wait = None;
+        for (call, calls) in self.calls.iter_mut().enumerate() {
+            let release = frame.releases[call];
+            // Once the queue is empty, a quick call is no news even in a frame with no time to sleep.
+            let is_news = match has_slept {
+                true => self.untested < SURELY_EMPTY,
+                false => self.grid.is_none() || release.is_some(),
+            };
+            if is_news && calls.observe(took[call], has_slept) {
+                // After a wait for an image, one in present is likelier to be for the GPU.
+                wait = wait.or(release);
+            }
+            if has_slept && self.learnt_from == Some(call) && !calls.are_waits() {
+                self.grid = None;
+            }
+        }
+        wait
     }
 
     /// Moves the grid on by one frame.
@@ -244,7 +258,7 @@ impl Display {
         let proved = waited > interval * 0.5 + TOGETHER;
         let refresh = self.refreshes.push(interval * f64::from(proved));
         // A display that is about as fast as the limit sets the pace only if it fills the swapchain.
-        let is_full = frame.release.is_some() || waited > interval;
+        let is_full = frame.releases.iter().any(Option::is_some) || waited > interval;
         let slowest = limit
             * if is_full {
                 1.0 - NEAR_THE_LIMIT
@@ -252,7 +266,7 @@ impl Display {
                 1.0 + OFF_THE_GRID
             };
         // Waits that end two refreshes apart may be the majority of those that are seen.
-        let longest = self.pace * (1.0 + OFF_THE_GRID);
+        let longest = self.pace * MOST_OVER_PACE;
         let is_display = |found: &Steady| {
             PERIODS.contains(&found.mean)
                 && found.mean > slowest
@@ -268,7 +282,7 @@ impl Display {
 
     fn adopt(&mut self, found: Steady, is_limited: bool, sighting: Sighting, output: Output) {
         (self.untested, self.is_limited) = (0, is_limited);
-        self.is_from_presents = sighting.in_present;
+        self.learnt_from = sighting.call;
         let known = self.grid.map_or(self.beat, |grid| grid.beat);
         let Steady { mean, error } = found;
         match agree(mean, known) {

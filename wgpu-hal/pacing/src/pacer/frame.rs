@@ -98,6 +98,8 @@ pub(super) struct Frame {
     pub first_submit: Option<Time>,
     /// The return of its latest submit or present.
     pub last_call: Option<Time>,
+    /// How long it took to acquire the pacing window's image.
+    pub acquire: Span,
     pub present: Option<(Time, Time)>,
     /// When the application let go of it. `None` if a later frame pushed it out.
     pub end: Option<Time>,
@@ -106,7 +108,8 @@ pub(super) struct Frame {
     pub blocked_simulating: Span,
     /// The part of that which may have been the driver's own work in present.
     pub present_work: Span,
-    pub release: Option<Release>,
+    /// In acquire, and in present.
+    pub releases: [Option<Release>; 2],
     pub submits: u32,
     /// Submits that the GPU has not finished.
     pub pending: u32,

@@ -4,6 +4,7 @@
 mod account;
 mod audit;
 mod cadence;
+mod calls;
 mod cycles;
 mod display;
 mod forecast;
@@ -16,7 +17,7 @@ mod law;
 mod limiter;
 mod margins;
 mod needs;
-mod presents;
+
 mod request;
 mod stages;
 mod unpaced;
@@ -36,12 +37,12 @@ use crate::report::FrameReport;
 use crate::status::Reason;
 use crate::time::{Span, Time};
 use audit::Audit;
+use calls::CLEARLY_LONGER;
 use display::Display;
 use frame::{Flip, Frame, LONGEST_BUSY_CALL, Plan, Release};
 use in_flight::InFlight;
 use limiter::Limiter;
 use margins::Margins;
-use presents::CLEARLY_LONGER;
 use stages::{Stages, Took};
 use unpaced::Outlet;
 use watchdog::Watchdog;
@@ -299,12 +300,12 @@ impl Pacer {
         let Some(frame) = id.and_then(|id| self.in_flight.get(id)) else {
             return;
         };
-        if in_present {
-            frame.present_work = (work - LONGEST_BUSY_CALL).or_zero();
+        match in_present {
+            true => frame.present_work = (work - LONGEST_BUSY_CALL).or_zero(),
+            false => frame.acquire = at - start,
         }
         if blocked {
-            // After a wait for an image, one in present is likelier to be for the GPU.
-            frame.release.get_or_insert(Release {
+            frame.releases[usize::from(in_present)].get_or_insert(Release {
                 at,
                 in_present,
                 work,
