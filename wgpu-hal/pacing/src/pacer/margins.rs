@@ -2,7 +2,7 @@
 //! its budget.
 
 use super::account::Account;
-use super::frame::Frame;
+use super::frame::{Frame, LONGEST_BUSY_CALL};
 use super::needs::Needs;
 use super::request::LONGEST_SLEEP;
 use super::stages::Took;
@@ -124,7 +124,9 @@ impl Margins {
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
         let others = frame.gpu.longest_other.max(frame.gpu.held_up);
-        let mut need = took.floor() + others + frame.present_lag() - frame.plan.floor;
+        // Nothing queues before an aimed frame, so a long acquire was the driver's own work.
+        let acquire = (frame.acquire - LONGEST_BUSY_CALL).or_zero() * f64::from(frame.plan.aimed);
+        let mut need = took.floor() + others + acquire + frame.present_lag() - frame.plan.floor;
         let beat = outlet
             .beat
             .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));
