@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
 use super::calls::Calls;
-use super::frame::{Frame, Release};
+use super::frame::{Call, Frame, Release};
 use super::intervals::{Intervals, Steady, agree};
 use super::latch::Latch;
 use crate::time::{Span, Time};
@@ -72,7 +72,7 @@ struct Sighting {
     at: Time,
     behind: usize,
     /// The call whose wait it ended, if that is how it was seen.
-    call: Option<usize>,
+    call: Option<Call>,
 }
 
 #[derive(Default)]
@@ -87,7 +87,7 @@ pub(super) struct Display {
     cadence: Cadence,
     /// Acquire and present, and which of them showed the beat.
     calls: [Calls; 2],
-    learnt_from: Option<usize>,
+    learnt_from: Option<Call>,
     /// Whether the beat is the frame limit's, and not the display's own.
     pub is_limited: bool,
     /// The previous frame's sighting, if it had one.
@@ -177,32 +177,34 @@ impl Display {
             });
         }
         let release = self.wait_for_image(frame)?;
-        let behind = output
-            .images
-            .saturating_sub(1 + u32::from(release.in_present));
+        let in_present = release.call == Call::Present;
+        let behind = output.images.saturating_sub(1 + u32::from(in_present));
         let (at, behind) = (release.at, (behind as usize).min(self.drawn.len() - 1));
         // No acquire waits for the GPU to finish the frame just before it, unless that is next to flip.
-        let earlier = if release.in_present { 0 } else { behind.min(2) };
+        let earlier = if in_present { 0 } else { behind.min(2) };
         let for_the_gpu = self.drawn[earlier..]
             .iter()
             .any(|&drawn| at > drawn - TOGETHER && at < drawn + TOGETHER + release.work);
-        let call = Some(usize::from(release.in_present));
+        let call = Some(release.call);
         (!for_the_gpu).then_some(Sighting { at, behind, call })
     }
 
     /// The end of the frame's wait for an image, unless that may only have been a slow call.
     fn wait_for_image(&mut self, frame: &Frame) -> Option<Release> {
         let has_slept = self.grid.is_some() && frame.plan.paced > Span::ZERO;
-        let took = [frame.acquire, frame.present_alone()];
         let mut wait = None;
-        for (call, calls) in self.calls.iter_mut().enumerate() {
-            let release = frame.releases[call];
+        for (call, took) in [
+            (Call::Acquire, frame.acquire),
+            (Call::Present, frame.present_alone()),
+        ] {
+            let calls = &mut self.calls[call as usize];
+            let release = frame.releases[call as usize];
             // Once the queue is empty, a quick call is no news even in a frame with no time to sleep.
             let is_news = match has_slept {
                 true => self.untested < SURELY_EMPTY,
                 false => self.grid.is_none() || release.is_some(),
             };
-            if is_news && calls.observe(took[call], has_slept) {
+            if is_news && calls.observe(took, has_slept) {
                 // After a wait for an image, one in present is likelier to be for the GPU.
                 wait = wait.or(release);
             }

@@ -68,12 +68,20 @@ pub(super) struct GpuWork {
     pub seen: Time,
 }
 
+/// A call that may wait for one of the pacing window's images. It indexes what is kept for each.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Call {
+    /// Waits for its own frame's image.
+    Acquire,
+    /// Waits for the next frame's.
+    Present,
+}
+
 /// The end of a wait in acquire or present for one of the pacing window's images.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Release {
     pub at: Time,
-    /// A present waits for the next frame's image, and an acquire for its own frame's.
-    pub in_present: bool,
+    pub call: Call,
     /// How much of the call may be the driver's own work.
     pub work: Span,
 }
@@ -108,7 +116,7 @@ pub(super) struct Frame {
     pub blocked_simulating: Span,
     /// The part of that which may have been the driver's own work in present.
     pub present_work: Span,
-    /// In acquire, and in present.
+    /// The wait in each [`Call`], if it had one.
     pub releases: [Option<Release>; 2],
     pub submits: u32,
     /// Submits that the GPU has not finished.

@@ -17,7 +17,6 @@ mod law;
 mod limiter;
 mod margins;
 mod needs;
-
 mod request;
 mod stages;
 mod unpaced;
@@ -39,7 +38,7 @@ use crate::time::{Span, Time};
 use audit::Audit;
 use calls::CLEARLY_LONGER;
 use display::Display;
-use frame::{Flip, Frame, LONGEST_BUSY_CALL, Plan, Release};
+use frame::{Call, Flip, Frame, LONGEST_BUSY_CALL, Plan, Release};
 use in_flight::InFlight;
 use limiter::Limiter;
 use margins::Margins;
@@ -275,7 +274,7 @@ impl Pacer {
 
     /// Acquiring the pacing window's image lasted from `start` to `end`.
     pub fn acquired(&mut self, start: Time, end: Time) {
-        self.window_call(self.owner(), start, end, false);
+        self.window_call(self.owner(), start, end, Call::Acquire);
     }
 
     /// Presenting `frame` to the pacing window lasted from `start` to `end`.
@@ -289,27 +288,23 @@ impl Pacer {
                 frame.flip = Flip::Awaited;
             }
         }
-        self.window_call(Some(id), start, end, true);
+        self.window_call(Some(id), start, end, Call::Present);
     }
 
-    fn window_call(&mut self, id: Option<FrameId>, start: Time, at: Time, in_present: bool) {
-        let quickest = &mut self.driver_work[usize::from(in_present)];
+    fn window_call(&mut self, id: Option<FrameId>, start: Time, at: Time, call: Call) {
+        let quickest = &mut self.driver_work[call as usize];
         *quickest = (*quickest).min(at - start);
         let work = *quickest;
         let blocked = self.in_flight.blocked(id, start, at) > work * CLEARLY_LONGER;
         let Some(frame) = id.and_then(|id| self.in_flight.get(id)) else {
             return;
         };
-        match in_present {
-            true => frame.present_work = (work - LONGEST_BUSY_CALL).or_zero(),
-            false => frame.acquire = at - start,
+        match call {
+            Call::Acquire => frame.acquire = at - start,
+            Call::Present => frame.present_work = (work - LONGEST_BUSY_CALL).or_zero(),
         }
         if blocked {
-            frame.releases[usize::from(in_present)].get_or_insert(Release {
-                at,
-                in_present,
-                work,
-            });
+            frame.releases[call as usize].get_or_insert(Release { at, call, work });
         }
     }
 

@@ -1,6 +1,6 @@
 //! Measures what sleeping costs, by running each frame's work through a loop that never sleeps.
 
-use super::frame::Frame;
+use super::frame::{Call, Frame};
 use super::stages::Took;
 use crate::time::{Span, Time};
 
@@ -74,7 +74,7 @@ impl Unpaced {
         let cost = lost.min(self.slept).or_zero();
         self.lead = (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero());
         // A display that is not yet known looks like a cost, but shows in a wait for an image.
-        let was_held = outlet.beat.is_none() && frame.releases[0].is_some();
+        let was_held = outlet.beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
         self.slept = (self.slept - cost).min(furthest) * f64::from(!was_held);
         // With no queue left in the model, earlier sleep has cost all that it will.
         if self.delivered[0] - self.wake <= took.floor() {
