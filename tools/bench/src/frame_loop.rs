@@ -9,9 +9,9 @@ use wgpu_core_shim::{Frame, Mode};
 
 use crate::busy_cores::Running;
 use crate::gpu::acquire;
-use crate::gpu_times::GpuTimes;
 use crate::second_window::SecondWindow;
 use crate::stopwatch::Stopwatch;
+use crate::timestamps::Timestamps;
 use crate::{Gpu, Strategy};
 
 /// A call to wgpu that takes longer was waiting, not working.
@@ -24,7 +24,7 @@ struct FrameLoop<'a> {
     /// Whether the loop uses `LowLatency` at all.
     begins_frames: bool,
     stopwatch: &'a Stopwatch<'a>,
-    times: Option<&'a GpuTimes>,
+    times: Option<&'a Timestamps>,
     /// How late each frame wakes.
     late: Vec<Duration>,
     /// Tells the second window that the first has presented.
@@ -59,8 +59,8 @@ pub fn run_on(
     gpu.display.inspect(|display| display.clear());
 
     let (start, count) = (Instant::now(), load.frames.len());
-    let stopwatch = &Stopwatch::new(gpu)?;
-    let times = (gpu.times_its_work).then(|| GpuTimes::new(&gpu.device, count));
+    let stopwatch = &Stopwatch::new(gpu, count)?;
+    let times = (gpu.times_its_work).then(|| Timestamps::new(&gpu.device, count * 2));
     let (presented, first_present) = mpsc::sync_channel(1);
     let frame_loop = FrameLoop {
         gpu,
@@ -84,7 +84,7 @@ pub fn run_on(
                     .map_or(Ok(()), |()| window.draw_while(running))
             })
         });
-        let (inputs, drawn) = stopwatch.time(count, move || match load.hand_over {
+        let (inputs, drawn) = stopwatch.time(move || match load.hand_over {
             HandOver::None => frame_loop.on_one_thread(),
             _ => frame_loop.on_two_threads(),
         })?;
@@ -106,7 +106,7 @@ pub fn run_on(
     let sample = |frame: usize| Sample {
         input: inputs[frame] - start,
         delivered: delivered[frame] - start,
-        gpu: times.get(frame).copied(),
+        gpu: (times.chunks(2).nth(frame)).map(|pass| pass[1].saturating_sub(pass[0])),
     };
     Ok((0..count).map(sample).collect())
 }
@@ -204,7 +204,7 @@ impl FrameLoop<'_> {
                 - std::mem::take(&mut acquiring)
                 - *in_calls;
             let image = image.take_if(|_| last);
-            let timestamps = self.times.map(|times| times.writes(index));
+            let timestamps = self.times.map(|times| times.around_pass(index));
             let commands = gpu.work(work.gpu / work.submits, timestamps, image.as_ref());
             gpu.occupy_cpu_until(recorded);
 

@@ -12,6 +12,9 @@ use crate::busy::Busy;
 use crate::stopwatch::Stopwatch;
 use crate::{Strategy, VirtualDisplay, Window};
 
+/// A dozen submits of this length bring a GPU back to its highest clocks.
+const WAKING: Duration = Duration::from_millis(30);
+
 /// Where a run's frames go.
 #[derive(Clone)]
 pub enum Output {
@@ -99,7 +102,8 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// Swaps the device for one whose pacer has learnt nothing. Its GPU work is the same.
+    /// Swaps the device for one whose pacer has learnt nothing. Its GPU work is the same, and its
+    /// clocks are as high as after calibrating: a light load lowers them within seconds.
     pub(crate) fn reopen(
         self,
         layer: Option<VirtualDisplay>,
@@ -110,6 +114,9 @@ impl Gpu {
         drop(self);
         let mut gpu = Self::uncalibrated(layer, output, screen)?;
         gpu.busy.fit = fit;
+        if gpu.model.is_none() {
+            gpu.time_back_to_back(WAKING)?;
+        }
         Ok(gpu)
     }
 
@@ -142,8 +149,10 @@ impl Gpu {
         let times_its_work = screen != Screen::Offscreen
             && model.is_none()
             && adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let timestamps =
+            wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: adapter.features() & timestamps,
             required_limits: adapter.limits(),
             ..Default::default()
         };
@@ -198,8 +207,8 @@ impl Gpu {
 
     fn time_back_to_back(&self, time: Duration) -> Result<Duration> {
         const COUNT: usize = 12;
-        let stopwatch = Stopwatch::new(self)?;
-        let ((), done) = stopwatch.time(COUNT, || {
+        let stopwatch = Stopwatch::new(self, COUNT)?;
+        let ((), done) = stopwatch.time(|| {
             (0..COUNT).for_each(|_| self.submit(self.work(time, None, None), Some(&stopwatch)));
             Ok(())
         })?;

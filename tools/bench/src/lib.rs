@@ -6,10 +6,10 @@ mod busy_cores;
 pub mod doctor;
 mod frame_loop;
 mod gpu;
-mod gpu_times;
 mod second_window;
 mod stopwatch;
 mod strategy;
+mod timestamps;
 #[cfg_attr(not(target_os = "linux"), path = "no_virtual_display.rs")]
 mod virtual_display;
 mod window;

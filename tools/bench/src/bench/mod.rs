@@ -164,7 +164,7 @@ impl Args {
         reopen: impl Fn(Gpu) -> Result<Gpu>,
         results: &mut Results,
     ) -> Result<()> {
-        let (mut unpaced, mut has_paced) = (None::<Measures>, false);
+        let (mut unpaced, mut is_used) = (None::<Measures>, false);
         for (strategy, budget) in self.runs() {
             if let Err(reason) = gpu.can_run(strategy) {
                 if self.strategies == [strategy] {
@@ -173,7 +173,7 @@ impl Args {
                 println!("  {strategy} is left out: {reason}");
                 continue;
             }
-            if std::mem::replace(&mut has_paced, budget.is_some()) {
+            if std::mem::replace(&mut is_used, true) {
                 gpu = reopen(gpu)?;
             }
             let load = case.load.clone().with_budget(budget.unwrap_or_default());

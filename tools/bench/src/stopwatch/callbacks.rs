@@ -1,15 +1,12 @@
-//! The stopwatch on any back end: wgpu's own callback after each frame, and a thread that polls.
+//! The stopwatch on DX12 and Metal: wgpu's own callback after each frame, and a thread that polls.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
 use super::TIMEOUT;
 use crate::Gpu;
-
-/// A wait on GL holds the context, which would block every submit. So there it looks this often.
-const GL_POLL: Duration = Duration::from_micros(100);
 
 pub struct Callbacks<'a> {
     gpu: &'a Gpu,
@@ -75,21 +72,10 @@ impl<'a> Callbacks<'a> {
     /// Polls the device until `frame` is finished, and returns when that was first seen.
     pub fn watch(&self, frame: usize) -> Result<Instant> {
         let index = self.shared.wait(frame, |frames| &frames.submitted)?;
-        if self.gpu.info.backend == wgpu::Backend::Gl {
-            let start = Instant::now();
-            loop {
-                self.gpu.device.poll(wgpu::PollType::Poll)?;
-                if self.shared.lock().finished.len() > frame || start.elapsed() > TIMEOUT {
-                    break;
-                }
-                std::thread::sleep(GL_POLL);
-            }
-        } else {
-            self.gpu.device.poll(wgpu::PollType::Wait {
-                submission_index: Some(index),
-                timeout: Some(TIMEOUT),
-            })?;
-        }
+        self.gpu.device.poll(wgpu::PollType::Wait {
+            submission_index: Some(index),
+            timeout: Some(TIMEOUT),
+        })?;
         self.finished(frame)
     }
 }
