@@ -37,6 +37,9 @@ pub trait GpuClock: Send + Sync {
     /// One thread waits for each submit in turn. Others may ask at the same time with no time-out,
     /// so a submit can be asked for twice, and after a later one.
     fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason>;
+
+    /// The thread that waits calls this before it ends.
+    fn leave(&self) {}
 }
 
 /// Answers when a present was shown.

@@ -85,6 +85,7 @@ impl FenceClock {
         if let Some((_, last)) = state.in_flight.back() {
             // If this fails the device is lost or stuck, and the fences must go all the same.
             let _ = last.wait(LAST_WAIT);
+            last.leave();
         }
     }
 }
@@ -116,6 +117,15 @@ impl GpuClock for FenceClock {
             self.state.lock().finish(serial);
         }
         Ok(reached.then_some(Finish::Seen))
+    }
+
+    fn leave(&self) {
+        let _open = self.fences.read();
+        let state = self.state.lock();
+        let in_flight = state.in_flight.iter().map(|(_, fence)| fence);
+        let any = in_flight.chain(&state.spare).next().cloned();
+        drop(state);
+        any.inspect(|fence| fence.leave());
     }
 }
 

@@ -20,9 +20,14 @@ pub trait Fence: Send + Sync {
     /// is higher than any before, and nothing else uses the queue meanwhile.
     fn signal(&mut self, serial: Serial) -> Result<(), Reason>;
 
-    /// Whether the GPU reached the fence within `timeout`, which may be zero. Any thread may ask at
-    /// any time, and that must not hold up the frame loop.
+    /// Whether the GPU reached the fence within `timeout`. That must not hold up the frame loop.
+    ///
+    /// One thread waits for all of a queue's fences, until it leaves. Any other may ask at any time
+    /// with no time-out, and may be told no where only the waiting thread can look.
     fn wait(&self, timeout: Duration) -> Result<bool, Reason>;
+
+    /// The thread that has been waiting will wait for no more of this queue's fences.
+    fn leave(&self) {}
 }
 
 /// A [`Fence::wait`] for a back end whose own wait is coarse or holds a lock: asks `is_reached` at

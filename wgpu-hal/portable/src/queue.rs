@@ -107,5 +107,6 @@ mod tests {
         drop(hooks);
         assert!(engine_of_queue(address).is_none());
         assert_eq!((gpu.made.load(SeqCst), gpu.destroyed.load(SeqCst)), (1, 1));
+        assert!(gpu.waiting.lock().is_empty());
     }
 }

@@ -5,12 +5,14 @@
 //! we read fences through a context of our own that shares hal's objects, which also works while a
 //! present blocks for vsync. EGL's own fences would need none, but NVIDIA's driver (580) waits for
 //! the GPU when it makes one.
+//!
+//! Our context stays current on the thread that waits. With that driver, making it current costs the
+//! GPU about 0.4 ms each time.
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
 use core::ffi::c_void;
 use core::time::Duration;
-use std::sync::{Mutex, PoisonError};
 
 use khronos_egl as egl;
 use wgpu_hal_portable::pacing::{driver_error, Reason, Serial};
@@ -28,13 +30,13 @@ type Handle = *mut c_void;
 struct Reader {
     hal: &'static AdapterContext,
     egl: &'static EglContext,
-    /// A context can be current on one thread at a time.
-    context: Mutex<egl::Context>,
+    context: egl::Context,
     wait: unsafe extern "system" fn(Handle, u32, u64) -> u32,
     delete: unsafe extern "system" fn(Handle),
 }
 
-// SAFETY: EGL's displays and functions are for any thread, and each context is used under its lock.
+// SAFETY: EGL's displays and functions are for any thread. hal's context is used under its lock, and
+// EGL refuses to make ours current on a second thread.
 unsafe impl Send for Reader {}
 // SAFETY: as above.
 unsafe impl Sync for Reader {}
@@ -104,7 +106,7 @@ impl Reader {
             .or_else(|_| create(egl::NONE));
         // A thread that had no API bound is left with this one.
         let _ = instance.bind_api(bound);
-        let context = Mutex::new(context.map_err(failed("eglCreateContext"))?);
+        let context = context.map_err(failed("eglCreateContext"))?;
         // SAFETY: the fields have the signatures that GL gives these functions.
         unsafe {
             Ok(Self {
@@ -117,23 +119,21 @@ impl Reader {
         }
     }
 
-    /// Runs `work` with our context current.
-    fn current<R>(&self, work: impl FnOnce() -> R) -> Result<R, Reason> {
-        let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
-        let (instance, display) = (&self.egl.instance, self.egl.display);
-        let make = |context| instance.make_current(display, None, None, context);
-        make(Some(*context)).map_err(failed("eglMakeCurrent"))?;
-        let result = work();
-        make(None).map_err(failed("eglMakeCurrent"))?;
-        Ok(result)
+    /// Makes our context current on this thread, or no longer so.
+    fn set_current(&self, wanted: bool) -> Result<(), Reason> {
+        let (instance, ours) = (&self.egl.instance, Some(self.context));
+        if (instance.get_current_context() == ours) == wanted {
+            return Ok(());
+        }
+        (instance.make_current(self.egl.display, None, None, ours.filter(|_| wanted)))
+            .map_err(failed("eglMakeCurrent"))
     }
 }
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        let context = *(self.context.get_mut()).unwrap_or_else(PoisonError::into_inner);
         // If this fails, the context goes with its display.
-        let _ = self.egl.instance.destroy_context(self.egl.display, context);
+        let _ = (self.egl.instance).destroy_context(self.egl.display, self.context);
     }
 }
 
@@ -154,21 +154,32 @@ impl Fence for GlFence {
 
     fn wait(&self, timeout: Duration) -> Result<bool, Reason> {
         let Self { reader, raw } = self;
-        // SAFETY: it runs with a context current that shares the sync object, which is alive.
-        let ask = || unsafe { (reader.wait)(*raw, 0, 0) };
-        wgpu_hal_portable::poll(timeout, || match reader.current(ask)? {
+        // The thread that waits has the context, and is polling.
+        if timeout.is_zero() {
+            return Ok(false);
+        }
+        reader.set_current(true)?;
+        // SAFETY: a context is current that shares the sync object, which is alive.
+        wgpu_hal_portable::poll(timeout, || match unsafe { (reader.wait)(*raw, 0, 0) } {
             glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED => Ok(true),
             glow::TIMEOUT_EXPIRED => Ok(false),
             _ => Err(driver_error("glClientWaitSync", 0, None)),
         })
     }
+
+    fn leave(&self) {
+        // If this fails the context is lost, and goes with its display.
+        let _ = self.reader.set_current(false);
+    }
 }
 
 impl Drop for GlFence {
     fn drop(&mut self) {
-        // SAFETY: as in `wait`, and the sync object, which may be null, is not used again.
-        let delete = || unsafe { (self.reader.delete)(self.raw) };
         // With the context lost there is nothing left to delete.
-        let _ = self.reader.current(delete);
+        if !self.raw.is_null() && self.reader.set_current(true).is_ok() {
+            // SAFETY: as in `wait`, and the sync object is not used again.
+            unsafe { (self.reader.delete)(self.raw) };
+            self.leave();
+        }
     }
 }

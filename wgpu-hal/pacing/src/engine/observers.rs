@@ -16,6 +16,7 @@ pub(super) fn observe_gpu<P: Platform>(shared: &Shared<P>, clock: &dyn GpuClock)
     while let Some(serial) = shared.wait_for_work(&shared.submitted, next) {
         time_submit(shared, clock, serial, Slice::LONGEST.timeout());
     }
+    clock.leave();
 }
 
 /// Tells the machine if a submit ends within `timeout`.

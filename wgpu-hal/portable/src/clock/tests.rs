@@ -1,4 +1,6 @@
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::thread::{self, ThreadId};
 
 use super::*;
 
@@ -9,6 +11,8 @@ pub(crate) struct Gpu {
     pub lost: AtomicBool,
     pub made: AtomicUsize,
     pub destroyed: AtomicUsize,
+    /// The threads that have waited and not left.
+    pub waiting: Mutex<HashSet<ThreadId>>,
 }
 
 struct Modelled(Arc<Gpu>, Serial);
@@ -36,8 +40,17 @@ impl Fence for Modelled {
         self.0.check()
     }
 
-    fn wait(&self, _: Duration) -> Result<bool, Reason> {
+    fn wait(&self, timeout: Duration) -> Result<bool, Reason> {
+        if !timeout.is_zero() {
+            let mut waiting = self.0.waiting.lock();
+            waiting.insert(thread::current().id());
+            assert_eq!(waiting.len(), 1, "two threads wait");
+        }
         (self.0.check()).map(|()| self.1.0 <= self.0.finished.load(SeqCst))
+    }
+
+    fn leave(&self) {
+        self.0.waiting.lock().remove(&thread::current().id());
     }
 }
 
