@@ -22,6 +22,8 @@ pub struct Host {
     pub late: LateWakeUps,
     /// Where the driver makes the game wait.
     pub blocking: Blocking,
+    /// When in a frame the game acquires its image.
+    pub acquires: Acquires,
     /// How long the driver works in each present, beside any wait.
     pub present_takes: Duration,
     /// Each present takes up to this much longer, at random.
@@ -62,6 +64,7 @@ impl Default for Host {
             timestamps: true,
             late: LateWakeUps::default(),
             blocking: Blocking::Acquire,
+            acquires: Acquires::BeforeRendering,
             present_takes: Duration::ZERO,
             present_varies: Duration::ZERO,
             acquire_varies: Duration::ZERO,
@@ -118,6 +121,17 @@ pub struct LateWakeUps {
     pub share: f64,
     /// How late those are, evenly spread.
     pub by: Range<Duration>,
+}
+
+/// When in a frame a game acquires its image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Acquires {
+    /// Before it simulates or, if it has a render thread, before that renders.
+    First,
+    /// As it begins to render.
+    BeforeRendering,
+    /// Just before its last submit.
+    Last,
 }
 
 /// Which calls block.

@@ -17,7 +17,7 @@ mod sweep;
 mod table;
 mod trace;
 
-pub use host::{Blocking, Glitches, Host, LateWakeUps, OtherWork, SecondWindow};
+pub use host::{Acquires, Blocking, Glitches, Host, LateWakeUps, OtherWork, SecondWindow};
 pub use load::{HandOver, Load, Screen, Work, ms};
 pub use measure::{Measures, Sample, Target};
 pub use rules::{Outcome, Rule};

@@ -178,7 +178,8 @@ fn has_room_for_a_cadence(set_up: &SetUp, load: &Load) -> bool {
     let second = host
         .second_window
         .map_or(Duration::ZERO, |window| window.gpu * 2);
-    let worst = longest + others + second + host.late.by.end * 2 + ms(1.0);
+    let driver = host.present_varies + host.acquire_varies;
+    let worst = longest + others + second + driver + host.late.by.end * 2 + ms(1.0);
     let mean = floors().sum::<Duration>() / floors().len() as u32;
     let spread = (worst - shortest).max((worst - mean) * 2);
     is_fraction && worst < limit.mul_f64(0.9) && spread < ms(0.7e3 / hz)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wgpu_hal_pacing::Stage;
 
-use crate::host::{Host, SecondWindow};
+use crate::host::{Acquires, Host, SecondWindow};
 use crate::load::{HandOver, Work};
 
 /// How the game uses the pacer.
@@ -54,10 +54,16 @@ pub(crate) fn frame(
     use Step::{Advance, Give, Given, Sleep, Throttle};
     let holds = pacing == Pacing::OnHoldingFrames && hand_over == HandOver::None;
     let [simulate, extract] = [work.simulation, host.extraction].map(Step::Work);
+    let acquires = match host.acquires {
+        Acquires::First if hand_over != HandOver::None => Acquires::BeforeRendering,
+        acquires => acquires,
+    };
+    let acquire = |now| (acquires == now).then_some(Step::Acquire);
     match (role, hand_over) {
         (Role::Main, HandOver::None) => {
             script.extend([Throttle, Sleep]);
             script.extend(holds.then_some(Step::EndPrevious));
+            script.extend(acquire(Acquires::First));
             script.extend([simulate]);
         }
         (Role::Main, HandOver::Marked) => {
@@ -71,12 +77,12 @@ pub(crate) fn frame(
         (_, HandOver::None) => return,
         _ => script.extend([Throttle, Step::Take]),
     }
-    script.extend([Advance(Stage::Rendering), Step::Acquire]);
-    for _ in 0..work.submits {
-        script.extend([
-            Step::Work(work.render / work.submits),
-            Step::Submit(work.gpu / work.submits),
-        ]);
+    script.extend([Advance(Stage::Rendering)]);
+    script.extend(acquire(Acquires::BeforeRendering));
+    for part in 1..=work.submits {
+        script.extend([Step::Work(work.render / work.submits)]);
+        script.extend(acquire(Acquires::Last).filter(|_| part == work.submits));
+        script.extend([Step::Submit(work.gpu / work.submits)]);
     }
     script.extend([Step::Present, Step::Work(host.clean_up)]);
     script.extend((!holds).then_some(Advance(Stage::Ended)));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use wgpu_hal_pacing::Budget;
 
-use crate::host::{Blocking, Host, LateWakeUps, OtherWork, SecondWindow};
+use crate::host::{Acquires, Blocking, Host, LateWakeUps, OtherWork, SecondWindow};
 use crate::load::{HandOver, Load, Screen, Work, ms};
 use crate::series::Normal;
 
@@ -230,6 +230,10 @@ impl SetUp {
         host.present_takes = sometimes(0.1, 2.0);
         host.clean_up = sometimes(rendering * 0.02, rendering * 0.3);
         host.extraction = sometimes(rendering * 0.05, rendering * 0.4);
+        host.present_varies = sometimes(0.1, 2.0);
+        host.acquire_varies = sometimes(0.1, 1.5);
+        use Acquires::{BeforeRendering, First, Last};
+        host.acquires = one_of(rng, [First, BeforeRendering, BeforeRendering, Last]);
         Self {
             seed,
             load,
@@ -268,8 +272,8 @@ impl fmt::Display for SetUp {
         )?;
         write!(
             f,
-            ", {} images, blocks in {:?}, budget {}",
-            host.images, host.blocking, load.budget
+            ", {} images acquired {:?}, blocks in {:?}, budget {}",
+            host.images, host.acquires, host.blocking, load.budget
         )?;
         let named = |name, time: Duration| (!time.is_zero()).then(|| format!("{name} {time:.2?}"));
         let extras = [
@@ -277,6 +281,8 @@ impl fmt::Display for SetUp {
                 .map(|limit| format!("limit {:.2}", 1.0 / limit.as_secs_f64())),
             (!host.timestamps).then(|| "no timestamps".into()),
             named("present", host.present_takes),
+            named("present varies by", host.present_varies),
+            named("acquire varies by", host.acquire_varies),
             named("clean-up", host.clean_up),
             named("extraction", host.extraction),
             (host.late.share > 0.0).then(|| format!("{:.2?}", host.late)),

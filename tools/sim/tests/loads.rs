@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use common::compare;
 use latency_sim::{
-    Blocking, Budget, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target, WARM_UP,
-    Work, ms, rows, simulate,
+    Acquires, Blocking, Budget, FRAMES, HandOver, Host, Load, Measures, Pacing, Screen, Target,
+    WARM_UP, Work, ms, rows, simulate,
 };
 
 fn measure(load: &Load, host: &Host, pacing: Pacing) -> Measures {
@@ -314,6 +314,42 @@ fn displays_beyond_the_table_are_met_just_in_time() {
         ),
     ];
     check(cases, Pacing::On);
+}
+
+#[test]
+fn with_two_images_a_heavy_frame_sleeps_in_place_of_waiting_for_its_turn() {
+    let mut cases = Vec::new();
+    for acquires in [Acquires::First, Acquires::BeforeRendering, Acquires::Last] {
+        let host = Host {
+            images: 2,
+            acquires,
+            ..Host::default()
+        };
+        let heavy = |screen| steady(Work::plain(4.0, 20.0)).on(screen);
+        let variable = heavy(Screen::variable(144.0));
+        cases.push(("variable", variable, host.clone(), ratio(1.1, 0.999)));
+        // The waits for the flips of this frame and the one before are left, of up to 4.2 ms each.
+        for present_wait in [true, false] {
+            let fixed = heavy(vsync(240.0, present_wait));
+            cases.push(("fixed", fixed, host.clone(), ratio(1.4, 0.999)));
+        }
+    }
+    check(cases, Pacing::On);
+}
+
+#[test]
+fn a_beat_that_is_seen_through_noise_is_measured_before_it_is_kept() {
+    for (seed, hz) in (0..8).zip([60.0, 144.0].into_iter().cycle()) {
+        let load = Load::new(2300, |_| Work::plain(1.0, 1.0)).on(vsync(hz, false));
+        let host = Host {
+            seed,
+            acquire_varies: ms(0.8),
+            ..Host::default()
+        };
+        let [on, off] = compare(&load, &host, 300);
+        assert!(on.missed < 0.005, "{seed}: {on:?}");
+        assert!(on.latency < off.latency * 0.4, "{seed}: {on:?}");
+    }
 }
 
 #[test]

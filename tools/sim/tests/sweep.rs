@@ -16,12 +16,16 @@ fn the_hardest_of_the_10_000_break_no_rule() {
     let under_a_limit = [336, 595, 1244, 1539, 3208, 5325, 5811, 7596, 7625];
     let after_a_change = [668, 1271, 1370, 2109, 5433, 6311, 6697, 6995, 7962, 9767];
     let with_a_slow_present = [3340, 5552, 8409, 9562];
-    for &seed in [&under_a_limit[..], &after_a_change, &with_a_slow_present]
-        .concat()
-        .iter()
-    {
-        sweep.add(seed);
-    }
+    let with_calls_that_vary = [316, 340, 2182, 3510, 3537, 3694, 4482, 4524];
+    let near_their_limit = [1935, 3508, 5617, 5631];
+    let all = [
+        &under_a_limit[..],
+        &after_a_change,
+        &with_a_slow_present,
+        &with_calls_that_vary,
+        &near_their_limit,
+    ];
+    all.concat().into_iter().for_each(|seed| sweep.add(seed));
     assert!(sweep.failures.is_empty(), "{sweep}");
 }
 

@@ -2,10 +2,9 @@
 
 use crate::budget::Budget;
 
-/// The aim is this share of the budget under it, up to so much. That covers the account's swings
-/// and the model's error.
+/// The aim is this share of the budget under it. That covers the account's swings and the model's
+/// error.
 const RESERVE: f64 = 0.075;
-const MOST_RESERVE: f64 = 0.0025;
 /// Even a budget of nothing is paid back at this rate.
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
@@ -38,8 +37,7 @@ impl Account {
     /// Books one frame, which cost that share of a frame's time.
     pub fn book(&mut self, cost: f64, budget: Budget, on_a_beat: bool) {
         let most = if on_a_beat { AIM_ON_A_BEAT } else { 0.5 };
-        let reserve = (budget.share() * RESERVE).min(MOST_RESERVE);
-        let share = (budget.share() - reserve).clamp(LEAST_AIM, most);
+        let share = (budget.share() * (1.0 - RESERVE)).clamp(LEAST_AIM, most);
         self.aim = share / (1.0 - share);
         let size = self.size();
         // A debt is kept whole while the loop is on a beat for a moment.

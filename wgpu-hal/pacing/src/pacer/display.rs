@@ -26,9 +26,12 @@ const OFF_THE_GRID: f64 = 0.1;
 const MOST_STRETCH: f64 = 1.002;
 /// Frames that the loop's mean interval remembers, and how much longer a new beat may be.
 const PACE_MEMORY: f64 = 16.0;
-const MOST_OVER_PACE: f64 = 1.05;
+const MOST_OVER_PACE: f64 = 1.02;
 /// For so many frames after a beat is found, its error cannot have filled the swapchain again.
 const SURELY_EMPTY: u32 = 64;
+/// Where flips go unseen, the beat is measured until its error adds up to no more than this share of
+/// it from one test to the next.
+const MOST_DRIFT: f64 = 0.1;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
 const TEST_STEP: f64 = 0.2;
 
@@ -78,8 +81,12 @@ struct Sighting {
 #[derive(Default)]
 pub(super) struct Display {
     grid: Option<Grid>,
-    /// The beat that was last believed.
-    pub beat: Span,
+    /// The beat that was last believed, and its standard error.
+    beat: Steady,
+    /// The beat of the latest grid.
+    pub believed: Span,
+    /// A flip from the start of the time in which it is being measured.
+    first_seen: Option<Time>,
     latch: Latch,
     refreshes: Intervals,
     /// The mean of the latest intervals between frames, which no refresh can be much longer than.
@@ -150,7 +157,12 @@ impl Display {
     pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output, margin: Span) -> Time {
         self.drawn.rotate_right(1);
         self.drawn[0] = frame.gpu.seen;
-        (self.pace).approach(frame.interval.unwrap_or(self.pace), PACE_MEMORY);
+        let memory = if self.pace == Span::ZERO {
+            1.0
+        } else {
+            PACE_MEMORY
+        };
+        (self.pace).approach(frame.interval.unwrap_or(self.pace), memory);
         let sighting = self.sighting(frame, output);
         let previous = std::mem::replace(&mut self.seen, sighting.map(|seen| seen.at));
         if sighting.zip(previous).is_none() {
@@ -240,7 +252,7 @@ impl Display {
         if output.timed {
             grid.latch = self.latch.observe(spare, is_late, shift > noise, grid.beat);
             if shift.abs() < noise && spare >= Span::ZERO {
-                grid.beat = (grid.beat + shift * (1.0 / 64.0)).min(self.beat * MOST_STRETCH);
+                grid.beat = (grid.beat + shift * (1.0 / 64.0)).min(self.beat.mean * MOST_STRETCH);
             }
         }
     }
@@ -260,7 +272,10 @@ impl Display {
         let proved = waited > interval * 0.5 + TOGETHER;
         let refresh = self.refreshes.push(interval * f64::from(proved));
         // A display that is about as fast as the limit sets the pace only if it fills the swapchain.
-        let is_full = frame.releases.iter().any(Option::is_some) || waited > interval;
+        let is_full = match output.timed {
+            true => frame.releases.iter().any(Option::is_some) || waited > interval,
+            false => frame.acquire.max(frame.present_alone()) > limit * OFF_THE_GRID,
+        };
         let slowest = limit
             * if is_full {
                 1.0 - NEAR_THE_LIMIT
@@ -271,37 +286,54 @@ impl Display {
         let longest = self.pace * MOST_OVER_PACE;
         let is_display = |found: &Steady| {
             PERIODS.contains(&found.mean)
-                && found.mean > slowest
-                && (output.timed || agree(found.mean, self.beat) || found.mean < longest)
+                && found.mean - found.error * 2.0 > slowest
+                && (output.timed || agree(found.mean, self.beat.mean) || found.mean < longest)
         };
         if let Some(period) = refresh.filter(is_display) {
             return Some((period, false));
         }
         let may_aim = self.grid.is_none() && output.timed && limit > Span::ZERO;
-        let beat = may_aim.then(|| self.cadence.observe(interval, waited, limit, margin));
+        let beat = may_aim.then(|| {
+            let margin = margin + self.latch.observe(Span::ZERO, false, false, limit);
+            self.cadence.observe(interval, waited, limit, margin)
+        });
         Some((beat??, true))
     }
 
     fn adopt(&mut self, found: Steady, is_limited: bool, sighting: Sighting, output: Output) {
         (self.untested, self.is_limited) = (0, is_limited);
         self.learnt_from = sighting.call;
-        let known = self.grid.map_or(self.beat, |grid| grid.beat);
-        let Steady { mean, error } = found;
-        match agree(mean, known) {
-            true => self.beat = mean + ((known - mean) * 0.75).clamp(error * -0.25, error * 0.25),
-            false => (self.beat, self.grid, self.latch) = (mean, None, Latch::default()),
+        if let Some(grid) = self.grid.filter(|_| output.timed) {
+            self.beat.mean = grid.beat;
         }
+        let since = self.first_seen.map(|first| sighting.at - first);
+        let long = since.and_then(|since| self.beat.over(since, found));
+        if long.is_none() {
+            self.first_seen = Some(sighting.at);
+        }
+        match agree(found.mean, self.beat.mean) || long.is_some() {
+            true => self.beat = self.beat.refined(long.unwrap_or(found)),
+            false => (self.beat, self.grid, self.latch) = (found, None, Latch::default()),
+        }
+        // Where flips go unseen, a beat that is too long loses frames unnoticed. One that is too
+        // short only fills the swapchain, which measures it again.
+        let doubt = self.beat.error * f64::from(!output.timed);
+        let beat = self.beat.mean - doubt;
+        if self.grid.is_none() && doubt * f64::from(TEST_EVERY) > beat * MOST_DRIFT {
+            return;
+        }
+        (self.first_seen, self.believed) = (None, beat);
         if let Some(grid) = &mut self.grid {
-            return grid.beat = self.beat;
+            return grid.beat = beat;
         }
         self.lateness = Default::default();
-        self.early = full_queue(self.beat, output) * f64::from(!is_limited);
+        self.early = full_queue(beat, output) * f64::from(!is_limited);
         self.grid = Some(Grid {
-            flip: sighting.at + self.beat * sighting.behind as f64,
-            beat: self.beat,
+            flip: sighting.at + beat * sighting.behind as f64,
+            beat,
             latch: match output.timed {
                 true => self.latch.time,
-                false => self.beat * OFF_THE_GRID,
+                false => beat * OFF_THE_GRID,
             },
         });
     }

@@ -102,7 +102,7 @@ impl Forecast {
     }
 
     /// The mean size of recent errors.
-    fn error(&self) -> Span {
+    pub fn error(&self) -> Span {
         self.scores[self.best as usize]
     }
 

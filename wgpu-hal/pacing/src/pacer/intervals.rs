@@ -8,16 +8,41 @@ const LENGTH: usize = 9;
 /// that were seen late, and the last does where they all are.
 const NOISE: Span = Span::micros(70);
 const NOISE_SHARES: [f64; 3] = [0.0, 0.03, 0.1];
+/// No squared error counts as less than this share of that.
+const EXACT: f64 = 1e-6;
 
 pub(super) fn agree(a: Span, b: Span) -> bool {
     (a - b).abs() <= NOISE + b * NOISE_SHARES[1]
 }
 
-/// The mean of the intervals that agree, and how far from it the truth may be.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// An interval, and its standard error.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Steady {
     pub mean: Span,
     pub error: Span,
+}
+
+impl Steady {
+    /// The interval of which `time` is a whole number, if this one leaves no doubt of that number.
+    /// It began and ended with flips that were timed as well as those of the `latest` measurement.
+    pub fn over(self, time: Span, latest: Self) -> Option<Self> {
+        let count = (time / self.mean).round().max(1.0);
+        let (mean, error) = (time * count.recip(), latest.error * (3.0 / count));
+        let doubt = (self.error + error) * 3.0;
+        ((mean - self.mean).abs() <= doubt && doubt * count < mean * 0.5)
+            .then_some(Self { mean, error })
+    }
+
+    /// Weighs this against a `new` measurement, each by its precision.
+    pub fn refined(self, new: Self) -> Self {
+        let [old, fresh] = [self.error, new.error].map(|error| (error / NOISE).powi(2) + EXACT);
+        let weight = old / (old + fresh);
+        let (gap, furthest) = (self.mean - new.mean, new.error * 3.0);
+        Self {
+            mean: new.mean + (gap * (1.0 - weight)).clamp(Span::ZERO - furthest, furthest),
+            error: new.error * weight.sqrt(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -38,11 +63,12 @@ impl Intervals {
         sorted.sort_unstable();
         let median = sorted[LENGTH / 2];
         let mean_within = |share: f64| {
-            let error = NOISE + median * share;
-            let is_near = |other: Span| (other - median).abs() <= error;
-            let near = self.recent.into_iter().filter(|&other| is_near(other));
-            let (sum, count) = near.fold((Span::ZERO, 0), |(sum, n), span| (sum + span, n + 1));
-            let mean = sum * (1.0 / count as f64);
+            let is_near = |other: Span| (other - median).abs() <= NOISE + median * share;
+            let near = || self.recent.into_iter().filter(|&other| is_near(other));
+            let count = near().count();
+            let mean = near().fold(Span::ZERO, |sum, span| sum + span) * (1.0 / count as f64);
+            let squares: f64 = near().map(|span| ((span - mean) / NOISE).powi(2)).sum();
+            let error = NOISE * (squares.sqrt() / count as f64);
             (count > LENGTH / 2).then(|| is_near(interval).then_some(Steady { mean, error }))
         };
         let found = NOISE_SHARES.into_iter().find_map(mean_within)?;
@@ -60,6 +86,20 @@ mod tests {
         let mut intervals = Intervals::default();
         let found = millis.map(|interval| intervals.push(Span::millis(interval)));
         found[LENGTH - 1].map(|found| found.mean)
+    }
+
+    #[test]
+    fn a_long_time_sharpens_an_interval_only_while_their_number_is_sure() {
+        let steady = |mean, error| Steady {
+            mean: Span::micros(mean),
+            error: Span::micros(error),
+        };
+        let rough = steady(10_100, 100);
+        let over = |millis| rough.over(Span::millis(millis), rough);
+        assert_eq!([over(100), over(1000)], [Some(steady(10_000, 30)), None]);
+        let refined = rough.refined(steady(10_000, 100));
+        assert!((refined.mean - Span::micros(10_050)).abs() < Span::micros(1));
+        assert!(refined.error < Span::micros(71));
     }
 
     #[test]

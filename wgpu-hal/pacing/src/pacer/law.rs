@@ -5,14 +5,19 @@
 use super::display::Grid;
 use super::frame::{Frame, Stage};
 use super::in_flight::InFlight;
-use super::stages::Stages;
+use super::stages::{EARLY_FOR_TURN, Stages};
 use crate::time::Time;
+
+/// Within this many mean errors of its forecast end, work may as well end now as much later.
+const NEARLY_DUE: f64 = 1.5;
 
 /// When the next frame should wake, before any margin.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct JustInTime {
     /// To reach the render thread and the GPU as they become free.
     pub for_queues: Time,
+    /// When both will be through with everything. Any later wake could only idle them.
+    pub idle: Time,
     /// To be drawn as the display takes its next frame.
     pub for_flip: Option<Time>,
     /// Whether these count on a submit that should have ended and has not been seen to.
@@ -49,6 +54,8 @@ impl Pipeline<'_> {
                     .max(taken.unwrap_or(Time::LONG_AGO))
             }
         };
+        let turn = stages.turn(id).filter(|_| frame.submits == 0);
+        let start = turn.map_or(start, |turn| start.max(self.gpu - turn));
         self.renderer_taken |= !submitted_all && frame.stage == Stage::Rendering;
         let last_call = frame.last_call.filter(|_| submitted_all);
         self.renderer = last_call.unwrap_or(start + stages.render.low(id));
@@ -64,8 +71,11 @@ impl Pipeline<'_> {
             self.gpu = self.gpu.max(start + stages.lead.at(id) + work);
         }
         // Work that should have ended and has not is the longer, the longer it has overrun.
-        if pending_since.is_some() && self.gpu < self.now {
-            (self.gpu, self.overdue) = (self.now + (self.now - self.gpu) * 0.5, true);
+        // With a frame behind it to keep the GPU busy, an end that is nearly due is worth waiting for.
+        let doubt = stages.gpu.error() * NEARLY_DUE;
+        let soonest = self.now + doubt * f64::from(id < self.in_flight.newest);
+        if pending_since.is_some() && self.gpu < soonest {
+            (self.gpu, self.overdue) = (soonest + (soonest - self.gpu) * 0.5, true);
         }
         Some(self.gpu)
     }
@@ -96,8 +106,10 @@ pub(super) fn just_in_time(
     }
     let next = in_flight.newest.next();
     let simulation = stages.simulation(next);
+    let lead = (stages.turn(next)).map_or(stages.lead.at(next), |turn| turn + EARLY_FOR_TURN);
     JustInTime {
-        for_queues: pipeline.renderer.max(pipeline.gpu - stages.lead.at(next)) - simulation,
+        for_queues: pipeline.renderer.max(pipeline.gpu - lead) - simulation,
+        idle: pipeline.renderer.max(pipeline.gpu),
         for_flip: grid.map(|grid| grid.deadline() - stages.floor(next)),
         overdue: pipeline.overdue,
     }
@@ -123,7 +135,7 @@ mod tests {
         }
         let (start, end) = (at(4.0), at(14.0));
         in_flight.finished(Serial(1), Finish::Stamped { start, end }, end);
-        stages.learn(&in_flight.retire().unwrap());
+        stages.learn(&in_flight.retire().unwrap(), false);
         (in_flight, stages)
     }
 

@@ -41,7 +41,9 @@ impl Limiter {
         }
     }
 
-    pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool) {
+    /// A frame woke, later by the time that it was `paced`. Up to half an interval of that does not hold
+    /// up the next: with no pacing this one would have started on time, and waited in a queue.
+    pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool, paced: Span) {
         let due = self.wake_time(called, interval, None);
         let busy = called - std::mem::replace(&mut self.woke, now);
         self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + interval.max(busy));
@@ -49,7 +51,7 @@ impl Limiter {
             true => {
                 (self.slot + interval * (1.0 - NEAR_THE_LIMIT)).clamp(now, now + interval * 0.5)
             }
-            false => due.clamp(now - MADE_UP, now),
+            false => due.clamp(now - MADE_UP - paced.min(interval * 0.5), now),
         };
     }
 
@@ -74,21 +76,32 @@ mod tests {
     #[test]
     fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
         let mut limiter = Limiter::new();
-        limiter.woke(at(0.0), at(0.0), TEN, false);
+        limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
         let first = limiter.wake_time(at(0.0), TEN, None);
-        limiter.woke(at(1.0), first + MADE_UP * 0.5, TEN, false);
+        limiter.woke(at(1.0), first + MADE_UP * 0.5, TEN, false, Span::ZERO);
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), first + TEN);
-        limiter.woke(at(50.0), at(50.0), TEN, false);
+        limiter.woke(at(50.0), at(50.0), TEN, false, Span::ZERO);
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(60.0) - MADE_UP);
         limiter.resumed(at(90.0));
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(100.0));
     }
 
     #[test]
+    fn a_sleep_for_the_queues_moves_the_schedule_only_beyond_half_an_interval() {
+        let next_after = |paced| {
+            let (mut limiter, paced) = (Limiter::new(), Span::millis(paced));
+            limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
+            limiter.woke(at(1.0), at(10.0) + paced, TEN, false, paced);
+            limiter.wake_time(at(19.0), TEN, None) + MADE_UP
+        };
+        assert_eq!([0, 4, 8].map(next_after), [20.0, 20.0, 23.0].map(at));
+    }
+
+    #[test]
     fn aiming_at_flips_cannot_raise_the_rate() {
         let (mut limiter, mut now) = (Limiter::new(), at(0.0));
         for _ in 0..1000 {
-            limiter.woke(now, now, TEN, true);
+            limiter.woke(now, now, TEN, true, Span::ZERO);
             now = limiter.wake_time(at(0.0), TEN, Some(now));
         }
         assert!(now > at(9960.0), "{now:?}");
@@ -97,8 +110,8 @@ mod tests {
     #[test]
     fn going_back_from_aiming_adds_no_frame() {
         let mut limiter = Limiter::new();
-        limiter.woke(at(0.0), at(0.0), TEN, false);
-        limiter.woke(at(1.0), at(8.0), TEN, true);
+        limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
+        limiter.woke(at(1.0), at(8.0), TEN, true, Span::ZERO);
         assert_eq!(limiter.wake_time(at(9.0), TEN, None), at(20.0) - MADE_UP);
     }
 }

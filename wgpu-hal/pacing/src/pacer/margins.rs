@@ -90,7 +90,9 @@ impl Margins {
         self.usual_interval.approach(self.unpaced.interval, MEMORY);
         let usual = self.usual_interval.min(interval);
         let keeps_up = |pace: Span| usual < pace * ON_A_BEAT;
-        self.account.book(cost, budget, keeps_up(limit.max(beat)));
+        // Frames that take turns start at a flip, so one that is late may lose a whole refresh.
+        let on_a_beat = keeps_up(limit.max(beat)) || took.turn.is_some();
+        self.account.book(cost, budget, on_a_beat);
         if let Some(planned) = frame.plan.just_in_time.filter(|_| !frame.idled) {
             let best = frame.wake + took.slack;
             self.queue_needs.push(planned - best + frame.plan.overslept);

@@ -10,6 +10,7 @@ mod display;
 mod forecast;
 mod frame;
 mod gpu;
+mod habit;
 mod in_flight;
 mod intervals;
 mod latch;
@@ -119,7 +120,8 @@ impl Pacer {
         let margin = self.margins.for_flip(self.display.is_limited);
         let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
         let paced = match law {
-            Some(law) => (self.margins.queues.map(|margin| law.for_queues - margin))
+            Some(law) => (self.margins.queues)
+                .map(|margin| law.idle.min(law.for_queues - margin))
                 .max(for_flip)
                 .unwrap_or(Time::LONG_AGO),
             // Nothing is known yet. One frame on the GPU and one behind it keep any loop at full rate.
@@ -130,7 +132,7 @@ impl Pacer {
         let limit =
             self.limiter.wake_time(called, interval, aimed) + interval * request.ahead as f64;
         let limit = limit.min(match request.first_ahead {
-            0 => called + interval,
+            0 => called + interval.max(LONGEST_SLEEP),
             ahead => called + interval * (ahead + 1) as f64 + LONGEST_SLEEP,
         });
         let bounded = paced.min(called + self.patience());
@@ -188,13 +190,14 @@ impl Pacer {
                 true
             }
         };
-        self.limiter
-            .woke(request.called, now, request.interval, answer.aimed);
+        let slept = (now - unpaced).or_zero() * f64::from(paced);
+        let own_sleep = slept * f64::from(request.sleeper == Sleeper::Pacer);
+        (self.limiter).woke(request.called, now, self.interval, answer.aimed, own_sleep);
         if self.display.flips_on_demand() {
             self.limiter.keep_this_schedule();
         }
         let plan = Plan {
-            paced: (now - unpaced).or_zero() * f64::from(paced),
+            paced: slept,
             overslept: overslept.filter(|_| paced).unwrap_or_default(),
             aimed: answer.aimed,
             just_in_time: answer.just_in_time,
@@ -373,15 +376,16 @@ impl Pacer {
             if frame.id > self.learnt {
                 self.learnt = frame.id;
                 self.watchdog.gpu_took(frame.gpu.busy, frame.plan.paced);
-                self.took
-                    .extend(self.stages.learn(frame).map(|took| (frame.id, took)));
+                let has_one_image = self.output.fifo && self.output.images <= 2;
+                let took = self.stages.learn(frame, has_one_image);
+                self.took.extend(took.map(|took| (frame.id, took)));
             }
         }
     }
 
     fn delivered(&mut self, frame: &Frame, took: Took, budget: Budget) {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
-        let (known, believed) = (beat(&self.display).is_some(), self.display.beat);
+        let (known, believed) = (beat(&self.display).is_some(), self.display.believed);
         let (drawn, margin) = (frame.gpu.end, self.margins.for_flip(true));
         let delivered = match self.output.fifo && frame.present.is_some() {
             true => (self.display).observe(frame, drawn + frame.present_lag(), self.output, margin),
@@ -391,7 +395,7 @@ impl Pacer {
             images: self.output.images.max(2) as usize,
             beat: beat(&self.display),
         };
-        let is_new = !intervals::agree(self.display.beat, believed) && !self.display.is_limited;
+        let is_new = !intervals::agree(self.display.believed, believed) && !self.display.is_limited;
         if is_new {
             // The waits for this display have looked like a cost.
             self.margins.write_off();

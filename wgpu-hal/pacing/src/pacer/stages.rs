@@ -1,7 +1,8 @@
 //! Learns from finished frames how long each stage takes when nothing makes it wait.
 
 use super::forecast::Forecast;
-use super::frame::Frame;
+use super::frame::{Call, Frame};
+use super::habit::Habit;
 use crate::ids::FrameId;
 use crate::time::{Span, Time};
 
@@ -11,6 +12,8 @@ const BACK_TO_BACK: Span = Span::micros(200);
 /// far idles the render thread briefly, and this keeps that under 0.3% of its time.
 const FRAMES_BEFORE_TRIM: u32 = 12;
 const FIRST_TRIM: Span = Span::micros(50);
+/// A frame comes this early for its turn. So its acquire still waits, which shows that it must.
+pub(super) const EARLY_FOR_TURN: Span = Span::micros(600);
 
 /// What one frame's stages took, with the waiting left out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +33,9 @@ pub(super) struct Took {
     pub pipelined: bool,
     /// Whether it was asked for even before this one began to render.
     pub runs_ahead: bool,
+    /// Where frames take turns, the time from the start of rendering to its acquire. They do if that
+    /// waits until the frame before is drawn, as it may with two images.
+    pub turn: Option<Span>,
     /// How much later the frame could have woken and left the render thread or the GPU no gap.
     /// It is negative if it left both one.
     pub slack: Span,
@@ -68,20 +74,27 @@ pub(super) struct Stages {
     taken: Time,
     /// When the GPU finished the last few frames, newest first.
     drawn: [Option<Time>; 4],
+    last_end: Time,
     /// Frames in a row whose simulation time hid an unknown wait for the render thread.
     hidden_waits: u32,
+    /// Whether frames take turns, and when in a frame that is.
+    acquires: Habit,
+    turn: Forecast,
 }
 
 impl Stages {
-    /// Learns from a frame that is over, unless it drew nothing.
-    pub fn learn(&mut self, frame: &Frame) -> Option<Took> {
+    /// Learns from a frame that is over, unless it drew nothing. The display may leave the loop
+    /// only one image to draw to.
+    pub fn learn(&mut self, frame: &Frame, has_one_image: bool) -> Option<Took> {
         let (start, last_call, ready) = (frame.started()?, frame.last_call?, frame.gpu.ready?);
         let id = frame.id;
         let simulation = self.learn_simulation(frame, start);
         let lead = ready - start + frame.blocked_simulating;
         let simulated = frame.wake + simulation;
         let for_renderer = self.renderer_free.map(|free| free - simulated);
-        let for_gpu = frame.gpu.free - (simulated + lead);
+        let turn = self.learn_turn(frame, has_one_image, start, simulated);
+        let for_gpu =
+            frame.gpu.free - (simulated + turn.map_or(lead, |turn| turn + EARLY_FOR_TURN));
         let pipelined = frame.next_called.is_some_and(|called| called < last_call);
         let until_next = |from: Time| frame.next_called.map_or(Span::ZERO, |next| next - from);
         self.learn_clean_up(frame, start);
@@ -100,6 +113,7 @@ impl Stages {
             runs_ahead: frame
                 .next_called
                 .is_some_and(|called| called + BACK_TO_BACK < start),
+            turn,
             slack: for_renderer.map_or(for_gpu, |slack| slack.max(for_gpu)),
         };
         self.render.observe(id, took.render);
@@ -110,6 +124,30 @@ impl Stages {
         self.drawn.rotate_right(1);
         self.drawn[0] = Some(frame.gpu.seen);
         Some(took)
+    }
+
+    fn learn_turn(
+        &mut self,
+        frame: &Frame,
+        has_one_image: bool,
+        start: Time,
+        simulated: Time,
+    ) -> Option<Span> {
+        let previous = std::mem::replace(&mut self.last_end, frame.gpu.end);
+        // Work that is submitted before the acquire need not wait for its turn.
+        let acquired = frame.releases[Call::Acquire as usize].map(|release| release.at);
+        let acquired = acquired.filter(|&at| has_one_image && Some(at) <= frame.first_submit);
+        self.acquires.observe(acquired >= Some(previous));
+        let turn = acquired
+            .map(|at| at - frame.acquire)
+            .map(|called| called - if called < start { simulated } else { start });
+        turn.inspect(|&turn| self.turn.observe(frame.id, turn));
+        (self.turn(frame.id)).map(|expected| turn.unwrap_or(expected))
+    }
+
+    /// The expected [`Took::turn`].
+    pub fn turn(&self, frame: FrameId) -> Option<Span> {
+        self.acquires.holds().then(|| self.turn.at(frame))
     }
 
     /// A render thread may hold a frame that it has finished until the next one comes. So the time

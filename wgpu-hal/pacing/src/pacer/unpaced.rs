@@ -1,6 +1,7 @@
 //! Measures what sleeping costs, by running each frame's work through a loop that never sleeps.
 
 use super::frame::{Call, Frame};
+use super::habit::Habit;
 use super::stages::Took;
 use crate::time::{Span, Time};
 
@@ -30,6 +31,8 @@ pub(super) struct Unpaced {
     renderer_free: Time,
     /// Whether the main thread has been seen to leave a frame waiting and go on.
     runs_ahead: bool,
+    /// Whether a present waits until its frame is drawn.
+    presents: Habit,
     gpu_free: Time,
     /// How many submits another window may yet get through.
     other_turns: f64,
@@ -69,12 +72,16 @@ impl Unpaced {
         };
         let furthest = self.mean_interval * (outlet.images + ON_THE_CPU) as f64;
         let lost = delivered - previous - self.interval - self.lead;
-        // The model is never exact, but nothing can be lost that was not slept.
-        self.slept += frame.plan.paced;
-        let cost = lost.min(self.slept).or_zero();
-        self.lead = (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero());
         // A display that is not yet known looks like a cost, but shows in a wait for an image.
         let was_held = outlet.beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
+        // The model is never exact, but nothing can be lost that was not slept. A frame that waited
+        // for its turn had it as early as it could, and nothing is made up between turns.
+        self.slept += frame.plan.paced * f64::from(!(was_held && took.turn.is_some()));
+        let cost = lost.min(self.slept).or_zero();
+        self.lead = match took.turn.is_some() && outlet.beat.is_none() {
+            true => Span::ZERO,
+            false => (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero()),
+        };
         self.slept = (self.slept - cost).min(furthest) * f64::from(!was_held);
         // With no queue left in the model, earlier sleep has cost all that it will.
         if self.delivered[0] - self.wake <= took.floor() {
@@ -91,7 +98,10 @@ impl Unpaced {
             self.wake = self.wake.max(oldest(outlet.images));
         }
         // A display keeps one image for itself.
-        let image_free = oldest(outlet.images - usize::from(outlet.beat.is_some()));
+        let image_free = match took.turn {
+            Some(turn) => oldest(1) - turn,
+            None => oldest(outlet.images - usize::from(outlet.beat.is_some())),
+        };
         let handed_over = (self.wake + took.simulation).max(self.renderer_free);
         let start = handed_over.max(image_free);
         self.was_full = start > unhindered;
@@ -102,7 +112,8 @@ impl Unpaced {
         self.other_turns -= turn;
         let others = frame.gpu.longest_other * turn;
         self.gpu_free = (self.gpu_free + others).max(start + took.lead) + took.gpu;
-        self.renderer_free = match frame.present_waited_for_gpu() {
+        (self.presents).observe(frame.present.is_some_and(|(_, end)| end >= frame.gpu.end));
+        self.renderer_free = match self.presents.holds() && frame.present_waited_for_gpu() {
             true => self.gpu_free.max(start + took.render),
             false => start + took.render,
         } + took.clean_up;
