@@ -106,7 +106,8 @@ pub(super) struct Frame {
     pub first_submit: Option<Time>,
     /// The return of its latest submit or present.
     pub last_call: Option<Time>,
-    /// How long it took to acquire the pacing window's image.
+    /// When it asked for the pacing window's image, and how long that took.
+    pub acquire_called: Option<Time>,
     pub acquire: Span,
     pub present: Option<(Time, Time)>,
     /// When the application let go of it. `None` if a later frame pushed it out.

@@ -303,7 +303,7 @@ impl Pacer {
             return;
         };
         match call {
-            Call::Acquire => frame.acquire = at - start,
+            Call::Acquire => (frame.acquire_called, frame.acquire) = (Some(start), at - start),
             Call::Present => frame.present_work = (work - LONGEST_BUSY_CALL).or_zero(),
         }
         if blocked {

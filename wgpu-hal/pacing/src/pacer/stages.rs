@@ -135,14 +135,14 @@ impl Stages {
     ) -> Option<Span> {
         let previous = std::mem::replace(&mut self.last_end, frame.gpu.end);
         // Work that is submitted before the acquire need not wait for its turn.
-        let acquired = frame.releases[Call::Acquire as usize].map(|release| release.at);
-        let acquired = acquired.filter(|&at| has_one_image && Some(at) <= frame.first_submit);
-        self.acquires.observe(acquired >= Some(previous));
-        let turn = acquired
-            .map(|at| at - frame.acquire)
-            .map(|called| called - if called < start { simulated } else { start });
-        turn.inspect(|&turn| self.turn.observe(frame.id, turn));
-        (self.turn(frame.id)).map(|expected| turn.unwrap_or(expected))
+        let called =
+            (frame.acquire_called).filter(|&at| has_one_image && Some(at) <= frame.first_submit);
+        let wait = called.and(frame.releases[Call::Acquire as usize]);
+        self.acquires
+            .observe(wait.is_some_and(|wait| wait.at >= previous));
+        let turn = called.map(|at| at - if at < start { simulated } else { start })?;
+        self.turn.observe(frame.id, turn);
+        self.acquires.holds().then_some(turn)
     }
 
     /// The expected [`Took::turn`].

@@ -45,6 +45,8 @@ pub(super) struct Unpaced {
     lead: Span,
     /// Sleep that has not shown as a cost, and still may.
     slept: Span,
+    /// Whether the latest frame waited for an image of an unknown display.
+    was_held: bool,
     /// Its latest interval between frames, and their mean.
     pub interval: Span,
     pub mean_interval: Span,
@@ -73,16 +75,18 @@ impl Unpaced {
         let furthest = self.mean_interval * (outlet.images + ON_THE_CPU) as f64;
         let lost = delivered - previous - self.interval - self.lead;
         // A display that is not yet known looks like a cost, but shows in a wait for an image.
-        let was_held = outlet.beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
-        // The model is never exact, but nothing can be lost that was not slept. A frame that waited
-        // for its turn had it as early as it could, and nothing is made up between turns.
-        self.slept += frame.plan.paced * f64::from(!(was_held && took.turn.is_some()));
+        let is_held = outlet.beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
+        let was_held = std::mem::replace(&mut self.was_held, is_held);
+        // Where frames take turns, a wait for one is a loss only after a frame that came late for
+        // its own, and nothing is made up.
+        let takes_turns = took.turn.is_some() && outlet.beat.is_none();
+        let lost = lost * f64::from(!(takes_turns && is_held && was_held));
+        // The model is never exact, but nothing can be lost that was not slept.
+        self.slept += frame.plan.paced;
         let cost = lost.min(self.slept).or_zero();
-        self.lead = match took.turn.is_some() && outlet.beat.is_none() {
-            true => Span::ZERO,
-            false => (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero()),
-        };
-        self.slept = (self.slept - cost).min(furthest) * f64::from(!was_held);
+        let lead = (cost - lost).clamp(Span::ZERO - self.mean_interval, furthest.or_zero());
+        self.lead = lead * f64::from(!takes_turns);
+        self.slept = (self.slept - cost).min(furthest) * f64::from(takes_turns || !is_held);
         // With no queue left in the model, earlier sleep has cost all that it will.
         if self.delivered[0] - self.wake <= took.floor() {
             self.slept = self.slept * 0.5;
