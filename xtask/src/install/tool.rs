@@ -6,7 +6,6 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::Repository;
-use crate::app;
 use crate::process::{Run, cargo};
 
 /// Each command's arguments, and a phrase that it must print.
@@ -38,7 +37,8 @@ pub fn installed(repository: &Repository) -> Result<()> {
         ])
         // Optimising wgpu would take minutes, and show nothing more.
         .args(["--config", "profile.release.opt-level=0", "--root", "."])
-        .env("CARGO_TARGET_DIR", app::scratch().join("tool"))
+        // `cargo install --git` takes an earlier commit's build for current, so it gets none.
+        .env("CARGO_TARGET_DIR", home.join("target"))
         .current_dir(home)
         .succeeds()?;
     let log = repository.files.text("tools/plot/tests/logs/version-1.csv");
