@@ -144,9 +144,13 @@ impl Args {
         ensure!(!cases.is_empty(), "no load is left to run");
 
         let mut results = Results::new(&self.out)?;
+        // NVIDIA's Linux driver (580) can be loaded only about 30 times in a process. It stays
+        // loaded while any instance lives.
+        let mut first_instance = None;
         for (number, case) in (1..).zip(&cases) {
             let mut run = || {
                 let gpu = Gpu::open(layer, output, case.load.screen)?;
+                first_instance.get_or_insert_with(|| gpu.instance.clone());
                 results.announce(&gpu.name, &case.name, number, cases.len());
                 (gpu.calibration_warning.iter()).for_each(|warning| println!("  {warning}"));
                 let reopen = |gpu: Gpu| gpu.reopen(layer, output, case.load.screen);
