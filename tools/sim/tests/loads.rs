@@ -317,6 +317,21 @@ fn displays_beyond_the_table_are_met_just_in_time() {
 }
 
 #[test]
+fn a_rise_in_the_load_raises_the_margin_only_while_the_load_is_lower_again() {
+    // An idle GPU lowers its clocks once, and another keeps changing them.
+    let once = Load::new(FRAMES, |n| {
+        Work::plain(2.0, if n < 110 { 4.0 } else { 9.0 })
+    });
+    let often = Load::new(2000, |n| Work::plain(2.0, [4.0, 9.0][n / 110 % 2]));
+    let cases = [("once", once, 1.0), ("often", often, 3.7)].map(|(name, load, slack)| {
+        let (slack, missed) = (ms(slack), 0.002);
+        let load = load.on(vsync(60.0, true));
+        (name, load, Target::Flip { slack, missed })
+    });
+    check(cases.map(on_default_host), Pacing::On);
+}
+
+#[test]
 fn with_two_images_a_heavy_frame_sleeps_in_place_of_waiting_for_its_turn() {
     let mut cases = Vec::new();
     for acquires in [Acquires::First, Acquires::BeforeRendering, Acquires::Last] {

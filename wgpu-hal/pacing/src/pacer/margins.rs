@@ -17,6 +17,8 @@ const STEADY_SHARE: f64 = 0.035;
 const LEAST_MARGIN: Span = Span::micros(20);
 /// Covers the time that it takes to see a flip, which makes the display's clock look late.
 const FLIP_SLACK: Span = Span::micros(500);
+/// An error in this share of frames is more than the two or three that follow a step in the load.
+const COMMON: f64 = 0.02;
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
 const ON_A_BEAT: f64 = 1.025;
 /// Queues that hold up under this share of frames empty by themselves.
@@ -31,6 +33,8 @@ pub(super) struct Margins {
     account: Account,
     queue_needs: Needs,
     flip_needs: Needs,
+    /// The same with each frame's forecast added: how long before its flip it had to wake.
+    flip_times: Needs,
     /// How far the CPU and the GPU have fallen behind the display's beat.
     backlog: [Span; 2],
     /// The unpaced loop's interval, over a longer time.
@@ -53,6 +57,7 @@ impl Margins {
             account: Account::default(),
             queue_needs: Needs::new(),
             flip_needs: Needs::new(),
+            flip_times: Needs::new(),
             backlog: [Span::ZERO; 2],
             usual_interval: Span::ZERO,
             full: 0.0,
@@ -98,6 +103,7 @@ impl Margins {
             self.queue_needs.push(planned - best + frame.plan.overslept);
             let need = self.flip_need(frame, took, outlet);
             self.flip_needs.push(need);
+            self.flip_times.push(need + frame.plan.floor);
         }
 
         let (allowed, widening) = (self.account.allowed(), interval * self.account.widening());
@@ -111,13 +117,20 @@ impl Margins {
         cost
     }
 
-    /// The margin for the display. Under a limit a miss shows two frames for the wrong time, so
-    /// none is allowed.
-    pub fn for_flip(&self, is_limited: bool) -> Span {
-        let need = match is_limited {
-            true if self.flip_needs.len() < FEWEST_FOR_CADENCE => LONGEST_SLEEP,
-            true => self.flip_needs.exceeded_by(0.0),
-            false => self.flip_needs.exceeded_by(self.account.allowed()),
+    /// The margin for the display, for a frame that is expected to take `floor`. It covers the rare
+    /// errors only as far as frames have lately been long, so one rise in the load does not raise it.
+    pub fn for_flip(&self, floor: Span) -> Span {
+        let allowed = self.account.allowed();
+        let [rare, common] = [allowed, COMMON].map(|share| self.flip_needs.exceeded_by(share));
+        let longest = self.flip_times.exceeded_by(0.0) - floor;
+        longest.max(common).min(rare).or_zero() + FLIP_SLACK + self.widening
+    }
+
+    /// The same under a limit. There a miss shows two frames for the wrong time, so none is allowed.
+    pub fn for_cadence(&self) -> Span {
+        let need = match self.flip_needs.len() {
+            ..FEWEST_FOR_CADENCE => LONGEST_SLEEP,
+            _ => self.flip_needs.exceeded_by(0.0),
         };
         need.or_zero() + FLIP_SLACK + self.widening
     }

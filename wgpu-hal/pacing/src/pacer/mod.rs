@@ -117,7 +117,10 @@ impl Pacer {
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
         let for_flip = law.and_then(|law| law.for_flip);
-        let margin = self.margins.for_flip(self.display.is_limited);
+        let margin = match self.display.is_limited {
+            true => self.margins.for_cadence(),
+            false => (self.margins).for_flip(self.stages.uncut_floor(self.newest().next())),
+        };
         let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
         let paced = match law {
             Some(law) => (self.margins.queues)
@@ -179,7 +182,7 @@ impl Pacer {
             Sleeper::Nobody => false,
             Sleeper::Pacer => {
                 self.watchdog.woke(answer.paced > now);
-                (self.display).test(self.output, self.margins.for_flip(true), self.interval);
+                (self.display).test(self.output, self.margins.for_cadence(), self.interval);
                 alarm.is_some_and(|alarm| alarm > unpaced || answer.aimed)
             }
             Sleeper::Driver => {
@@ -386,7 +389,7 @@ impl Pacer {
     fn delivered(&mut self, frame: &Frame, took: Took, budget: Budget) {
         let beat = |display: &Display| display.grid().map(|grid| grid.beat);
         let (known, believed) = (beat(&self.display).is_some(), self.display.believed);
-        let (drawn, margin) = (frame.gpu.end, self.margins.for_flip(true));
+        let (drawn, margin) = (frame.gpu.end, self.margins.for_cadence());
         let delivered = match self.output.fifo && frame.present.is_some() {
             true => (self.display).observe(frame, drawn + frame.present_lag(), self.output, margin),
             false => drawn,
