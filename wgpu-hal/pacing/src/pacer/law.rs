@@ -5,7 +5,7 @@
 use super::display::Grid;
 use super::frame::{Frame, Stage};
 use super::in_flight::InFlight;
-use super::stages::{EARLY_FOR_TURN, Stages};
+use super::stages::Stages;
 use crate::time::Time;
 
 /// Within this many mean errors of its forecast end, work may as well end now as much later.
@@ -105,10 +105,9 @@ pub(super) fn just_in_time(
         }
     }
     let next = in_flight.newest.next();
-    let simulation = stages.simulation(next);
-    let lead = (stages.turn(next)).map_or(stages.lead.at(next), |turn| turn + EARLY_FOR_TURN);
+    let (simulation, head_start) = (stages.simulation(next), stages.head_start(next));
     JustInTime {
-        for_queues: pipeline.renderer.max(pipeline.gpu - lead) - simulation,
+        for_queues: pipeline.renderer.max(pipeline.gpu - head_start) - simulation,
         idle: pipeline.renderer.max(pipeline.gpu),
         for_flip: grid.map(|grid| grid.deadline() - stages.floor(next)),
         overdue: pipeline.overdue,

@@ -96,7 +96,7 @@ impl Margins {
         let usual = self.usual_interval.min(interval);
         let keeps_up = |pace: Span| usual < pace * ON_A_BEAT;
         // Frames that take turns start at a flip, so one that is late may lose a whole refresh.
-        let on_a_beat = keeps_up(limit.max(beat)) || took.turn.is_some();
+        let on_a_beat = keeps_up(limit.max(beat)) || took.takes_turns;
         self.account.book(cost, budget, on_a_beat);
         if let Some(planned) = frame.plan.just_in_time.filter(|_| !frame.idled) {
             let best = frame.wake + took.slack;

@@ -13,7 +13,7 @@ const BACK_TO_BACK: Span = Span::micros(200);
 const FRAMES_BEFORE_TRIM: u32 = 12;
 const FIRST_TRIM: Span = Span::micros(50);
 /// A frame comes this early for its turn. So its acquire still waits, which shows that it must.
-pub(super) const EARLY_FOR_TURN: Span = Span::micros(600);
+const EARLY_FOR_TURN: Span = Span::micros(600);
 
 /// What one frame's stages took, with the waiting left out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,9 +33,10 @@ pub(super) struct Took {
     pub pipelined: bool,
     /// Whether it was asked for even before this one began to render.
     pub runs_ahead: bool,
-    /// Where frames take turns, the time from the start of rendering to its acquire. They do if that
-    /// waits until the frame before is drawn, as it may with two images.
-    pub turn: Option<Span>,
+    /// From the start of rendering to its acquire. Below zero if that came first.
+    pub until_acquire: Span,
+    /// Whether acquires wait until the frame before is drawn, as they may with two images.
+    pub takes_turns: bool,
     /// How much later the frame could have woken and left the render thread or the GPU no gap.
     /// It is negative if it left both one.
     pub slack: Span,
@@ -55,6 +56,11 @@ impl Took {
             false => rendering + self.simulation,
         }
     }
+}
+
+/// How long before the GPU is free a frame must start rendering.
+fn head_start(turn: Option<Span>, lead: Span) -> Span {
+    turn.map_or(lead, |turn| turn + EARLY_FOR_TURN)
 }
 
 #[derive(Default)]
@@ -92,9 +98,12 @@ impl Stages {
         let lead = ready - start + frame.blocked_simulating;
         let simulated = frame.wake + simulation;
         let for_renderer = self.renderer_free.map(|free| free - simulated);
-        let turn = self.learn_turn(frame, has_one_image, start, simulated);
-        let for_gpu =
-            frame.gpu.free - (simulated + turn.map_or(lead, |turn| turn + EARLY_FOR_TURN));
+        let until_acquire = (frame.acquire_called).map_or(Span::ZERO, |at| {
+            at - if at < start { simulated } else { start }
+        });
+        let takes_turns = self.learn_turn(frame, has_one_image, until_acquire);
+        let turn = takes_turns.then_some(until_acquire);
+        let for_gpu = frame.gpu.free - (simulated + head_start(turn, lead));
         let pipelined = frame.next_called.is_some_and(|called| called < last_call);
         let until_next = |from: Time| frame.next_called.map_or(Span::ZERO, |next| next - from);
         self.learn_clean_up(frame, start);
@@ -113,7 +122,8 @@ impl Stages {
             runs_ahead: frame
                 .next_called
                 .is_some_and(|called| called + BACK_TO_BACK < start),
-            turn,
+            until_acquire,
+            takes_turns,
             slack: for_renderer.map_or(for_gpu, |slack| slack.max(for_gpu)),
         };
         self.render.observe(id, took.render);
@@ -126,13 +136,7 @@ impl Stages {
         Some(took)
     }
 
-    fn learn_turn(
-        &mut self,
-        frame: &Frame,
-        has_one_image: bool,
-        start: Time,
-        simulated: Time,
-    ) -> Option<Span> {
+    fn learn_turn(&mut self, frame: &Frame, has_one_image: bool, until_acquire: Span) -> bool {
         let previous = std::mem::replace(&mut self.last_end, frame.gpu.end);
         // Work that is submitted before the acquire need not wait for its turn.
         let called =
@@ -140,12 +144,18 @@ impl Stages {
         let wait = called.and(frame.releases[Call::Acquire as usize]);
         self.acquires
             .observe(wait.is_some_and(|wait| wait.at >= previous));
-        let turn = called.map(|at| at - if at < start { simulated } else { start })?;
-        self.turn.observe(frame.id, turn);
-        self.acquires.holds().then_some(turn)
+        if called.is_some() {
+            self.turn.observe(frame.id, until_acquire);
+        }
+        called.is_some() && self.acquires.holds()
     }
 
-    /// The expected [`Took::turn`].
+    /// How long before the GPU is free `frame` should start rendering.
+    pub fn head_start(&self, frame: FrameId) -> Span {
+        head_start(self.turn(frame), self.lead.at(frame))
+    }
+
+    /// The expected [`Took::until_acquire`], if frames take turns.
     pub fn turn(&self, frame: FrameId) -> Option<Span> {
         self.acquires.holds().then(|| self.turn.at(frame))
     }

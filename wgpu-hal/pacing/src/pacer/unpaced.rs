@@ -79,7 +79,7 @@ impl Unpaced {
         let was_held = std::mem::replace(&mut self.was_held, is_held);
         // Where frames take turns, a wait for one is a loss only after a frame that came late for
         // its own, and nothing is made up.
-        let takes_turns = took.turn.is_some() && outlet.beat.is_none();
+        let takes_turns = took.takes_turns && outlet.beat.is_none();
         let lost = lost * f64::from(!(takes_turns && is_held && was_held));
         // The model is never exact, but nothing can be lost that was not slept.
         self.slept += frame.plan.paced;
@@ -101,10 +101,11 @@ impl Unpaced {
         if !took.pipelined {
             self.wake = self.wake.max(oldest(outlet.images));
         }
-        // A display keeps one image for itself.
-        let image_free = match took.turn {
-            Some(turn) => oldest(1) - turn,
-            None => oldest(outlet.images - usize::from(outlet.beat.is_some())),
+        // A display keeps one image for itself. Rendering goes on without one until the acquire.
+        let image_free = match outlet.beat {
+            _ if took.takes_turns => oldest(1) - took.until_acquire,
+            Some(_) => oldest(outlet.images - 1) - took.until_acquire.min(took.render).or_zero(),
+            None => oldest(outlet.images),
         };
         let handed_over = (self.wake + took.simulation).max(self.renderer_free);
         let start = handed_over.max(image_free);
