@@ -17,7 +17,7 @@ fn the_hardest_of_the_10_000_break_no_rule() {
     let after_a_change = [668, 1271, 1370, 2109, 5433, 6311, 6697, 6995, 7962, 9767];
     let with_a_slow_present = [3340, 5552, 8409, 9562];
     let with_calls_that_vary = [316, 340, 2182, 3510, 3537, 3694, 4482, 4524];
-    let near_their_limit = [1935, 3508, 5617, 5631];
+    let near_their_limit = [1521, 1935, 3508, 5617, 5631, 8794, 14792];
     let with_two_images = [1161, 2974, 5215, 10406, 15129, 15467];
     let all = [
         &with_two_images[..],

@@ -55,6 +55,11 @@ impl Limiter {
         };
     }
 
+    /// How much sooner than an interval after the latest frame the next is due.
+    pub fn catching_up(&self) -> Span {
+        (self.woke - MADE_UP - self.slot).or_zero()
+    }
+
     /// Does not go back to the schedule from before the aiming.
     pub fn keep_this_schedule(&mut self) {
         self.unaimed = None;

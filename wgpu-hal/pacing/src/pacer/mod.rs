@@ -138,6 +138,11 @@ impl Pacer {
             0 => called + interval.max(LONGEST_SLEEP),
             ahead => called + interval * (ahead + 1) as f64 + LONGEST_SLEEP,
         });
+        // A frame that would only queue has nothing to gain from catching up with the limit.
+        let catches_up = aimed.is_none() && interval > Span::ZERO;
+        let paced = law.filter(|_| catches_up).map_or(paced, |law| {
+            paced.max(law.for_queues.min(limit + self.limiter.catching_up()))
+        });
         let bounded = paced.min(called + self.patience());
         Answer {
             wake: if paces { limit.max(bounded) } else { limit },
@@ -194,14 +199,16 @@ impl Pacer {
             }
         };
         let slept = (now - unpaced).or_zero() * f64::from(paced);
-        let own_sleep = slept * f64::from(request.sleeper == Sleeper::Pacer);
+        let overslept = overslept.filter(|_| paced).unwrap_or_default();
+        let own_sleep =
+            (slept - overslept).or_zero() * f64::from(request.sleeper == Sleeper::Pacer);
         (self.limiter).woke(request.called, now, self.interval, answer.aimed, own_sleep);
         if self.display.flips_on_demand() {
             self.limiter.keep_this_schedule();
         }
         let plan = Plan {
             paced: slept,
-            overslept: overslept.filter(|_| paced).unwrap_or_default(),
+            overslept,
             aimed: answer.aimed,
             just_in_time: answer.just_in_time,
             floor,
