@@ -4,7 +4,7 @@
 //! frame waits half a refresh for its flip on average. So aiming is worth it only with a margin
 //! under that, and the length of a refresh must be found first.
 
-use super::intervals::{Intervals, Steady};
+use super::intervals::{Intervals, Steady, TOGETHER};
 use crate::time::Span;
 
 /// A limit within this share of a whole number of refreshes counts as that number.
@@ -17,6 +17,8 @@ const STOPS: f64 = 0.45;
 const MEMORY: f64 = 8.0;
 /// Frames between tests of the display. Each costs a little, and a wrong belief lasts under 300.
 pub(super) const TEST_EVERY: u32 = 220;
+/// At a variable rate a late frame misses no refresh, so a queue is emptied again this soon.
+const RETRY_ON_DEMAND: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct Cadence {
@@ -31,6 +33,11 @@ pub(super) struct Cadence {
 }
 
 impl Cadence {
+    /// Whether a frame that is late flips at once, as it does at a variable refresh rate.
+    pub fn is_on_demand(&self) -> bool {
+        self.refresh.is_some_and(|wait| wait < TOGETHER)
+    }
+
     /// An unaimed frame `waited` for a flip that came an `interval` after the last. Returns the beat
     /// to aim at, if there is one.
     pub fn observe(
@@ -46,7 +53,12 @@ impl Cadence {
         let beat = self.intervals.push(interval).filter(is_limit)?;
         // No frame waits longer than a refresh, unless the display has changed or frames queue.
         let is_doubted = |refresh| self.waited > refresh + margin * 0.5;
-        if self.undoubted >= TEST_EVERY && self.refresh.is_some_and(is_doubted) {
+        let patience = if self.is_on_demand() {
+            RETRY_ON_DEMAND
+        } else {
+            TEST_EVERY
+        };
+        if self.undoubted >= patience && self.refresh.is_some_and(is_doubted) {
             (self.refresh, self.undoubted) = (None, 0);
         }
         let fits = margin < self.refresh.unwrap_or(beat.mean) * STARTS;

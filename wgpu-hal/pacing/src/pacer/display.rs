@@ -8,15 +8,12 @@ use std::ops::RangeInclusive;
 use super::cadence::{Cadence, NEAR_THE_LIMIT, TEST_EVERY};
 use super::calls::Calls;
 use super::frame::{Call, Frame, Release};
-use super::intervals::{Intervals, Steady, agree};
+use super::intervals::{Intervals, Steady, TOGETHER, agree};
 use super::latch::Latch;
 use crate::time::{Span, Time};
 
 /// From 1000 Hz down to just under 20 Hz. Anything slower is a throttled window, not a display.
 const PERIODS: RangeInclusive<Span> = Span::millis(1)..=Span::millis(54);
-/// Events this close together have one cause: a flip that did not wait for a refresh, or a call that
-/// waited for the GPU.
-const TOGETHER: Span = Span::micros(450);
 /// A flip may be seen late but never early. So lateness is believed once so many in a row show it.
 const LATE_FLIPS: usize = 6;
 /// A flip this share of a beat off the grid is no noise.
@@ -91,7 +88,7 @@ pub(super) struct Display {
     refreshes: Intervals,
     /// The mean of the latest intervals between frames, which no refresh can be much longer than.
     pace: Span,
-    cadence: Cadence,
+    pub cadence: Cadence,
     /// Acquire and present, and which of them showed the beat.
     calls: [Calls; 2],
     learnt_from: Option<Call>,
@@ -111,11 +108,6 @@ pub(super) struct Display {
 impl Display {
     pub fn grid(&self) -> Option<Grid> {
         self.grid
-    }
-
-    /// Whether a frame that is late flips at once, as it does at a variable refresh rate.
-    pub fn flips_on_demand(&self) -> bool {
-        self.cadence.refresh.is_some_and(|wait| wait < TOGETHER)
     }
 
     /// A frame has begun under our own pacing.
@@ -276,17 +268,15 @@ impl Display {
             true => frame.releases.iter().any(Option::is_some) || waited > interval,
             false => frame.acquire.max(frame.present_alone()) > limit * OFF_THE_GRID,
         };
-        let slowest = limit
-            * if is_full {
-                1.0 - NEAR_THE_LIMIT
-            } else {
-                1.0 + OFF_THE_GRID
-            };
+        let sets_the_pace = |found: &Steady| match is_full {
+            true => found.mean + found.error > limit * (1.0 - NEAR_THE_LIMIT),
+            false => found.mean - found.error * 2.0 > limit * (1.0 + OFF_THE_GRID),
+        };
         // Waits that end two refreshes apart may be the majority of those that are seen.
         let longest = self.pace * MOST_OVER_PACE;
         let is_display = |found: &Steady| {
             PERIODS.contains(&found.mean)
-                && found.mean - found.error * 2.0 > slowest
+                && sets_the_pace(found)
                 && (output.timed || agree(found.mean, self.beat.mean) || found.mean < longest)
         };
         if let Some(period) = refresh.filter(is_display) {

@@ -2,6 +2,9 @@
 
 use crate::time::Span;
 
+/// Events this close together have one cause: a flip that did not wait for a refresh, or a call that
+/// waited for the GPU.
+pub(super) const TOGETHER: Span = Span::micros(450);
 /// So many intervals are compared, and most of them must agree.
 const LENGTH: usize = 9;
 /// Intervals agree if they differ by under this much and a share. The first shares leave out flips

@@ -35,6 +35,7 @@ pub(super) struct Margins {
     flip_needs: Needs,
     /// The same with each frame's forecast added: how long before its flip it had to wake.
     flip_times: Needs,
+    last_flip: Option<Time>,
     /// How far the CPU and the GPU have fallen behind the display's beat.
     backlog: [Span; 2],
     /// The unpaced loop's interval, over a longer time.
@@ -58,6 +59,7 @@ impl Margins {
             queue_needs: Needs::new(),
             flip_needs: Needs::new(),
             flip_times: Needs::new(),
+            last_flip: None,
             backlog: [Span::ZERO; 2],
             usual_interval: Span::ZERO,
             full: 0.0,
@@ -139,9 +141,15 @@ impl Margins {
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
         let others = frame.gpu.longest_other.max(frame.gpu.held_up);
-        // Nothing queues before an aimed frame, so a long acquire was the driver's own work.
-        let acquire = (frame.acquire - LONGEST_BUSY_CALL).or_zero() * f64::from(frame.plan.aimed);
-        let mut need = took.floor() + others + acquire + frame.present_lag() - frame.plan.floor;
+        let mut need = took.floor() + others + frame.present_lag() - frame.plan.floor;
+        let ahead = std::mem::replace(&mut self.last_flip, frame.flipped());
+        if frame.plan.aimed {
+            // Its acquire can wait only for the flip before. The rest is the driver's own work.
+            let wait = (ahead.zip(frame.acquire_called)).map(|(flip, called)| flip - called);
+            let work = frame.acquire - wait.unwrap_or_default().or_zero();
+            // No miss is allowed, so an end that was seen late counts as late.
+            need += (work - LONGEST_BUSY_CALL).or_zero() + (frame.gpu.seen - frame.gpu.end);
+        }
         let beat = outlet
             .beat
             .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));

@@ -203,7 +203,7 @@ impl Pacer {
         let own_sleep =
             (slept - overslept).or_zero() * f64::from(request.sleeper == Sleeper::Pacer);
         (self.limiter).woke(request.called, now, self.interval, answer.aimed, own_sleep);
-        if self.display.flips_on_demand() {
+        if self.display.cadence.is_on_demand() {
             self.limiter.keep_this_schedule();
         }
         let plan = Plan {
