@@ -16,7 +16,7 @@ const STARTS: f64 = 0.4;
 const STOPS: f64 = 0.45;
 const MEMORY: f64 = 8.0;
 /// Frames between tests of the display. Each costs a little, and a wrong belief lasts under 300.
-pub(super) const TEST_EVERY: u32 = 220;
+pub(super) const TEST_EVERY: u32 = 240;
 /// At a variable rate a late frame misses no refresh, so a queue is emptied again this soon.
 const RETRY_ON_DEMAND: u32 = 32;
 

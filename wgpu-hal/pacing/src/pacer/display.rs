@@ -82,8 +82,9 @@ pub(super) struct Display {
     beat: Steady,
     /// The beat of the latest grid.
     pub believed: Span,
-    /// A flip from the start of the time in which it is being measured.
+    /// A flip from the start of the time in which it is being measured, and the frames shown since.
     first_seen: Option<Time>,
+    shown: u32,
     latch: Latch,
     refreshes: Intervals,
     /// The mean of the latest intervals between frames, which no refresh can be much longer than.
@@ -147,6 +148,7 @@ impl Display {
     /// Learns from the next presented frame, which the GPU finished at `drawn`. Returns when it was
     /// shown, as far as is known.
     pub fn observe(&mut self, frame: &Frame, drawn: Time, output: Output, margin: Span) -> Time {
+        self.shown = self.shown.saturating_add(1);
         self.drawn.rotate_right(1);
         self.drawn[0] = frame.gpu.seen;
         let memory = if self.pace == Span::ZERO {
@@ -297,9 +299,9 @@ impl Display {
             self.beat.mean = grid.beat;
         }
         let since = self.first_seen.map(|first| sighting.at - first);
-        let long = since.and_then(|since| self.beat.over(since, found));
+        let long = since.and_then(|since| self.beat.over(since, self.shown, found));
         if long.is_none() {
-            self.first_seen = Some(sighting.at);
+            (self.first_seen, self.shown) = (Some(sighting.at), 0);
         }
         match agree(found.mean, self.beat.mean) || long.is_some() {
             true => self.beat = self.beat.refined(long.unwrap_or(found)),

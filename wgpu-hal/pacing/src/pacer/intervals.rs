@@ -28,12 +28,15 @@ pub(super) struct Steady {
 impl Steady {
     /// The interval of which `time` is a whole number, if this one leaves no doubt of that number.
     /// It began and ended with flips that were timed as well as those of the `latest` measurement.
-    pub fn over(self, time: Span, latest: Self) -> Option<Self> {
-        let count = (time / self.mean).round().max(1.0);
+    ///
+    /// Each of the frames `shown` in it took an interval or more, which refutes one that is too long.
+    pub fn over(self, time: Span, shown: u32, latest: Self) -> Option<Self> {
+        let fewest = f64::from(shown.max(1));
+        let count = (time / self.mean).round().max(fewest);
         let (mean, error) = (time * count.recip(), latest.error * (3.0 / count));
         let doubt = (self.error + error) * 3.0;
-        ((mean - self.mean).abs() <= doubt && doubt * count < mean * 0.5)
-            .then_some(Self { mean, error })
+        let is_sure = (mean - self.mean).abs() <= doubt && doubt * count < mean * 0.5;
+        (is_sure || time < self.mean * fewest).then_some(Self { mean, error })
     }
 
     /// Weighs this against a `new` measurement, each by its precision.
@@ -98,8 +101,10 @@ mod tests {
             error: Span::micros(error),
         };
         let rough = steady(10_100, 100);
-        let over = |millis| rough.over(Span::millis(millis), rough);
+        let over = |millis| rough.over(Span::millis(millis), 5, rough);
         assert_eq!([over(100), over(1000)], [Some(steady(10_000, 30)), None]);
+        let crowded = rough.over(Span::millis(900), 100, rough);
+        assert_eq!(crowded, Some(steady(9_000, 3)));
         let refined = rough.refined(steady(10_000, 100));
         assert!((refined.mean - Span::micros(10_050)).abs() < Span::micros(1));
         assert!(refined.error < Span::micros(71));
