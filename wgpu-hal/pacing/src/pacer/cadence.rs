@@ -17,8 +17,6 @@ const STOPS: f64 = 0.45;
 const MEMORY: f64 = 8.0;
 /// Frames between tests of the display. Each costs a little, and a wrong belief lasts under 300.
 pub(super) const TEST_EVERY: u32 = 240;
-/// At a variable rate a late frame misses no refresh, so a queue is emptied again this soon.
-const RETRY_ON_DEMAND: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct Cadence {
@@ -53,12 +51,10 @@ impl Cadence {
         let beat = self.intervals.push(interval).filter(is_limit)?;
         // No frame waits longer than a refresh, unless the display has changed or frames queue.
         let is_doubted = |refresh| self.waited > refresh + margin * 0.5;
-        let patience = if self.is_on_demand() {
-            RETRY_ON_DEMAND
-        } else {
-            TEST_EVERY
-        };
-        if self.undoubted >= patience && self.refresh.is_some_and(is_doubted) {
+        // Emptying a queue loses its length for good, so it must have been earned.
+        let is_earned = limit * (f64::from(self.undoubted) * NEAR_THE_LIMIT) > self.waited;
+        let is_due = is_earned || self.undoubted >= TEST_EVERY;
+        if is_due && self.refresh.is_some_and(is_doubted) {
             (self.refresh, self.undoubted) = (None, 0);
         }
         let fits = margin < self.refresh.unwrap_or(beat.mean) * STARTS;
