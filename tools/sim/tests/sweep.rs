@@ -13,14 +13,16 @@ fn no_set_up_breaks_a_rule_and_most_of_the_gain_is_taken() {
 #[test]
 fn the_hardest_of_the_10_000_break_no_rule() {
     let mut sweep = Sweep::default();
-    let under_a_limit = [336, 595, 1244, 1539, 3208, 5325, 5811, 7127, 7596, 7625];
+    let under_a_limit = [
+        336, 595, 1244, 1539, 3208, 5325, 5811, 6051, 7127, 7596, 7625,
+    ];
     let after_a_change = [668, 1271, 1370, 2109, 5433, 6311, 6697, 6995, 7962, 9767];
     let with_a_slow_present = [3340, 5552, 8409, 9562];
     let with_calls_that_vary = [316, 340, 2182, 3510, 3537, 3694, 4482, 4524];
     let near_their_limit = [1521, 1935, 3508, 5617, 5631, 8794, 14792];
-    let limited_to_their_refresh_rate = [1372, 4421, 5854, 9221, 10404, 10756];
+    let limited_to_their_refresh_rate = [1372, 4421, 5854, 9221, 10404, 10756, 12956, 17264, 18436];
     let without_present_wait = [7069, 8314, 13176, 16344, 17542];
-    let with_two_images = [1161, 2974, 5215, 10406, 15129, 15467];
+    let with_two_images = [1161, 2974, 3055, 5215, 10406, 15129, 15467];
     let all = [
         &with_two_images[..],
         &under_a_limit,

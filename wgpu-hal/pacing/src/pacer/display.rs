@@ -303,7 +303,7 @@ impl Display {
         if long.is_none() {
             (self.first_seen, self.shown) = (Some(sighting.at), 0);
         }
-        match agree(found.mean, self.beat.mean) || long.is_some() {
+        match self.beat.admits(found) || long.is_some() {
             true => self.beat = self.beat.refined(long.unwrap_or(found)),
             false => (self.beat, self.grid, self.latch) = (found, None, Latch::default()),
         }

@@ -26,17 +26,22 @@ pub(super) struct Steady {
 }
 
 impl Steady {
+    /// Whether a `new` measurement may be of the same interval.
+    pub fn admits(self, new: Self) -> bool {
+        agree(new.mean, self.mean) || (new.mean - self.mean).abs() < (new.error + self.error) * 3.0
+    }
+
     /// The interval of which `time` is a whole number, if this one leaves no doubt of that number.
     /// It began and ended with flips that were timed as well as those of the `latest` measurement.
     ///
     /// Each of the frames `shown` in it took an interval or more, which refutes one that is too long.
     pub fn over(self, time: Span, shown: u32, latest: Self) -> Option<Self> {
-        let fewest = f64::from(shown.max(1));
-        let count = (time / self.mean).round().max(fewest);
+        let (nearest, fewest) = ((time / self.mean).round(), f64::from(shown.max(1)));
+        let count = nearest.max(fewest);
         let (mean, error) = (time * count.recip(), latest.error * (3.0 / count));
         let doubt = (self.error + error) * 3.0;
         let is_sure = (mean - self.mean).abs() <= doubt && doubt * count < mean * 0.5;
-        (is_sure || time < self.mean * fewest).then_some(Self { mean, error })
+        (is_sure || nearest < fewest).then_some(Self { mean, error })
     }
 
     /// Weighs this against a `new` measurement, each by its precision.

@@ -1,6 +1,7 @@
 //! The frame limit.
 
 use super::cadence::NEAR_THE_LIMIT;
+use super::frame::Plan;
 use crate::time::{Span, Time};
 
 /// A wake this late is made up for by the next, so that lateness does not add up to a lower rate.
@@ -41,12 +42,15 @@ impl Limiter {
         }
     }
 
-    /// A frame woke, later by the time that it was `paced`. Up to half an interval of that does not hold
-    /// up the next: with no pacing this one would have started on time, and waited in a queue.
-    pub fn woke(&mut self, called: Time, now: Time, interval: Span, aimed: bool, paced: Span) {
+    /// A frame woke. Up to half an interval of its sleep does not hold up the next: with no pacing this
+    /// one would have started on time, and waited in a queue.
+    pub fn woke(&mut self, called: Time, now: Time, plan: &Plan) {
+        let (interval, aimed) = (plan.interval, plan.aimed);
+        let paced = (plan.paced - plan.overslept).or_zero();
         let due = self.wake_time(called, interval, None);
         let busy = called - std::mem::replace(&mut self.woke, now);
-        self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + interval.max(busy));
+        let step = interval.max(busy) + (plan.overslept - MADE_UP).or_zero();
+        self.unaimed = aimed.then(|| self.unaimed.unwrap_or(self.slot) + step);
         self.slot = match aimed {
             true => {
                 (self.slot + interval * (1.0 - NEAR_THE_LIMIT)).clamp(now, now + interval * 0.5)
@@ -58,6 +62,11 @@ impl Limiter {
     /// How much sooner than an interval after the latest frame the next is due.
     pub fn catching_up(&self) -> Span {
         (self.woke - MADE_UP - self.slot).or_zero()
+    }
+
+    /// The next frame comes a whole interval after the latest.
+    pub fn do_not_catch_up(&mut self) {
+        self.slot = self.slot + self.catching_up();
     }
 
     /// Does not go back to the schedule from before the aiming.
@@ -78,14 +87,23 @@ mod tests {
 
     const TEN: Span = Span::millis(10);
 
+    fn plan(aimed: bool, paced: Span) -> Plan {
+        Plan {
+            aimed,
+            paced,
+            interval: TEN,
+            ..Plan::default()
+        }
+    }
+
     #[test]
     fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
         let mut limiter = Limiter::new();
-        limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
+        limiter.woke(at(0.0), at(0.0), &plan(false, Span::ZERO));
         let first = limiter.wake_time(at(0.0), TEN, None);
-        limiter.woke(at(1.0), first + MADE_UP * 0.5, TEN, false, Span::ZERO);
+        limiter.woke(at(1.0), first + MADE_UP * 0.5, &plan(false, Span::ZERO));
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), first + TEN);
-        limiter.woke(at(50.0), at(50.0), TEN, false, Span::ZERO);
+        limiter.woke(at(50.0), at(50.0), &plan(false, Span::ZERO));
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(60.0) - MADE_UP);
         limiter.resumed(at(90.0));
         assert_eq!(limiter.wake_time(at(0.0), TEN, None), at(100.0));
@@ -95,8 +113,8 @@ mod tests {
     fn a_sleep_for_the_queues_moves_the_schedule_only_beyond_half_an_interval() {
         let next_after = |paced| {
             let (mut limiter, paced) = (Limiter::new(), Span::millis(paced));
-            limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
-            limiter.woke(at(1.0), at(10.0) + paced, TEN, false, paced);
+            limiter.woke(at(0.0), at(0.0), &plan(false, Span::ZERO));
+            limiter.woke(at(1.0), at(10.0) + paced, &plan(false, paced));
             limiter.wake_time(at(19.0), TEN, None) + MADE_UP
         };
         assert_eq!([0, 4, 8].map(next_after), [20.0, 20.0, 23.0].map(at));
@@ -106,7 +124,7 @@ mod tests {
     fn aiming_at_flips_cannot_raise_the_rate() {
         let (mut limiter, mut now) = (Limiter::new(), at(0.0));
         for _ in 0..1000 {
-            limiter.woke(now, now, TEN, true, Span::ZERO);
+            limiter.woke(now, now, &plan(true, Span::ZERO));
             now = limiter.wake_time(at(0.0), TEN, Some(now));
         }
         assert!(now > at(9960.0), "{now:?}");
@@ -115,8 +133,8 @@ mod tests {
     #[test]
     fn going_back_from_aiming_adds_no_frame() {
         let mut limiter = Limiter::new();
-        limiter.woke(at(0.0), at(0.0), TEN, false, Span::ZERO);
-        limiter.woke(at(1.0), at(8.0), TEN, true, Span::ZERO);
+        limiter.woke(at(0.0), at(0.0), &plan(false, Span::ZERO));
+        limiter.woke(at(1.0), at(8.0), &plan(true, Span::ZERO));
         assert_eq!(limiter.wake_time(at(9.0), TEN, None), at(20.0) - MADE_UP);
     }
 }

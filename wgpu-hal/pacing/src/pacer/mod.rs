@@ -198,22 +198,21 @@ impl Pacer {
                 true
             }
         };
-        let slept = (now - unpaced).or_zero() * f64::from(paced);
-        let overslept = overslept.filter(|_| paced).unwrap_or_default();
-        let own_sleep =
-            (slept - overslept).or_zero() * f64::from(request.sleeper == Sleeper::Pacer);
-        (self.limiter).woke(request.called, now, self.interval, answer.aimed, own_sleep);
-        if self.display.cadence.is_on_demand() {
-            self.limiter.keep_this_schedule();
-        }
         let plan = Plan {
-            paced: slept,
-            overslept,
+            paced: (now - unpaced).or_zero() * f64::from(paced),
+            overslept: overslept.filter(|_| paced).unwrap_or_default(),
             aimed: answer.aimed,
             just_in_time: answer.just_in_time,
             floor,
             interval: request.interval,
         };
+        self.limiter.woke(request.called, now, &plan);
+        if request.sleeper == Sleeper::Driver {
+            self.limiter.do_not_catch_up();
+        }
+        if self.display.cadence.is_on_demand() {
+            self.limiter.keep_this_schedule();
+        }
         self.in_flight.begin(request.called, now, plan)
     }
 
@@ -409,6 +408,10 @@ impl Pacer {
         if is_new {
             // The waits for this display have looked like a cost.
             self.margins.write_off();
+        }
+        if known && outlet.beat.is_none() {
+            // That would refill the queue which the sleeps for this display have emptied.
+            self.limiter.do_not_catch_up();
         }
         if is_new || outlet.beat.is_some() != known || (known && frame.present.is_none()) {
             self.margins.interrupt();

@@ -48,6 +48,11 @@ impl Took {
         self.simulation + self.lead + self.gpu
     }
 
+    /// Whether frames that take turns can be drawn between one flip and the next.
+    pub fn fits(&self, beat: Span) -> bool {
+        !self.takes_turns || self.lead + self.gpu - self.until_acquire < beat
+    }
+
     /// The shortest interval at which the CPU can turn out such frames.
     pub fn cpu(&self) -> Span {
         let rendering = self.render + self.clean_up;

@@ -74,12 +74,14 @@ impl Unpaced {
         };
         let furthest = self.mean_interval * (outlet.images + ON_THE_CPU) as f64;
         let lost = delivered - previous - self.interval - self.lead;
-        // A display that is not yet known looks like a cost, but shows in a wait for an image.
-        let is_held = outlet.beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
+        // A display whose beat is not known or not kept looks like a cost, but shows in a wait for
+        // an image.
+        let beat = outlet.beat.filter(|&beat| took.fits(beat));
+        let is_held = beat.is_none() && frame.releases[Call::Acquire as usize].is_some();
         let was_held = std::mem::replace(&mut self.was_held, is_held);
         // Where frames take turns, a wait for one is a loss only after a frame that came late for
         // its own, and nothing is made up.
-        let takes_turns = took.takes_turns && outlet.beat.is_none();
+        let takes_turns = took.takes_turns && beat.is_none();
         let lost = lost * f64::from(!(takes_turns && is_held && was_held));
         // The model is never exact, but nothing can be lost that was not slept.
         self.slept += frame.plan.paced;
