@@ -132,13 +132,7 @@ impl Display {
         // A limit lets frames gain only so much each. If that is next to nothing, so is the loss.
         let room = Some(beat - limit).filter(|&room| room > beat * NEAR_THE_LIMIT * 2.0);
         self.early += (beat * TEST_STEP).min(room.filter(|_| output.timed).unwrap_or(beat));
-        let off_the_grid = self
-            .lateness
-            .iter()
-            .filter(|&&late| late > beat * OFF_THE_GRID);
         match output.timed {
-            // Then no frame can be early enough to show another rate, but most flips look late.
-            true if room.is_none() && off_the_grid.count() > LATE_FLIPS / 2 => self.grid = None,
             true if self.early > beat * 0.5 => self.untested = 0,
             false if self.early > full_queue(beat, output) => self.grid = None,
             _ => {}

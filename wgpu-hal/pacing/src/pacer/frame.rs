@@ -55,8 +55,6 @@ pub(super) struct GpuWork {
     pub busy: Span,
     /// The longest submit of no frame that it ran since the frame before.
     pub longest_other: Span,
-    /// How much sooner it would have ended without those.
-    pub held_up: Span,
     /// The earliest that the GPU could have started and then worked through without a gap, had
     /// nothing blocked. With one submit, that is when it arrived.
     pub ready: Option<Time>,

@@ -32,8 +32,6 @@ pub(super) struct InFlight {
     pub gpu: Gpu,
     /// The longest submit of no frame since the GPU last worked on a frame.
     others: Span,
-    /// When the GPU last finished a frame's submit.
-    frames_end: Time,
 }
 
 impl InFlight {
@@ -45,7 +43,6 @@ impl InFlight {
             newest_wake: None,
             gpu: Gpu::new(),
             others: Span::ZERO,
-            frames_end: Time::LONG_AGO,
         }
     }
 
@@ -179,10 +176,6 @@ impl InFlight {
             let ran = self.gpu.finished(submit.at, finish, now);
             self.submits.pop_front();
             let others = std::mem::take(&mut self.others);
-            let frames_end = self.frames_end;
-            if id.is_some() {
-                self.frames_end = ran.end;
-            }
             let Some(frame) = id.and_then(|id| self.get(id)) else {
                 self.others = others.max(ran.end - ran.start);
                 continue;
@@ -191,8 +184,6 @@ impl InFlight {
             if work.ready.is_none() {
                 (work.free, work.start) = (ran.free, ran.start);
             }
-            let alone = ran.arrived.max(frames_end - work.held_up);
-            work.held_up = (ran.start - alone).or_zero();
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.busy += ran.end - ran.start;
             work.longest_other = work.longest_other.max(others);

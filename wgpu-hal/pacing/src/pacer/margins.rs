@@ -140,7 +140,7 @@ impl Margins {
     /// A frame misses its flip if it takes longer than forecast. Work that is longer than a beat
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
-        let others = frame.gpu.longest_other.max(frame.gpu.held_up);
+        let others = frame.gpu.longest_other;
         let mut need = took.floor() + others + frame.present_lag() - frame.plan.floor;
         let ahead = std::mem::replace(&mut self.last_flip, frame.flipped());
         if frame.plan.aimed {
@@ -150,14 +150,8 @@ impl Margins {
             // No miss is allowed, so an end that was seen late counts as late.
             need += (work - LONGEST_BUSY_CALL).or_zero() + (frame.gpu.seen - frame.gpu.end);
         }
-        let beat = outlet
-            .beat
-            .unwrap_or(took.cpu().max(took.gpu + frame.gpu.longest_other));
-        for (backlog, work) in self
-            .backlog
-            .iter_mut()
-            .zip([took.cpu(), took.gpu + frame.gpu.longest_other])
-        {
+        let beat = outlet.beat.unwrap_or(took.cpu().max(took.gpu + others));
+        for (backlog, work) in self.backlog.iter_mut().zip([took.cpu(), took.gpu + others]) {
             *backlog = (*backlog + work - beat)
                 .or_zero()
                 .min(beat * outlet.images as f64);
