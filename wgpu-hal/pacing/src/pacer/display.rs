@@ -31,6 +31,9 @@ const SURELY_EMPTY: u32 = 64;
 const MOST_DRIFT: f64 = 0.1;
 /// A test starts frames earlier, and then later again, by this share of a beat for each frame.
 const TEST_STEP: f64 = 0.2;
+/// Frames from the start of a test until the beat is usually measured again, and until it counts as lost.
+const USUAL_TRIAL: u32 = 26;
+const LONGEST_TRIAL: u32 = 64;
 
 /// What the pacing window does with a presented frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,11 +114,23 @@ impl Display {
         self.grid
     }
 
+    /// Whether a test has just given up the beat, to measure it again.
+    pub fn is_on_trial(&self) -> bool {
+        let is_recent = (TEST_EVERY..TEST_EVERY + LONGEST_TRIAL).contains(&self.untested);
+        is_recent && self.grid.is_none() && self.early > Span::ZERO
+    }
+
+    /// Whether that has failed so far. Sleeps for the GPU may then be hiding the waits for images.
+    pub fn wants_a_full_queue(&self) -> bool {
+        self.is_on_trial() && self.untested >= TEST_EVERY + USUAL_TRIAL
+    }
+
     /// A frame has begun under our own pacing.
     ///
     /// If the display has become faster, a frame that is drawn half a beat early flips early. Where
     /// flips cannot be seen, frames go on starting earlier until the swapchain is full again.
     pub fn test(&mut self, output: Output, margin: Span, limit: Span) {
+        self.untested = self.untested.saturating_add(1);
         let Some(Grid { beat, latch, .. }) = self.grid else {
             return;
         };
@@ -124,7 +139,6 @@ impl Display {
             (self.grid, self.early) = (early.and(self.grid), early.unwrap_or_default());
             return;
         }
-        self.untested += 1;
         if self.untested < TEST_EVERY {
             self.early = (self.early - beat * TEST_STEP).or_zero();
             return;

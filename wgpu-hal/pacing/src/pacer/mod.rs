@@ -113,7 +113,8 @@ impl Pacer {
             called, interval, ..
         } = request;
         let paces = request.sleeper == Sleeper::Pacer;
-        let is_wanted = request.sleeper != Sleeper::Nobody && !self.watchdog.is_resting();
+        let stands_back = self.watchdog.is_resting() || self.display.wants_a_full_queue();
+        let is_wanted = request.sleeper != Sleeper::Nobody && !stands_back;
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
         let for_flip = law.and_then(|law| law.for_flip);
@@ -413,7 +414,8 @@ impl Pacer {
             // That would refill the queue which the sleeps for this display have emptied.
             self.limiter.do_not_catch_up();
         }
-        if is_new || outlet.beat.is_some() != known || (known && frame.present.is_none()) {
+        let has_changed = is_new || outlet.beat.is_some() != known;
+        if has_changed || self.display.is_on_trial() || (known && frame.present.is_none()) {
             self.margins.interrupt();
         }
         if self.sleeper != Sleeper::Nobody {
