@@ -127,7 +127,8 @@ pub enum Target {
     },
     /// The mean interval within 0.1% of the limit, and 99% of intervals within 0.1 ms.
     Limit,
-    /// The frame rate of the unpaced run within 0.1%, at no more than its latency and 0.2 ms.
+    /// The limit within 0.1%, at no more than the unpaced latency and 0.2 ms. That is judged on when
+    /// frames start, since flips time a run only to the nearest refresh.
     FullRate,
     /// Nearly every frame shown for as long as the others, and just in time for its flip.
     Cadence {
@@ -161,10 +162,9 @@ impl Target {
                 (error <= 0.1 && within >= 99.0, text)
             }
             Self::FullRate => {
-                let share = printed(run.frame_rate / unpaced.frame_rate);
                 let added = run.latency - unpaced.latency;
                 let text = format!("{:.1} fps, unpaced {added:+.2} ms", run.frame_rate);
-                (share >= 0.999 && added <= 0.2, text)
+                (run.limit_error <= 0.001 && added <= 0.2, text)
             }
             Self::Cadence { slack } => {
                 let (over, uneven) = (run.latency - run.floor, run.uneven * 100.0);

@@ -368,6 +368,20 @@ fn a_beat_that_is_seen_through_noise_is_measured_before_it_is_kept() {
 }
 
 #[test]
+fn the_margin_covers_the_drivers_work_in_an_acquire() {
+    let load = Load::new(2300, |_| Work::plain(2.0, 4.0)).on(vsync(60.0, false));
+    for seed in 0..8 {
+        let host = Host {
+            seed,
+            acquire_varies: ms(1.5),
+            ..Host::default()
+        };
+        let [on, _] = compare(&load, &host, 300);
+        assert!(on.missed < 0.002, "{seed}: {on:?}");
+    }
+}
+
+#[test]
 fn a_slow_present_is_not_taken_for_a_display() {
     let mut slowed = Vec::new();
     for (takes, cpu, gpu) in [

@@ -41,6 +41,8 @@ pub(super) struct Plan {
     pub overslept: Span,
     /// Whether it was aimed at a flip under a frame limit.
     pub aimed: bool,
+    /// Whether it slept with the display known, and not during a test of it.
+    pub for_flip: bool,
     /// The wake that would just keep the render thread and the GPU busy, with no margin.
     pub just_in_time: Option<Time>,
     /// Its expected time from waking to the end of the GPU's work.

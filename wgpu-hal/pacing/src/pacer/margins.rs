@@ -19,6 +19,8 @@ const LEAST_MARGIN: Span = Span::micros(20);
 const FLIP_SLACK: Span = Span::micros(500);
 /// An error in this share of frames is more than the two or three that follow a step in the load.
 const COMMON: f64 = 0.02;
+/// An acquire that takes a larger share of a beat was waiting for a flip that went unseen.
+const MOST_ACQUIRE_WORK: f64 = 0.25;
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
 const ON_A_BEAT: f64 = 1.025;
 /// Queues that hold up under this share of frames empty by themselves.
@@ -141,15 +143,11 @@ impl Margins {
     /// also needs the frames before it to have been early.
     fn flip_need(&mut self, frame: &Frame, took: Took, outlet: Outlet) -> Span {
         let others = frame.gpu.longest_other;
-        let mut need = took.floor() + others + frame.present_lag() - frame.plan.floor;
-        let ahead = std::mem::replace(&mut self.last_flip, frame.flipped());
-        if frame.plan.aimed {
-            // Its acquire can wait only for the flip before. The rest is the driver's own work.
-            let wait = (ahead.zip(frame.acquire_called)).map(|(flip, called)| flip - called);
-            let work = frame.acquire - wait.unwrap_or_default().or_zero();
-            // No miss is allowed, so an end that was seen late counts as late.
-            need += (work - LONGEST_BUSY_CALL).or_zero() + (frame.gpu.seen - frame.gpu.end);
-        }
+        let acquire = self.acquire_work(frame, outlet);
+        // Under a limit no miss is allowed, so an end that was seen late counts as late.
+        let doubt = (frame.gpu.seen - frame.gpu.end) * f64::from(frame.plan.aimed);
+        let mut need =
+            took.floor() + others + acquire + doubt + frame.present_lag() - frame.plan.floor;
         let beat = outlet.beat.unwrap_or(took.cpu().max(took.gpu + others));
         for (backlog, work) in self.backlog.iter_mut().zip([took.cpu(), took.gpu + others]) {
             *backlog = (*backlog + work - beat)
@@ -162,6 +160,16 @@ impl Margins {
             };
         }
         need + frame.plan.overslept
+    }
+
+    /// The driver's own work in a slow acquire, which no forecast includes. It shows in a frame that
+    /// slept for its flip, because that can wait for nothing but the flip before.
+    fn acquire_work(&mut self, frame: &Frame, outlet: Outlet) -> Span {
+        let ahead = std::mem::replace(&mut self.last_flip, frame.flipped());
+        let wait = (ahead.zip(frame.acquire_called)).map(|(flip, called)| flip - called);
+        let work = frame.acquire - wait.unwrap_or_default().or_zero() - LONGEST_BUSY_CALL;
+        let is_short = frame.acquire < outlet.beat.unwrap_or_default() * MOST_ACQUIRE_WORK;
+        work.or_zero() * f64::from(frame.plan.aimed || (frame.plan.for_flip && is_short))
     }
 
     /// The margin below which lower latency is not worth its price, however large the budget.

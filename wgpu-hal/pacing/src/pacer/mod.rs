@@ -181,6 +181,8 @@ impl Pacer {
             self.margins.interrupt();
         }
         let floor = self.stages.uncut_floor(self.newest().next());
+        let for_flip =
+            alarm.is_some() && self.display.grid().is_some() && self.display.early == Span::ZERO;
         let unpaced = answer.limit.max(request.called);
         let overslept = alarm.map(|alarm| (now - alarm).or_zero());
         overslept.inspect(|&late| self.in_flight.gpu.overslept(late));
@@ -203,6 +205,7 @@ impl Pacer {
             paced: (now - unpaced).or_zero() * f64::from(paced),
             overslept: overslept.filter(|_| paced).unwrap_or_default(),
             aimed: answer.aimed,
+            for_flip,
             just_in_time: answer.just_in_time,
             floor,
             interval: request.interval,
