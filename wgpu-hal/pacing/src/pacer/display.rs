@@ -289,7 +289,11 @@ impl Display {
                 && sets_the_pace(found)
                 && (output.timed || agree(found.mean, self.beat.mean) || found.mean < longest)
         };
-        if let Some(period) = refresh.filter(is_display) {
+        if let Some(mut period) = refresh.filter(is_display) {
+            // Whatever noise says, a display that lets the loop reach its limit is no slower.
+            if !output.timed && self.pace < limit * (1.0 + NEAR_THE_LIMIT) {
+                period.mean = period.mean.min(limit);
+            }
             return Some((period, false));
         }
         let may_aim = self.grid.is_none() && output.timed && limit > Span::ZERO;
