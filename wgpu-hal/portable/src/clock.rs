@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use wgpu_hal_pacing::graphics::{Finish, GpuClock};
 use wgpu_hal_pacing::{Reason, Serial};
 
@@ -120,7 +120,8 @@ impl GpuClock for FenceClock {
     }
 
     fn leave(&self) {
-        let _open = self.fences.read();
+        // A submit may have the only fence in hand, so wait until it is through.
+        let _open = RwLockWriteGuard::downgrade(self.fences.write());
         let state = self.state.lock();
         let in_flight = state.in_flight.iter().map(|(_, fence)| fence);
         let any = in_flight.chain(&state.spare).next().cloned();

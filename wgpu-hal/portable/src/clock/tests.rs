@@ -13,6 +13,9 @@ pub(crate) struct Gpu {
     pub destroyed: AtomicUsize,
     /// The threads that have waited and not left.
     pub waiting: Mutex<HashSet<ThreadId>>,
+    /// A signal counts itself, and then waits for this lock.
+    signals: AtomicUsize,
+    driver: Mutex<()>,
 }
 
 struct Modelled(Arc<Gpu>, Serial);
@@ -37,6 +40,8 @@ impl Fence for Modelled {
     fn signal(&mut self, serial: Serial) -> Result<(), Reason> {
         assert!(self.1.0 <= self.0.finished.load(SeqCst), "it is in flight");
         self.1 = serial;
+        self.0.signals.fetch_add(1, SeqCst);
+        drop(self.0.driver.lock());
         self.0.check()
     }
 
@@ -109,6 +114,28 @@ fn a_fence_that_cannot_be_signalled_fails_the_waits() {
     gpu.lost.store(true, SeqCst);
     clock.mark(Serial(1));
     assert_eq!(has_ended(&clock, 1), Err(Reason::DeviceGone));
+}
+
+#[test]
+fn the_waiting_thread_leaves_also_while_a_submit_has_the_only_fence() {
+    let (gpu, clock) = clock_after(1);
+    gpu.finished.store(1, SeqCst);
+    let driver = gpu.driver.lock();
+    thread::scope(|scope| {
+        let waiter = scope.spawn(|| {
+            clock.wait(Serial(1), LAST_WAIT).unwrap();
+            scope.spawn(|| clock.mark(Serial(2)));
+            while gpu.signals.load(SeqCst) < 2 {
+                thread::yield_now();
+            }
+            clock.leave();
+        });
+        while !waiter.is_finished() && !clock.fences.is_locked_exclusive() {
+            thread::yield_now();
+        }
+        drop(driver);
+    });
+    assert!(gpu.waiting.lock().is_empty());
 }
 
 #[test]
