@@ -72,6 +72,11 @@ impl Audit {
         self.unpaced_interval = beat.unwrap_or(self.unpaced_interval);
     }
 
+    /// A frame drew nothing, so it waited in no queue.
+    pub fn drew_nothing(&mut self) {
+        (self.waited_in_line, self.last_flip) = (false, None);
+    }
+
     /// The driver's sleep has cost that share of a frame.
     pub fn book(&mut self, cost: f64, budget: Budget, knows_display: bool) {
         let cost = match knows_display || self.unpaced_interval == Span::ZERO {
@@ -92,6 +97,7 @@ impl Audit {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::at;
 
     fn verdict(frames: u32, longer: fn(u32) -> i64, cost: f64) -> Option<Reason> {
         let mut audit = Audit::default();
@@ -110,6 +116,19 @@ mod tests {
             verdict(10_000, |frame| 10 * i64::from(frame % 100 < 30), 0.03),
             None
         );
+    }
+
+    #[test]
+    fn frames_that_draw_nothing_are_not_held_against_the_driver() {
+        let mut audit = Audit::default();
+        for drawn in [1.0, 2.0] {
+            audit.shown(at(drawn), Some(at(drawn + 16.0)), None);
+        }
+        for _ in 0..QUEUED_FRAMES * 2 {
+            audit.woke(Span::ZERO, Span::ZERO, false);
+            audit.drew_nothing();
+        }
+        assert_eq!(audit.verdict, None);
     }
 
     #[test]

@@ -379,7 +379,10 @@ impl Pacer {
                 self.took.pop_front();
                 self.delivered(&frame, took, budget);
             }
-            None => self.margins.interrupt(),
+            None => {
+                self.margins.interrupt();
+                self.audit.drew_nothing();
+            }
         }
         Some(frame.report(created))
     }
