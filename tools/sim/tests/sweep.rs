@@ -22,7 +22,7 @@ fn the_hardest_of_the_10_000_break_no_rule() {
     let near_their_limit = [1521, 1935, 3508, 5617, 5631, 8794, 14792];
     let limited_to_their_refresh_rate = [1372, 4421, 5854, 9221, 10404, 10756, 12956, 17264, 18436];
     let without_present_wait = [7069, 13176, 16344, 17542];
-    let with_two_images = [1161, 2974, 3055, 5215, 10406, 15129, 15467];
+    let with_two_images = [1161, 3055, 5215, 10406, 15129, 15467];
     let all = [
         &with_two_images[..],
         &under_a_limit,

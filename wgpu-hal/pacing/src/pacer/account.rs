@@ -5,6 +5,10 @@ use crate::budget::Budget;
 /// The aim is this share of the budget under it. That covers the account's swings and the model's
 /// error.
 const RESERVE: f64 = 0.075;
+/// At many submits a second, what timing costs beyond this is taken out of the budget, up to this
+/// share of it.
+const SLIGHT_TIMING: f64 = 0.002;
+const MOST_FOR_TIMING: f64 = 0.25;
 /// Even a budget of nothing is paid back at this rate.
 const LEAST_AIM: f64 = 0.001;
 /// A loop that keeps up with its display or its limit may lose only this share of its frames, since
@@ -34,10 +38,11 @@ pub(super) struct Account {
 }
 
 impl Account {
-    /// Books one frame, which cost that share of a frame's time.
-    pub fn book(&mut self, cost: f64, budget: Budget, on_a_beat: bool) {
+    /// Books one frame, which cost that share of a frame's time. `timing` it took a further share.
+    pub fn book(&mut self, cost: f64, timing: f64, budget: Budget, on_a_beat: bool) {
         let most = if on_a_beat { AIM_ON_A_BEAT } else { 0.5 };
-        let share = (budget.share() * (1.0 - RESERVE)).clamp(LEAST_AIM, most);
+        let timing = (timing - SLIGHT_TIMING).clamp(0.0, budget.share() * MOST_FOR_TIMING);
+        let share = (budget.share() * (1.0 - RESERVE) - timing).clamp(LEAST_AIM, most);
         self.aim = share / (1.0 - share);
         let size = self.size();
         // A debt is kept whole while the loop is on a beat for a moment.
@@ -89,17 +94,30 @@ mod tests {
         let (mut account, mut total) = (Account::default(), 0.0);
         for _ in 0..3000 {
             let cost = (0.5 - account.widening() / WIDEST).max(0.0);
-            account.book(cost, Budget::default(), false);
+            account.book(cost, 0.0, Budget::default(), false);
             total += cost;
         }
         assert!((0.025..0.032).contains(&(total / 3000.0)), "{total}");
     }
 
     #[test]
+    fn costly_timing_leaves_less_of_the_budget_for_sleeping() {
+        let aim = |timing| {
+            let mut account = Account::default();
+            account.book(0.0, timing, Budget::default(), false);
+            (account.aim * 1e4).round()
+        };
+        assert_eq!(
+            [0.0, 0.001, 0.005, 0.1].map(aim),
+            [285.0, 285.0, 254.0, 207.0]
+        );
+    }
+
+    #[test]
     fn savings_are_capped_and_a_beat_allows_little() {
         let allowed = |on_a_beat| {
             let mut account = Account::default();
-            (0..10_000).for_each(|_| account.book(0.0, Budget::default(), on_a_beat));
+            (0..10_000).for_each(|_| account.book(0.0, 0.0, Budget::default(), on_a_beat));
             (account.allowed() * 1e3).round()
         };
         assert_eq!([false, true].map(allowed), [71.0, 8.0]);

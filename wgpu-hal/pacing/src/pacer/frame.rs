@@ -55,6 +55,8 @@ pub(super) struct Plan {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
+    /// How many of them carried timestamps.
+    pub stamped: u32,
     /// The longest submit of no frame that it ran since the frame before.
     pub longest_other: Span,
     /// The earliest that the GPU could have started and then worked through without a gap, had

@@ -185,6 +185,7 @@ impl InFlight {
                 (work.free, work.start) = (ran.free, ran.start);
             }
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
+            work.stamped += u32::from(finish != Finish::Seen);
             work.busy += ran.end - ran.start;
             work.longest_other = work.longest_other.max(others);
             (work.end, work.seen) = (ran.end, ran.seen);

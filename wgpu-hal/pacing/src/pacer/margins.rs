@@ -21,6 +21,8 @@ const FLIP_SLACK: Span = Span::micros(500);
 const COMMON: f64 = 0.02;
 /// An acquire that takes a larger share of a beat was waiting for a flip that went unseen.
 const MOST_ACQUIRE_WORK: f64 = 0.25;
+/// What one submit's timestamps cost the GPU, as measured on an NVIDIA H200.
+const STAMPING: Span = Span::micros(10);
 /// A loop this close to its display's rate or its limit counts as keeping up with it.
 const ON_A_BEAT: f64 = 1.025;
 /// Queues that hold up under this share of frames empty by themselves.
@@ -101,7 +103,8 @@ impl Margins {
         let keeps_up = |pace: Span| usual < pace * ON_A_BEAT;
         // Frames that take turns start at a flip, so one that is late may lose a whole refresh.
         let on_a_beat = keeps_up(limit.max(beat)) || took.takes_turns;
-        self.account.book(cost, budget, on_a_beat);
+        let timing = STAMPING * f64::from(frame.gpu.stamped) / interval;
+        self.account.book(cost, timing, budget, on_a_beat);
         if let Some(planned) = frame.plan.just_in_time.filter(|_| !frame.idled) {
             let best = frame.wake + took.slack;
             self.queue_needs.push(planned - best + frame.plan.overslept);
@@ -123,14 +126,16 @@ impl Margins {
 
     /// The margin for the display, for a frame that is expected to take `floor`. It covers the rare
     /// errors only as far as frames have lately been long, so one rise in the load does not raise it.
-    pub fn for_flip(&self, floor: Span) -> Span {
-        let allowed = self.account.allowed();
+    ///
+    /// Under a limit a miss shows two frames for the wrong time, so none is allowed.
+    pub fn for_flip(&self, floor: Span, is_limited: bool) -> Span {
+        let allowed = self.account.allowed() * f64::from(!is_limited);
         let [rare, common] = [allowed, COMMON].map(|share| self.flip_needs.exceeded_by(share));
         let longest = self.flip_times.exceeded_by(0.0) - floor;
         longest.max(common).min(rare).or_zero() + FLIP_SLACK + self.widening
     }
 
-    /// The same under a limit. There a miss shows two frames for the wrong time, so none is allowed.
+    /// The most that this may be under a limit.
     pub fn for_cadence(&self) -> Span {
         let need = match self.flip_needs.len() {
             ..FEWEST_FOR_CADENCE => LONGEST_SLEEP,

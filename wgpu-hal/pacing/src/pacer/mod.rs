@@ -118,10 +118,8 @@ impl Pacer {
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
         let for_flip = law.and_then(|law| law.for_flip);
-        let margin = match self.display.is_limited {
-            true => self.margins.for_cadence(),
-            false => (self.margins).for_flip(self.stages.uncut_floor(self.newest().next())),
-        };
+        let floor = self.stages.uncut_floor(self.newest().next());
+        let margin = self.margins.for_flip(floor, self.display.is_limited);
         let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
         let paced = match law {
             Some(law) => (self.margins.queues)
