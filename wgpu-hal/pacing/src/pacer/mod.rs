@@ -121,8 +121,11 @@ impl Pacer {
         let floor = self.stages.uncut_floor(self.newest().next());
         let margin = self.margins.for_flip(floor, self.display.is_limited);
         let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
+        // A margin below zero would hold back the early frames that test the display.
+        let is_testing = for_flip.is_some() && self.display.early > Span::ZERO;
         let paced = match law {
             Some(law) => (self.margins.queues)
+                .map(|margin| if is_testing { margin.or_zero() } else { margin })
                 .map(|margin| law.idle.min(law.for_queues - margin))
                 .max(for_flip)
                 .unwrap_or(Time::LONG_AGO),
