@@ -117,10 +117,11 @@ impl Pacer {
         let is_wanted = request.sleeper != Sleeper::Nobody && !stands_back;
         let law = (is_wanted && self.stages.submits > 0)
             .then(|| law::just_in_time(&self.in_flight, &self.stages, self.display.grid(), now));
-        let for_flip = law.and_then(|law| law.for_flip);
-        let floor = self.stages.uncut_floor(self.newest().next());
-        let margin = self.margins.for_flip(floor, self.display.is_limited);
-        let for_flip = for_flip.map(|time| time - margin - self.display.early * f64::from(paces));
+        let for_flip = law.and_then(|law| law.for_flip).map(|time| {
+            let floor = self.stages.uncut_floor(self.newest().next());
+            let margin = self.margins.for_flip(floor, self.display.is_limited);
+            time - margin - self.display.early * f64::from(paces)
+        });
         // A margin below zero would hold back the early frames that test the display.
         let is_testing = for_flip.is_some() && self.display.early > Span::ZERO;
         let paced = match law {
