@@ -60,6 +60,23 @@ impl LowLatency {
         self.configure(|settings| settings.budget = budget);
     }
 
+    /// Says the refresh rate of the monitor that the window is on, in hertz. Call it again when the
+    /// window moves to another. `None`, or a number that is no refresh rate, takes it back.
+    ///
+    /// It is a hint, for drivers that do not tell the rate themselves: the pacer then need not
+    /// guess. A wrong one does no lasting harm, because it is used only while the frames agree.
+    ///
+    /// ```no_run
+    /// # fn set(latency: wgpu_core_shim::LowLatency, millihertz: Option<u32>) {
+    /// latency.set_refresh_rate(millihertz.map(|rate| f64::from(rate) / 1e3));
+    /// # }
+    /// ```
+    pub fn set_refresh_rate(&self, hz: Option<f64>) {
+        if let Some(engine) = self.engine() {
+            engine.set_refresh_rate(hz);
+        }
+    }
+
     /// Replaces all the settings at once, such as with those that the player has saved.
     pub fn set_settings(&self, mut new: Settings) {
         new.frame_limit = new.frame_limit.filter(|interval| !interval.is_zero());

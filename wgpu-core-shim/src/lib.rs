@@ -45,6 +45,6 @@ pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
 pub use wgpu_hal_ext::{SubmitExtras, ash};
 pub use wgpu_hal_pacing::{
-    Backend, Budget, BudgetError, Capabilities, FrameId, FrameReport, Mode, OutOfBand, Reason,
-    Settings, SettingsError, Status, Summary, Variables,
+    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode,
+    OutOfBand, Reason, RefreshSource, Settings, SettingsError, Status, Summary, Variables,
 };

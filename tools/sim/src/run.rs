@@ -138,6 +138,10 @@ impl<'a> Game<'a> {
                 opted_in: false,
                 refused: false,
                 images: host.images as u32,
+                clock: match load.screen.has_present_wait() {
+                    true => wgpu_hal_pacing::FlipClock::PresentWait,
+                    false => wgpu_hal_pacing::FlipClock::BlockedCalls,
+                },
             };
             machine.add_swapchain(known);
             let swapchain = Swapchain {

@@ -4,6 +4,18 @@ use std::fmt;
 
 use crate::status::Reason;
 
+/// What tells when a frame reaches the screen, from the best to the last resort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FlipClock {
+    /// `VK_EXT_present_timing`: the driver tells the refresh period and each flip's true time.
+    PresentTiming,
+    /// Present wait: a thread waits for each flip, and sees it a little late.
+    PresentWait,
+    /// No flip is timed. A full swapchain blocks acquire or present, which shows the refresh period.
+    BlockedCalls,
+}
+
 /// What a device offers, whatever the settings are. It is known before the first frame, so a
 /// settings menu can tell whether to offer Reflex and Boost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +27,8 @@ pub struct Capabilities {
     pub software_pacer: Result<(), Reason>,
     /// Whether the time at which a frame reaches the screen can be measured.
     pub flip_timing: bool,
+    /// How that is done: for the pacing window or, until there is one, at best on this device.
+    pub display_clock: FlipClock,
     /// Whether the GPU stamps the start and end of its work. Otherwise a waiting thread times it.
     pub gpu_timestamps: bool,
 }
@@ -27,6 +41,7 @@ impl Capabilities {
             reflex: Err(reason),
             software_pacer: Err(reason),
             flip_timing: false,
+            display_clock: FlipClock::BlockedCalls,
             gpu_timestamps: false,
         }
     }

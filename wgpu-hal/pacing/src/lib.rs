@@ -19,15 +19,17 @@ mod ids;
 mod machine;
 mod pacer;
 mod platform;
+mod refresh;
 mod report;
 mod settings;
 mod slice;
 mod status;
 mod system;
 mod time;
+mod timing;
 
 pub use budget::{Budget, BudgetError};
-pub use capabilities::Capabilities;
+pub use capabilities::{Capabilities, FlipClock};
 pub use engine::{Clocks, Engine};
 pub use env::{Env, Variables};
 pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
@@ -36,13 +38,15 @@ pub use machine::{
 };
 pub use pacer::{LONGEST_SLEEP, Stage};
 pub use platform::Platform;
-pub use report::{FrameReport, Summary};
+pub use refresh::RefreshSource;
+pub use report::{Bottleneck, FrameReport, Summary};
 pub use settings::saved::SettingsError;
 pub use settings::{Backend, Mode, OutOfBand, Settings};
 pub use slice::Slice;
 pub use status::{Reason, Status, driver_error};
 pub use system::System;
 pub use time::{Span, Time};
+pub use timing::FrameTiming;
 
 /// What the Bevy plugin needs to save its own settings in the same form.
 pub mod saved {

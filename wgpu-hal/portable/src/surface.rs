@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wgpu_hal_pacing::{PresentMode, SurfaceId, Swapchain, SwapchainId};
+use wgpu_hal_pacing::{FlipClock, PresentMode, SurfaceId, Swapchain, SwapchainId};
 
 use crate::registry::{self, Address, SURFACES};
 
@@ -33,6 +33,7 @@ pub fn configured(surface: Address, device: Address, mode: PresentMode, images: 
         opted_in: false,
         refused: false,
         images,
+        clock: FlipClock::BlockedCalls,
     });
 }
 

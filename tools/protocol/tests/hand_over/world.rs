@@ -82,6 +82,7 @@ impl World {
             opted_in: true,
             refused: false,
             images: IMAGES,
+            clock: pacing::FlipClock::PresentWait,
         });
         let refresh = Refresh::Fixed(set_up.vsync.unwrap_or_default());
         let scanout = Scanout::new(Handle(1), theirs, refresh, IMAGES);

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use wgpu_hal_pacing::{PresentId, PresentPlan, Swapchain, SwapchainId, Time};
+use wgpu_hal_pacing::{FlipClock, PresentId, PresentPlan, Swapchain, SwapchainId, Time};
 
 use super::device::DeviceHooks;
 use super::surface::NewSwapchain;
@@ -42,6 +42,10 @@ impl SwapchainHooks {
             opted_in: new.opted_in,
             refused: new.refused,
             images,
+            clock: match device.engine().capabilities().flip_timing {
+                true => FlipClock::PresentWait,
+                false => FlipClock::BlockedCalls,
+            },
         });
         Self {
             engine: Arc::clone(device.engine()),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::capabilities::Capabilities;
+use crate::capabilities::{Capabilities, FlipClock};
 use crate::csv_log::CsvLog;
 use crate::env::{Env, tell};
 use crate::graphics::{DisplayClock, DriverPacer, GpuClock, Marker};
@@ -64,6 +64,12 @@ impl<P: Platform> Engine<P> {
     pub fn pace_window(&self, surface: Option<SurfaceId>) {
         self.shared.update(|machine, _| machine.pin_window(surface));
         self.driver.apply_modes(&self.shared);
+    }
+
+    /// Takes the application's word for its monitor's refresh rate, in hertz.
+    pub fn set_refresh_rate(&self, hz: Option<f64>) {
+        self.shared
+            .update(|machine, _| machine.set_refresh_rate(hz));
     }
 
     /// Which back end runs, or why none does.
@@ -184,6 +190,10 @@ impl<P: Platform> Engine<P> {
             reflex: clocks.driver.clone().map(|pacer| pacer.revision()),
             software_pacer: clocks.gpu.clone().map(drop),
             flip_timing: clocks.display.is_some(),
+            display_clock: match clocks.display {
+                Some(_) => FlipClock::PresentWait,
+                None => FlipClock::BlockedCalls,
+            },
             gpu_timestamps: clocks.gpu.as_ref().is_ok_and(|gpu| gpu.has_timestamps()),
         };
         Arc::new(Self {

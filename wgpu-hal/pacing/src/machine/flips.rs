@@ -52,6 +52,13 @@ impl Flips {
         self.awaited.front().copied()
     }
 
+    /// The driver has told of a present, and so of none before it any more. Returns its frame.
+    pub fn told(&mut self, swapchain: SwapchainId, id: PresentId) -> Option<FrameId> {
+        let is_it = |present: &Awaited| (present.swapchain, present.id) == (swapchain, id);
+        let place = self.awaited.iter().position(is_it)?;
+        Some(self.awaited.drain(..=place).next_back()?.frame)
+    }
+
     /// A wait for the head begins. Its time limit runs once the GPU is no longer `drawing` it.
     pub fn waiting(&mut self, drawing: bool, now: Time) {
         self.ready_since = self.ready_since.filter(|_| !drawing).or(Some(now));

@@ -1,5 +1,7 @@
 //! One device's latency state, as a state machine: timed events in, decisions out.
 
+mod automatic;
+mod driver;
 mod flips;
 mod plans;
 mod sleepers;
@@ -13,30 +15,21 @@ pub use plans::{Markers, PresentPlan, SubmitPlan, Wake};
 pub use sleepers::Ticket;
 pub use windows::{PresentMode, Swapchain};
 
-use crate::capabilities::Capabilities;
-use crate::graphics::{Finish, Marker, SleepMode};
+use crate::capabilities::{Capabilities, FlipClock};
+use crate::graphics::{Finish, Marker};
 use crate::ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
-use crate::pacer::{LONGEST_SLEEP, Output, Pacer, Request, Sleeper, Stage};
+use crate::pacer::{Output, Pacer, Request, Sleeper, Stage};
+use crate::refresh::{Refresh, RefreshSource};
 use crate::report::{FrameReport, History, Summary};
 use crate::settings::{Backend, Mode, Settings};
 use crate::status::{Reason, Status};
 use crate::time::{Span, Time};
+use crate::timing::FrameTiming;
+use automatic::Automatic;
 use flips::Flips;
 use sleepers::Sleepers;
 use tags::Tags;
 use windows::Windows;
-
-/// Driver sleeps in a row that may time out before the software pacer takes over. One may be a hitch.
-const SLEEP_TIMEOUTS: u32 = 3;
-
-/// The frames that the fork runs for an application that knows nothing of it: one from each present
-/// of the pacing window to the next.
-#[derive(Default)]
-struct Automatic {
-    open: Option<FrameId>,
-    /// The pacing window has presented, and the sleep for that is still to come.
-    owed: bool,
-}
 
 /// One device's frames, windows and settings. It has no clock, thread or I/O.
 ///
@@ -63,6 +56,9 @@ pub struct Machine {
     pacer: Pacer,
     windows: Windows,
     flips: Flips,
+    /// The refresh period according to the driver, and to the application.
+    told: Option<Refresh>,
+    hint: Option<Refresh>,
     created: Time,
     paced_frames: u64,
     slept: Duration,
@@ -89,6 +85,8 @@ impl Machine {
             pacer: Pacer::new(),
             windows: Windows::default(),
             flips: Flips::default(),
+            told: None,
+            hint: None,
             created: now,
             paced_frames: 0,
             slept: Duration::ZERO,
@@ -133,6 +131,7 @@ impl Machine {
         let result = change(&mut self.windows);
         if self.windows.pacing() != before {
             self.flips.forget();
+            self.told = None;
             self.pacer.window_changed();
         }
         result
@@ -180,7 +179,16 @@ impl Machine {
 
     /// What the device offers.
     pub fn capabilities(&self) -> Capabilities {
-        self.support
+        let mut support = self.support;
+        if let Some(swapchain) = self.windows.pacing() {
+            support.display_clock = swapchain.clock;
+        }
+        support
+    }
+
+    /// When the device was made, which is what the reports' times count from.
+    pub fn created(&self) -> Time {
+        self.created
     }
 
     /// The reports of the newest frames after `seen`, oldest first.
@@ -190,7 +198,8 @@ impl Machine {
 
     /// Their means.
     pub fn summary(&self) -> Summary {
-        self.history.summary(self.pacer.cost())
+        self.history
+            .summary(self.pacer.cost(), self.told.or(self.hint))
     }
 }
 
@@ -287,6 +296,16 @@ impl Machine {
         self.pacer.resume(frame, now);
     }
 
+    /// A frame's step and its expected display time. They change only with [`Self::resume`].
+    pub fn timing(&self, frame: FrameId) -> Option<FrameTiming> {
+        self.pacer.timing(frame)
+    }
+
+    /// The game animates `frame` by its [`FrameTiming::delta`], and not by a clock of its own.
+    pub fn steps_by_delta(&mut self, frame: FrameId) {
+        self.pacer.steps_by_delta(frame);
+    }
+
     /// A frame's input holds a click. That counts only while it is simulating.
     pub fn trigger_flash(&self, frame: FrameId) -> Option<Markers> {
         let simulating = self.pacer.stage(frame) == Stage::Simulating;
@@ -377,11 +396,13 @@ impl Machine {
         if self.judged.replace(window) != Some(window) {
             self.pacer.judge_afresh();
         }
-        let awaited = id.filter(|_| self.support.flip_timing).map(|id| Awaited {
-            swapchain: swapchain.id,
-            id,
-            frame,
-        });
+        let awaited = id
+            .filter(|_| swapchain.clock != FlipClock::BlockedCalls)
+            .map(|id| Awaited {
+                swapchain: swapchain.id,
+                id,
+                frame,
+            });
         // Waiting for presents in the other modes would cap their frame rate.
         let fifo = swapchain.mode.queues() && self.inert.is_none();
         let timed = fifo && awaited.is_some_and(|awaited| self.flips.watch(awaited, now));
@@ -414,9 +435,31 @@ impl Machine {
 
     /// A wait begins for the present that will flip next, if there is one.
     pub fn await_flip(&mut self, now: Time) -> Option<Awaited> {
-        let head = self.flips.head()?;
+        let waits = self.windows.pacing()?.clock == FlipClock::PresentWait;
+        let head = self.flips.head().filter(|_| waits)?;
         self.flips.waiting(self.pacer.is_drawing(head.frame), now);
         Some(head)
+    }
+
+    /// The driver has told when a present was shown. `None` if it does not know, or it never was.
+    pub fn flip_timed(&mut self, swapchain: SwapchainId, id: PresentId, at: Option<Time>) {
+        if let Some(frame) = self.flips.told(swapchain, id) {
+            self.pacer.flipped(frame, at);
+        }
+    }
+
+    /// The driver has told a swapchain's refresh period. `None` if it is unknown or variable.
+    pub fn refresh_told(&mut self, swapchain: SwapchainId, period: Option<Span>) {
+        if self.windows.is_pacing(swapchain) {
+            self.told = period.and_then(|period| Refresh::new(period, RefreshSource::Driver));
+        }
+    }
+
+    /// The application says its monitor's refresh rate, in hertz.
+    pub fn set_refresh_rate(&mut self, hz: Option<f64>) {
+        let period = hz.and_then(|hz| Duration::try_from_secs_f64(1.0 / hz).ok());
+        self.hint =
+            period.and_then(|period| Refresh::new(period.into(), RefreshSource::Application));
     }
 
     /// That wait has ended: with the flip, with a time-out, or with an error.
@@ -429,157 +472,7 @@ impl Machine {
             self.pacer.flips_lost();
         } else if flipped == Ok(true) {
             self.flips.arrived();
-            self.pacer.flipped(present.frame, now);
+            self.pacer.flipped(present.frame, Some(now));
         }
-    }
-}
-
-/// The driver's pacer.
-impl Machine {
-    /// The swapchain whose markers and mode go to the driver, or why none's do.
-    pub fn driver_swapchain(&self) -> Result<SwapchainId, Reason> {
-        let chosen = self.settings.backend == Some(Backend::Software);
-        let obstacle = self.inert.or(self.support.software_pacer.err());
-        let obstacle = obstacle.or(chosen.then_some(Reason::SoftwareChosen));
-        match obstacle.or(self.driver_trouble) {
-            Some(reason) => Err(reason),
-            None => match self.windows.pacing() {
-                Some(swapchain) if swapchain.opted_in => Ok(swapchain.id),
-                Some(swapchain) if swapchain.refused => Err(Reason::Refused),
-                _ => Err(Reason::NoSwapchain),
-            },
-        }
-    }
-
-    /// The swapchain that the driver paces, or why it paces none. A back end that the user has
-    /// chosen is not overruled.
-    fn sleeping_swapchain(&self) -> Result<SwapchainId, Reason> {
-        let swapchain = self.driver_swapchain()?;
-        let verdict = self
-            .pacer
-            .verdict()
-            .filter(|_| self.settings.backend.is_none());
-        verdict.map_or(Ok(swapchain), Err)
-    }
-
-    /// The swapchain on which the driver is to sleep for the next frame. It may sleep only once
-    /// between two presents.
-    pub fn next_driver_sleep(&self) -> Option<SwapchainId> {
-        self.sleeping_swapchain()
-            .ok()
-            .filter(|_| !self.stopped_presenting)
-    }
-
-    /// Markers that keep another window's present from being taken for a frame's.
-    fn out_of_band(&self, id: SwapchainId, list: &'static [Marker]) -> Option<Markers> {
-        self.driver_swapchain().ok()?;
-        let swapchain = self.windows.swapchain(id).filter(|s| s.opted_in)?.id;
-        Some(Markers {
-            swapchain,
-            frame: FrameId::NONE,
-            list,
-        })
-    }
-
-    /// `list` as markers of `frame`, if the driver is to get them.
-    pub fn markers(&self, frame: FrameId, list: &'static [Marker]) -> Option<Markers> {
-        let swapchain = self.driver_swapchain().ok()?;
-        (!list.is_empty()).then_some(Markers {
-            swapchain,
-            frame,
-            list,
-        })
-    }
-
-    /// A mode that the driver has yet to be told. It counts as told.
-    pub fn next_mode_change(&mut self) -> Option<(SwapchainId, SleepMode)> {
-        // After a hand-over the driver keeps Boost, and sleeps for nothing.
-        let sleeps = self.sleeping_swapchain().is_ok();
-        let mode = SleepMode {
-            low_latency: sleeps && self.settings.mode != Mode::Off,
-            boost: self.settings.mode == Mode::Boost,
-            interval: self
-                .settings
-                .frame_limit
-                .filter(|_| sleeps)
-                .unwrap_or_default(),
-        };
-        let paced = self.driver_swapchain().ok().filter(|_| self.in_use);
-        self.windows.next_mode_change(paced.map(|id| (id, mode)))
-    }
-
-    /// When to stop waiting for the driver's sleep.
-    pub fn driver_deadline(&self, ticket: Ticket) -> Time {
-        match self.is_trying_without_driver() {
-            true => ticket.called,
-            false => ticket.called + self.limit() + LONGEST_SLEEP,
-        }
-    }
-
-    fn is_trying_without_driver(&self) -> bool {
-        self.settings.backend.is_none() && self.pacer.is_trying_without_driver()
-    }
-
-    /// The driver's sleep for `ticket` has ended, or has run into that deadline.
-    pub fn driver_slept(&mut self, ticket: Ticket, in_time: bool) -> Result<(), Reason> {
-        let timed_out = !in_time && !self.is_trying_without_driver();
-        self.sleep_timeouts = if timed_out {
-            self.sleep_timeouts + 1
-        } else {
-            0
-        };
-        if self.sleep_timeouts >= SLEEP_TIMEOUTS {
-            return Err(Reason::SleepTimedOut);
-        }
-        let place = self.sleepers.place(ticket);
-        self.sleepers.line[place].driver_paced = true;
-        Ok(())
-    }
-
-    /// The driver's pacer has failed. Says whether that is news.
-    pub fn driver_failed(&mut self, reason: Reason) -> bool {
-        let is_news = self.driver_trouble.is_none();
-        self.driver_trouble.get_or_insert(reason);
-        is_news
-    }
-}
-
-/// The frames that the fork runs itself.
-impl Machine {
-    /// Whether there are any.
-    pub fn is_automatic(&self) -> bool {
-        self.automatic.is_some()
-    }
-
-    /// Whether to end the fork's frame and sleep now: after a present or, with `acquiring`, before
-    /// an acquire. The sleep then counts as made.
-    ///
-    /// The best moment is after the last of several windows that were acquired together. If one of
-    /// them is never presented, the last moment is the pacing window's next acquire.
-    pub fn take_owed_sleep(&mut self, acquiring: Option<SwapchainId>) -> bool {
-        let is_time = match acquiring {
-            Some(swapchain) => self.windows.is_pacing(swapchain),
-            None => !self.windows.any_holds_image(),
-        };
-        let automatic = self.automatic.as_mut().filter(|_| is_time);
-        let owed = automatic.is_some_and(|automatic| std::mem::take(&mut automatic.owed));
-        if owed {
-            self.windows.forget_images();
-        }
-        owed
-    }
-
-    /// Makes `frame` the fork's own, and returns a frame that must now be ended.
-    pub fn swap_automatic_frame(&mut self, frame: Option<FrameId>) -> Option<FrameId> {
-        match &mut self.automatic {
-            Some(automatic) => std::mem::replace(&mut automatic.open, frame),
-            None => frame,
-        }
-    }
-
-    /// The application begins frames itself from now on. Returns the fork's frame and its stage.
-    pub fn stop_automatic(&mut self) -> Option<(FrameId, Stage)> {
-        let frame = self.automatic.take()?.open?;
-        Some((frame, self.pacer.stage(frame)))
     }
 }

@@ -1,5 +1,6 @@
 //! A device's swapchains, and which of them paces.
 
+use crate::capabilities::FlipClock;
 use crate::graphics::SleepMode;
 use crate::ids::{Caller, SurfaceId, SwapchainId};
 use crate::time::{Span, Time};
@@ -44,6 +45,8 @@ pub struct Swapchain {
     pub refused: bool,
     /// How many images it has.
     pub images: u32,
+    /// How its flips are timed.
+    pub clock: FlipClock,
 }
 
 struct Window {
@@ -199,6 +202,7 @@ mod tests {
                 opted_in: false,
                 refused: false,
                 images: 3,
+                clock: FlipClock::BlockedCalls,
             });
             id
         });

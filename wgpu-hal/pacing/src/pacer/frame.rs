@@ -126,6 +126,7 @@ pub(super) struct Frame {
     pub pending: u32,
     pub gpu: GpuWork,
     pub flip: Flip,
+    pub delta: Option<std::time::Duration>,
 }
 
 impl Frame {
@@ -209,6 +210,8 @@ impl Frame {
             gpu_span: known(between(Some(self.gpu.start), self.drawn())),
             flip: less(between(seen, self.flipped()), Span::ZERO),
             latency: known(between(Some(self.wake), self.flipped().or(seen))),
+            delta: self.delta,
+            ..FrameReport::default()
         }
     }
 }

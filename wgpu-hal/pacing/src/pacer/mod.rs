@@ -36,6 +36,7 @@ use crate::ids::{FrameId, Serial};
 use crate::report::FrameReport;
 use crate::status::Reason;
 use crate::time::{Span, Time};
+use crate::timing::FrameTiming;
 use audit::Audit;
 use calls::CLEARLY_LONGER;
 use display::Display;
@@ -327,8 +328,28 @@ impl Pacer {
     }
 
     /// A frame has reached the screen. Earlier ones that were still awaited went unseen.
-    pub fn flipped(&mut self, id: FrameId, now: Time) {
-        self.in_flight.flipped(id, Some(now));
+    pub fn flipped(&mut self, id: FrameId, at: Option<Time>) {
+        self.in_flight.flipped(id, at);
+    }
+
+    /// A frame's step and its expected display time.
+    pub fn timing(&self, id: FrameId) -> Option<FrameTiming> {
+        let frame = self.in_flight.frames.iter().find(|f| f.id == id)?;
+        let delta = frame.interval.and_then(Span::duration);
+        Some(FrameTiming {
+            delta: delta
+                .filter(|d| !d.is_zero())
+                .unwrap_or(FrameTiming::FIRST_DELTA),
+            display_time: frame.wake + frame.plan.floor,
+        })
+    }
+
+    /// The game animates that frame by its step.
+    pub fn steps_by_delta(&mut self, id: FrameId) {
+        let delta = self.timing(id).map(|timing| timing.delta);
+        if let Some(frame) = self.in_flight.get(id) {
+            frame.delta = delta;
+        }
     }
 
     /// The flips still awaited will not be reported.
