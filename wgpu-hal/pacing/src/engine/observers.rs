@@ -8,7 +8,6 @@ use crate::ids::Serial;
 use crate::machine::Machine;
 use crate::platform::Platform;
 use crate::slice::Slice;
-use crate::status::Reason;
 
 /// Times submits until the machine stands down.
 pub(super) fn observe_gpu<P: Platform>(shared: &Shared<P>, clock: &dyn GpuClock) {
@@ -33,12 +32,11 @@ pub(super) fn time_submit<P: Platform>(
     }
 }
 
-/// Times flips until the machine stands down.
+/// Times flips until the machine stands down. No answer here ends more than this clock: a device
+/// that is really lost shows in submits and presents too.
 pub(super) fn observe_flips<P: Platform>(shared: &Shared<P>, clock: &dyn DisplayClock) {
     while let Some(present) = shared.wait_for_work(&shared.presented, Machine::await_flip) {
-        match clock.wait(present.swapchain, present.id, Slice::FLIP.timeout()) {
-            Err(Reason::DeviceGone) => shared.stand_down(Reason::DeviceGone),
-            result => shared.update(|machine, now| machine.flip_wait_ended(present, result, now)),
-        }
+        let result = clock.wait(present.swapchain, present.id, Slice::FLIP.timeout());
+        shared.update(|machine, now| machine.flip_wait_ended(present, result, now));
     }
 }
