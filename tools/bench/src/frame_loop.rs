@@ -107,6 +107,7 @@ pub fn run_on(
         input: inputs[frame] - start,
         delivered: delivered[frame] - start,
         gpu: (times.chunks(2).nth(frame)).map(|pass| pass[1].saturating_sub(pass[0])),
+        ..Sample::default()
     };
     Ok((0..count).map(sample).collect())
 }

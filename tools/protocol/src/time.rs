@@ -1,8 +1,9 @@
 //! A time that means the same in every library and process of a machine.
 
 use std::ops::{Add, Sub};
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+#[cfg(unix)]
+use std::{sync::LazyLock, time::Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,7 @@ impl Timestamp {
     pub const NEVER: Self = Self(u64::MAX);
 
     /// Reads the clock.
+    #[cfg(unix)]
     pub fn now() -> Self {
         let mut time = libc::timespec {
             tv_sec: 0,
@@ -26,6 +28,7 @@ impl Timestamp {
     }
 
     /// The same moment as an [`Instant`], to within the time one clock reading takes.
+    #[cfg(unix)]
     pub fn instant(self) -> Instant {
         // The tightest of several brackets, since any one may be cut by the scheduler.
         static ANCHOR: LazyLock<(Instant, Timestamp)> = LazyLock::new(|| {
@@ -81,7 +84,7 @@ impl Sub for Timestamp {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -56,8 +56,8 @@ impl Swapchain {
         let previous = self.flips.last().copied().unwrap_or_default();
         let flip = match self.screen {
             Screen::Fixed { .. } => {
-                let refreshes = ready.saturating_sub(previous).div_duration_f64(period);
-                previous + period * (refreshes.ceil() as u32).max(1)
+                let earliest = ready.max(previous + period / 2).as_nanos();
+                Duration::from_nanos(earliest.next_multiple_of(period.as_nanos()) as u64)
             }
             _ => ready.max(previous + period),
         };

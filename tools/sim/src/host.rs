@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use latency_test_protocol::Sleep;
+use wgpu_hal_pacing::PresentMode;
+
 use crate::load::ms;
 
 /// The computer, its driver and its display.
@@ -20,6 +23,16 @@ pub struct Host {
     pub timestamps: bool,
     /// Wake-ups that a busy CPU delays further, on any thread.
     pub late: LateWakeUps,
+    /// Whether a timer is late by an eighth of its wait, as on macOS.
+    pub timer_slack: bool,
+    /// Whether a sleeping thread can ask the GPU clock itself. Under EGL it cannot.
+    pub checks_fences: bool,
+    /// What the driver's own pacer does, if it has one.
+    pub reflex: Option<Sleep>,
+    /// Whether the game has its submits tagged for that pacer.
+    pub tags_submits: bool,
+    /// Whether the game begins no frames, so that the fork sleeps in its presents.
+    pub automatic: bool,
     /// Where the driver makes the game wait.
     pub blocking: Blocking,
     /// When in a frame the game acquires its image.
@@ -36,10 +49,23 @@ pub struct Host {
     pub extraction: Duration,
     /// Swapchain images. The game also allows this many frames on the GPU.
     pub images: usize,
+    /// How many the driver reports, if that is not the truth.
+    pub images_told: Option<usize>,
+    /// The present mode on a display. The swapchain blocks as under FIFO, whatever it is.
+    pub present_mode: PresentMode,
+    /// The swapchain takes this many frames in each of the monitor's refreshes. The load's screen
+    /// has the rate at which it takes them.
+    pub frames_per_refresh: u32,
+    /// How flips are timed, on a screen where they are.
+    pub flip_times: FlipTimes,
+    /// The refresh rate that the game tells.
+    pub hint: Hint,
+    /// The compositor's time on the GPU after each frame.
+    pub compositor: Duration,
     /// How long before a flip the compositor stops taking frames for it.
     pub latch: Duration,
-    /// From this frame on, the display has this refresh rate.
-    pub display_change: Option<(usize, f64)>,
+    /// Changes of the refresh rate, in order.
+    pub display_changes: Vec<DisplayChange>,
     /// From this frame on, the user sets this frame limit.
     pub limit_change: Option<(usize, Option<Duration>)>,
     /// Before this frame, the window is resized, which makes a new swapchain.
@@ -48,6 +74,8 @@ pub struct Host {
     pub other_work: Option<OtherWork>,
     /// Another window of the same device.
     pub second_window: Option<SecondWindow>,
+    /// A thread of the game with GPU work of its own.
+    pub worker: Option<Worker>,
     /// Each frame's GPU work first waits for the next frame to start, as on a semaphore.
     pub gpu_waits_for_next_frame: bool,
     /// Timestamps that go wrong.
@@ -63,6 +91,11 @@ impl Default for Host {
             observer_delay: ms(0.12),
             timestamps: true,
             late: LateWakeUps::default(),
+            timer_slack: false,
+            checks_fences: true,
+            reflex: None,
+            tags_submits: false,
+            automatic: false,
             blocking: Blocking::Acquire,
             acquires: Acquires::BeforeRendering,
             present_takes: Duration::ZERO,
@@ -71,12 +104,19 @@ impl Default for Host {
             clean_up: Duration::ZERO,
             extraction: Duration::ZERO,
             images: 3,
+            images_told: None,
+            present_mode: PresentMode::Fifo,
+            frames_per_refresh: 1,
+            flip_times: FlipTimes::PresentWait,
+            hint: Hint::None,
+            compositor: Duration::ZERO,
             latch: Duration::ZERO,
-            display_change: None,
+            display_changes: Vec::new(),
             limit_change: None,
             resize: None,
             other_work: None,
             second_window: None,
+            worker: None,
             gpu_waits_for_next_frame: false,
             glitches: Glitches::default(),
         }
@@ -112,6 +152,70 @@ impl Host {
             false => Duration::ZERO,
         }
     }
+}
+
+/// What a driver says of flips.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FlipTimes {
+    /// Present wait returns at the flip.
+    PresentWait,
+    /// Each present fetches the true times of earlier flips, and the refresh period.
+    PresentTiming,
+    /// Present wait returns when the GPU has drawn the frame.
+    AtGpuEnd,
+    /// It returns at the next refresh of another monitor, which has this rate.
+    OtherMonitor(f64),
+}
+
+/// What a game says of its monitor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hint {
+    /// Nothing.
+    None,
+    /// Its rate, also after a change.
+    Right,
+    /// This rate, always.
+    Wrong(f64),
+}
+
+/// The swapchain begins to take frames at another rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DisplayChange {
+    /// The first frame at that rate.
+    pub frame: usize,
+    /// The rate.
+    pub hz: f64,
+    /// Whether the window is only throttled. The monitor's rate, which is what is told, then stays.
+    pub throttled: bool,
+}
+
+impl DisplayChange {
+    /// The monitor switches to `hz` at `frame`.
+    pub fn switch(frame: usize, hz: f64) -> Self {
+        let throttled = false;
+        Self {
+            frame,
+            hz,
+            throttled,
+        }
+    }
+
+    /// The window is throttled to `hz` from `frame` on.
+    pub fn throttle(frame: usize, hz: f64) -> Self {
+        Self {
+            throttled: true,
+            ..Self::switch(frame, hz)
+        }
+    }
+}
+
+/// A thread that submits, waits for that work, and rests.
+#[derive(Clone, Copy, Debug)]
+pub struct Worker {
+    /// The GPU time of each submit.
+    pub gpu: Duration,
+    /// The rest.
+    pub rests: Duration,
 }
 
 /// Wake-ups that wait for a core.

@@ -8,6 +8,7 @@ mod host;
 mod load;
 mod measure;
 mod observers;
+mod reflex;
 mod rules;
 mod run;
 mod script;
@@ -17,11 +18,15 @@ mod sweep;
 mod table;
 mod trace;
 
-pub use host::{Acquires, Blocking, Glitches, Host, LateWakeUps, OtherWork, SecondWindow};
+pub use host::{
+    Acquires, Blocking, DisplayChange, FlipTimes, Glitches, Hint, Host, LateWakeUps, OtherWork,
+    SecondWindow, Worker,
+};
+pub use latency_test_protocol::Sleep;
 pub use load::{HandOver, Load, Screen, Work, ms};
 pub use measure::{Measures, Sample, Target};
-pub use rules::{Outcome, Rule};
-pub use run::simulate;
+pub use rules::{Breach, Outcome, Rule};
+pub use run::{simulate, watch};
 pub use script::Pacing;
 pub use set_up::SetUp;
 pub use sweep::Sweep;

@@ -16,6 +16,10 @@ pub struct Sample {
     pub delivered: Duration,
     /// Its GPU time, if that was measured. The floor then uses it in place of the load's.
     pub gpu: Option<Duration>,
+    /// The step that the pacer gave it.
+    pub delta: Option<Duration>,
+    /// When the pacer expected it to be delivered.
+    pub expected: Option<Duration>,
 }
 
 /// The figures for a run of frames. Times are in milliseconds.
@@ -37,13 +41,22 @@ pub struct Measures {
     pub missed: f64,
     /// On such a display, the share of frames not shown for the most common number of refreshes.
     pub uneven: f64,
+    /// On such a display, the refreshes in a minute that showed no new frame.
+    pub stutters: f64,
+    /// The share of frames with an animation error over 1 ms, in a game that steps by its clock.
+    pub jerks: f64,
+    /// The same in a game that steps by the pacer's delta.
+    pub jerks_by_delta: f64,
     /// With a limit: the mean interval between starts is off by this share of it.
     pub limit_error: f64,
     /// With a limit: this share of those intervals is within 0.1 ms of it.
     pub on_limit: f64,
 }
 
-fn millis(time: Duration) -> f64 {
+/// A frame with an animation error of more milliseconds is a jerk.
+const JERK: f64 = 1.0;
+
+pub(crate) fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
@@ -71,7 +84,7 @@ impl Measures {
         };
         let latency = |sample: &Sample| millis(sample.delivered - sample.input);
         let mut latencies: Vec<_> = samples[frames.clone()].iter().map(latency).collect();
-        latencies.sort_by(f64::total_cmp);
+        latencies.sort_unstable_by(f64::total_cmp);
         let interval = mean(intervals(|s| s.delivered));
         let limit = millis(load.limit.unwrap_or_default());
         let floor = |frame: usize| {
@@ -81,13 +94,27 @@ impl Measures {
         };
         let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
         let mut longest = Vec::from_iter(intervals(|s| s.delivered));
-        longest.sort_by(|a, b| b.total_cmp(a));
+        longest.sort_unstable_by(|a, b| b.total_cmp(a));
         longest.truncate(frames.len().div_ceil(100));
         let refresh = match load.screen {
             Screen::Fixed { hz, .. } => Some(1e3 / hz),
             _ => None,
         };
+        let missed = refresh.map_or(0.0, |refresh| {
+            let repeats = |interval: f64| ((interval / refresh).round() - 1.0).max(0.0);
+            mean(intervals(|s| s.delivered).map(repeats))
+        });
+        let jerks = |step: fn(&Sample, f64) -> f64| {
+            let frames = samples[frames.clone()].iter().zip(intervals(|s| s.input));
+            let errors = frames.zip(intervals(|s| s.delivered));
+            mean(errors.map(|((sample, clock), shown)| {
+                f64::from((step(sample, clock) - shown).abs() > JERK)
+            }))
+        };
         Self {
+            stutters: missed * 60e3 / interval,
+            jerks: jerks(|_, clock| clock),
+            jerks_by_delta: jerks(|sample, clock| sample.delta.map_or(clock, millis)),
             floor: mean(frames.clone().map(floor)),
             latency: mean(latencies.iter().copied()),
             latency_p99: latencies[(latencies.len() * 99).div_ceil(100) - 1],
@@ -95,7 +122,7 @@ impl Measures {
             low_rate: 1e3 / mean(longest.into_iter()),
             interval_spread: mean(intervals(|s| s.delivered).map(|i| (i - interval).powi(2)))
                 .sqrt(),
-            missed: refresh.map_or(0.0, |refresh| (1.0 - refresh / interval).max(0.0)),
+            missed: missed / (1.0 + missed),
             uneven: refresh.map_or(0.0, |refresh| uneven(intervals(|s| s.delivered), refresh)),
             limit_error: (mean(intervals(|s| s.input)) / limit - 1.0).abs(),
             on_limit: mean(intervals(|s| s.input).map(on_limit)),

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use wgpu_hal_pacing::graphics::Finish;
-use wgpu_hal_pacing::{Awaited, Machine, Serial, Slice, Span, Time};
+use wgpu_hal_pacing::{Awaited, Machine, PresentId, Serial, Slice, Span, SwapchainId, Time};
 
-use crate::host::Host;
+use crate::host::{FlipTimes, Host};
 use crate::load::ms;
 
 pub(crate) fn on_clock(time: Duration) -> Time {
@@ -86,9 +86,24 @@ impl<'a> Observers<'a> {
         self.ends.extend(news);
     }
 
-    pub fn expect_flip(&mut self, frame: usize, at: Duration) {
+    pub fn expect_flip(&mut self, frame: usize, drawn: Duration, flip: Duration) {
+        let at = match self.host.flip_times {
+            FlipTimes::PresentWait | FlipTimes::PresentTiming => flip,
+            FlipTimes::AtGpuEnd => drawn,
+            FlipTimes::OtherMonitor(hz) => {
+                Duration::from_secs_f64((flip.as_secs_f64() * hz).ceil() / hz)
+            }
+        };
         let news = self.news(frame, frame as u64 + 1, at, 255);
         self.flips.extend(news);
+    }
+
+    /// What present timing has to tell by `now`.
+    pub fn fetch_flips(&mut self, machine: &mut Machine, swapchain: SwapchainId, now: Duration) {
+        while let Some(news) = self.flips.pop_front_if(|news| news.visible <= now) {
+            let at = on_clock(news.visible) + news.error;
+            machine.flip_timed(swapchain, PresentId(news.number), Some(at));
+        }
     }
 
     fn news(&mut self, frame: usize, number: u64, at: Duration, place: u8) -> Option<News> {
@@ -124,7 +139,7 @@ impl<'a> Observers<'a> {
     /// Asks the GPU clock about a submit without waiting.
     pub fn check(&mut self, machine: &mut Machine, serial: Serial, now: Duration) {
         let news = self.ends.iter().find(|news| news.number >= serial.0);
-        if let Some(news) = news.filter(|news| news.visible <= now) {
+        if let Some(news) = news.filter(|news| news.visible <= now && self.host.checks_fences) {
             machine.finished(serial, news.finish, on_clock(now) + news.error);
         }
     }

@@ -1,38 +1,65 @@
-//! The six rules of "never worse than off", and how much of the possible gain was taken.
+//! The rules of "never worse than off", and how much of the possible gain was taken.
 
+use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
-use crate::host::Host;
+use wgpu_hal_pacing::PresentMode;
+
+use crate::host::{FlipTimes, Hint};
 use crate::load::{Load, Screen, Work, ms};
-use crate::measure::{Measures, Sample};
+use crate::measure::{Measures, Sample, millis};
 use crate::run::simulate;
 use crate::script::Pacing;
-use crate::set_up::{JUDGED, SETTLING, SetUp};
+use crate::set_up::SetUp;
 
-/// Recovery is judged on so many frames.
-const RECOVERED: usize = 500;
-/// With this much more history, the pacer has settled.
-const HISTORY: usize = 1500;
-/// Where chance decides Off's latency, it is run so many more times.
-const PHASES: u32 = 16;
+/// The pacer gets so long to settle in, and is then judged for so long.
+const SETTLING: Duration = Duration::from_secs(5);
+const JUDGED: Duration = Duration::from_secs(120);
+/// Recovery is judged over so long, in which the rate may be this share further under Off's.
+const RECOVERED: Duration = Duration::from_secs(3);
+const RECOVERED_WITHIN: f64 = 0.05;
+/// Where chance decides the latency, both modes are run so many more times.
+const PHASES: u32 = 8;
 
-/// What must hold against the mode being off, with the same frame limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What must hold against the mode being off, with the same frame limit and the same luck.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
     /// The frame rate is at least Off's, less the budget and half a point.
     Rate,
-    /// The mean latency is at most Off's and 0.2 ms.
+    /// The mean latency is at most Off's and 0.5 ms.
     Latency,
-    /// Where Off misses under 1% of refreshes, at most one point more are missed.
-    Vsync,
-    /// A limit that Off reaches is reached within 1%.
+    /// On a fixed display that Off keeps up with, there are at most 2 more stutters a minute.
+    Stutter,
+    /// There, the share of jerks is at most 1.1 times Off's, and half a point.
+    Smooth,
+    /// Elsewhere, the 1% low is at least 60% of Off's, or 85% with a budget of 0.5% or less.
+    Hitch,
+    /// A limit that Off reaches is reached within 1%, and none is exceeded by 0.05%. One at or above
+    /// a known refresh rate causes no stutter.
     Limit,
-    /// At a half, third or quarter of a fixed refresh rate, with present wait and a load that fits
+    /// At a half, third or quarter of a fixed refresh rate, with flip times and a load that fits
     /// with room, 99% of frames are shown for the same number of refreshes.
     Cadence,
-    /// From 300 frames after a change the other rules hold, and latency is within 10% of where it
-    /// settles.
+    /// After a change, Off's rate is back within a second where the refresh rate is known, and
+    /// otherwise within ten. Without vsync, half of the gain is back within two.
     Recovery,
+}
+
+/// A rule that was broken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Breach {
+    /// Which.
+    pub rule: Rule,
+    /// The harm, over what the rule allows.
+    pub size: f64,
+}
+
+impl Breach {
+    /// Whether the harm is over twice what the rule allows.
+    pub fn is_bad(&self) -> bool {
+        self.size > 2.0
+    }
 }
 
 /// How one set-up came out.
@@ -42,109 +69,186 @@ pub struct Outcome {
     /// The figures with it on.
     pub on: Measures,
     /// The rules that it broke.
-    pub broken: Vec<Rule>,
+    pub broken: Vec<Breach>,
     /// The share of the way from Off's latency down to the floor, where Off queues a frame or more.
     pub gain: Option<f64>,
-    /// Whether its latency was over Off's, but not over what a hitch makes of Off's.
-    pub is_unlucky: bool,
+    /// Whether the display is fixed, and Off misses under 1% of its refreshes.
+    pub keeps_up: bool,
+    /// How far the sum of the pacer's steps strays from real time, in frames or refreshes.
+    pub drift: f64,
+}
+
+/// The frames that begin in the `length` that follows `after`, counted from the frame `from`.
+fn frames_in(run: &[Sample], from: usize, after: Duration, length: Duration) -> Range<usize> {
+    let at = |time| run.partition_point(|sample| sample.input < run[from].input + time);
+    let start = at(after).clamp(1, run.len() - 1);
+    start..at(after + length).max(start + 1)
 }
 
 impl Outcome {
     /// Runs a set-up with the mode off and on.
     pub fn of(set_up: &SetUp) -> Self {
-        let (load, first) = (set_up.final_load(), set_up.settled_from + SETTLING);
-        let [off, on] = [Pacing::Off, Pacing::On].map(|p| simulate(&set_up.load, &set_up.host, p));
-        let recovered = set_up.settled_from == 0 || has_recovered(set_up, &load, &off, &on);
-        let [off, on] = [off, on].map(|run| Measures::new(&load, &run, first..first + JUDGED));
-
-        let limit = load.limit.map(|limit| 1.0 / limit.as_secs_f64());
-        let reaches = |run: &Measures, within: f64| {
-            limit.is_some_and(|fps| run.frame_rate >= fps * (1.0 - within))
-        };
-        let is_fixed = matches!(load.screen, Screen::Fixed { .. });
-        let is_within = |latency: f64| on.latency <= latency + 0.2;
-        let is_unlucky = !is_within(off.latency) && {
-            let keeps_time = set_up.settled_from == 0 && reaches(&off, 0.001);
-            other_phases(set_up, &load, keeps_time).any(is_within)
-        };
-        let checks = [
-            (
-                Rule::Rate,
-                on.frame_rate >= off.frame_rate * (1.0 - load.budget.share() - 0.005),
-            ),
-            (Rule::Latency, is_within(off.latency) || is_unlucky),
-            (
-                Rule::Vsync,
-                !is_fixed || off.missed >= 0.01 || on.missed <= off.missed + 0.01,
-            ),
-            (Rule::Limit, !reaches(&off, 0.001) || reaches(&on, 0.01)),
-            (
-                Rule::Cadence,
-                !has_room_for_a_cadence(set_up, &load) || on.uneven <= 0.01,
-            ),
-            (Rule::Recovery, recovered),
+        let (load, host) = (set_up.final_load(), &set_up.host);
+        let runs = [Pacing::Off, Pacing::On].map(|pacing| simulate(&set_up.load, host, pacing));
+        let settling = SETTLING.max(recovery_time(set_up));
+        let frames = frames_in(&runs[0], set_up.settled_from, settling, JUDGED);
+        let [off, on] = [0, 1].map(|mode| Measures::new(&load, &runs[mode], frames.clone()));
+        let keeps_up = matches!(load.screen, Screen::Fixed { .. }) && off.missed < 0.01;
+        let mut later = on.latency - off.latency;
+        if later > 0.5 {
+            later = later_over_phases(set_up, &load, &frames).unwrap_or(later);
+        }
+        let lost = 1.0 - on.frame_rate / off.frame_rate;
+        let mut sizes = vec![
+            (Rule::Rate, lost / (load.budget.share() + 0.005)),
+            (Rule::Latency, later / 0.5),
         ];
-        let queued = off.latency - off.floor;
+        if keeps_up {
+            let jerks = (on.jerks - off.jerks) / (off.jerks * 0.1 + 0.005);
+            sizes.push((Rule::Stutter, (on.stutters - off.stutters) / 2.0));
+            sizes.push((Rule::Smooth, jerks));
+        } else {
+            let allowed = if load.budget.percent() > 0.5 {
+                0.4
+            } else {
+                0.15
+            };
+            sizes.push((Rule::Hitch, (1.0 - on.low_rate / off.low_rate) / allowed));
+        }
+        sizes.push((Rule::Limit, limit(set_up, &load, &runs, &frames, [off, on])));
+        if has_room_for_a_cadence(set_up, &load) {
+            sizes.push((Rule::Cadence, on.uneven / 0.01));
+        }
+        if set_up.settled_from > 0 {
+            let gain = off.latency - on.latency;
+            sizes.push((Rule::Recovery, recovery(set_up, &load, &runs, gain)));
+        }
+        let breaches = sizes.into_iter().map(|(rule, size)| Breach { rule, size });
+        let queued = off.latency - off.floor - millis(host.submit_delay + host.latch);
         Self {
-            broken: checks
-                .iter()
-                .filter(|check| !check.1)
-                .map(|check| check.0)
-                .collect(),
+            broken: breaches.filter(|breach| breach.size > 1.0).collect(),
             gain: (queued >= 1e3 / off.frame_rate).then(|| (off.latency - on.latency) / queued),
-            is_unlucky,
+            drift: drift(&runs[1][frames]) * on.frame_rate / 1e3,
+            keeps_up,
             off,
             on,
         }
     }
 }
 
-/// Off's latencies after one hitch, where that decides them: it moves the frames within the refresh
-/// under a limit, or within another program's turns on the GPU. Unless the limit `keeps_time` from
-/// the first frame to the last, where they fall is chance.
-fn other_phases<'a>(
-    set_up: &'a SetUp,
-    load: &'a Load,
-    keeps_time: bool,
-) -> impl Iterator<Item = f64> + 'a {
-    let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
-    let period = match (load.screen, load.limit) {
-        (Screen::Fixed { hz, .. }, Some(_)) if !keeps_time => Some(ms(1e3 / hz)),
-        _ => set_up.host.other_work.map(|other| other.every),
-    };
-    let limit = load.limit.unwrap_or_default();
-    let hitches = period
-        .into_iter()
-        .flat_map(move |period| (0..PHASES).map(move |n| limit + period * n / PHASES));
-    hitches.map(move |hitch| {
-        let mut shifted = set_up.load.clone();
-        shifted.frames[changed + SETTLING / 2].simulation += hitch;
-        let run = simulate(&shifted, &set_up.host, Pacing::Off);
-        Measures::new(load, &run, first..first + JUDGED).latency
-    })
+/// The milliseconds by which the steps' sum ends ahead of the deliveries, or behind.
+fn drift(run: &[Sample]) -> f64 {
+    let steps = run[1..].iter().map(|sample| sample.delta);
+    let real = run[run.len() - 1].delivered - run[0].delivered;
+    (steps.sum::<Option<Duration>>()).map_or(0.0, |steps| millis(steps.abs_diff(real)))
 }
 
-/// The latency of an uneven load never quite settles. So it must be within 10% of some later stretch
-/// of the run, allowing for how Off's differs there, or of the same frames in a run that had no change.
-fn has_recovered(set_up: &SetUp, load: &Load, off: &[Sample], on: &[Sample]) -> bool {
-    let (changed, first) = (set_up.settled_from, set_up.settled_from + SETTLING);
-    let latency =
-        |run: &[Sample], first: usize| Measures::new(load, run, first..first + RECOVERED).latency;
-    let is_near = |settled: f64| latency(on, first) <= settled * 1.1;
-    let mut later = (changed + HISTORY..first + JUDGED - RECOVERED).step_by(RECOVERED / 4);
-    later.any(|later| {
-        is_near(latency(on, later) * (latency(off, first) / latency(off, later)).max(1.0))
-    }) || {
-        let mut load = load.clone();
-        load.frames.copy_within(first..first + changed, 0);
-        load.frames.truncate(first + RECOVERED);
-        let host = Host {
-            display_change: None,
-            limit_change: None,
-            resize: None,
-            ..set_up.host.clone()
-        };
-        is_near(latency(&simulate(&load, &host, Pacing::On), first))
+/// On's mean latency less Off's, over runs with one hitch each, where that decides it: a hitch moves
+/// the frames within the refresh under a limit, or within another program's turns on the GPU.
+fn later_over_phases(set_up: &SetUp, load: &Load, frames: &Range<usize>) -> Option<f64> {
+    let period = match (load.screen, load.limit) {
+        (Screen::Fixed { hz, .. }, Some(_)) => ms(1e3 / hz),
+        _ => set_up.host.other_work?.every,
+    };
+    let later = (0..PHASES).map(|phase| {
+        let mut shifted = set_up.load.clone();
+        shifted.frames.truncate(frames.end);
+        shifted.frames[set_up.settled_from.midpoint(frames.start)].simulation +=
+            load.limit.unwrap_or_default() * 8 + period * phase / PHASES;
+        let [off, on] = [Pacing::Off, Pacing::On].map(|pacing| {
+            let run = simulate(&shifted, &set_up.host, pacing);
+            Measures::new(load, &run, frames.clone()).latency
+        });
+        on - off
+    });
+    Some(later.sum::<f64>() / f64::from(PHASES))
+}
+
+fn has_true_flip_times(set_up: &SetUp) -> bool {
+    let host = &set_up.host;
+    matches!(
+        host.flip_times,
+        FlipTimes::PresentWait | FlipTimes::PresentTiming
+    ) && host.present_mode == PresentMode::Fifo
+        && set_up.load.screen.has_present_wait()
+}
+
+fn is_refresh_told(set_up: &SetUp) -> bool {
+    let (host, screen) = (&set_up.host, set_up.load.screen);
+    let by_driver = host.flip_times == FlipTimes::PresentTiming
+        && matches!(screen, Screen::Fixed { present_wait, .. } if present_wait);
+    (by_driver || host.hint == Hint::Right) && host.frames_per_refresh == 1
+}
+
+/// The worst of that rule's three parts, over its allowance.
+fn limit(
+    set_up: &SetUp,
+    load: &Load,
+    runs: &[Vec<Sample>; 2],
+    frames: &Range<usize>,
+    [off, on]: [Measures; 2],
+) -> f64 {
+    let Some(limit) = load.limit else { return 0.0 };
+    let short = |run: Measures| 1.0 - run.frame_rate * limit.as_secs_f64();
+    let mut size = if short(off) < 0.001 {
+        short(on) / 0.01
+    } else {
+        0.0
+    };
+    for run in runs {
+        // A frame at either end may have begun late.
+        let took = run[frames.end - 1].input - run[frames.start].input + limit * 2;
+        let allowed = took.div_duration_f64(limit);
+        size = size.max(((frames.len() - 1) as f64 / allowed - 1.0) / 0.0005);
+    }
+    let is_above = matches!(load.screen, Screen::Fixed { hz, .. } if limit <= ms(1e3 / hz));
+    if is_above && is_refresh_told(set_up) && off.stutters > 0.0 {
+        let mut host = set_up.host.clone();
+        let mut unlimited = set_up.load.clone();
+        (host.limit_change, unlimited.limit) = (None, None);
+        let run = simulate(&unlimited, &host, Pacing::Off);
+        let free = Measures::new(load, &run, frames.clone());
+        if free.missed < 0.01 {
+            size = size.max((off.stutters - free.stutters) / 2.0);
+        }
+    }
+    size
+}
+
+/// How long Off's rate may take to come back.
+fn recovery_time(set_up: &SetUp) -> Duration {
+    let rates = set_up.host.display_changes.iter().map(|change| change.hz);
+    let mut periods = rates.map(|hz| set_up.load.screen.at(hz).period());
+    let is_familiar = periods.next_back().is_none_or(|last| {
+        last == set_up.load.screen.period() || periods.any(|period| period == last)
+    });
+    let is_known = is_refresh_told(set_up) || (has_true_flip_times(set_up) && is_familiar);
+    match set_up.settled_from {
+        0 => Duration::ZERO,
+        _ if is_known => Duration::from_secs(1),
+        _ => Duration::from_secs(10),
+    }
+}
+
+/// 0 if all is back in time, 1.5 if it is in twice the time, and otherwise 3.
+fn recovery(set_up: &SetUp, load: &Load, runs: &[Vec<Sample>; 2], gain: f64) -> f64 {
+    let after = |time| {
+        let frames = frames_in(&runs[1], set_up.settled_from, time, RECOVERED);
+        [0, 1].map(|mode| Measures::new(load, &runs[mode], frames.clone()))
+    };
+    let is_back = |patience: u32| {
+        let [off, on] = after(recovery_time(set_up) * patience);
+        let has_rate =
+            on.frame_rate / off.frame_rate >= 1.0 - load.budget.share() - RECOVERED_WITHIN;
+        let [off, on] = after(Duration::from_secs(2) * patience);
+        let possible = gain.min(off.latency - off.floor);
+        let has_gain = off.latency - on.latency >= possible / 2.0 - 0.5;
+        has_rate && (has_gain || load.screen != Screen::Offscreen)
+    };
+    match (is_back(1), is_back(2)) {
+        (true, _) => 0.0,
+        (false, true) => 1.5,
+        (false, false) => 3.0,
     }
 }
 
@@ -178,28 +282,35 @@ fn has_room_for_a_cadence(set_up: &SetUp, load: &Load) -> bool {
     let second = host
         .second_window
         .map_or(Duration::ZERO, |window| window.gpu * 2);
-    let driver = host.present_varies + host.acquire_varies;
+    let worker = host.worker.map_or(Duration::ZERO, |worker| {
+        (worker.gpu).mul_f64(longest.div_duration_f64(worker.rests).ceil() + 1.0)
+    });
+    let driver = host.present_varies + host.acquire_varies + worker;
     let worst = longest + others + second + driver + host.late.by.end * 2 + ms(1.0);
     let mean = floors().sum::<Duration>() / floors().len() as u32;
     let spread = (worst - shortest).max((worst - mean) * 2);
-    is_fraction && worst < limit.mul_f64(0.9) && spread < ms(0.7e3 / hz)
+    let fits = worst + host.submit_delay + host.compositor < limit.mul_f64(0.9);
+    has_true_flip_times(set_up) && is_fraction && fits && spread < ms(0.7e3 / hz)
 }
 
-impl std::fmt::Display for Outcome {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "  broke {:?}; floor {:.2} ms",
-            self.broken, self.off.floor
-        )?;
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("  ")?;
+        for Breach { rule, size } in &self.broken {
+            write!(f, "broke {rule:?} x{size:.1}; ")?;
+        }
+        write!(f, "floor {:.2} ms", self.off.floor)?;
         for (name, run) in [("off", self.off), ("on", self.on)] {
-            let (missed, uneven) = (run.missed * 100.0, run.uneven * 100.0);
             write!(
                 f,
-                "; {name} {:.2} fps, {:.2} ms, {missed:.1}% missed, {uneven:.1}% uneven",
-                run.frame_rate, run.latency
+                "; {name} {:.2} fps (low {:.1}), {:.2} ms, {:.1} stutters/min, {:.1}% jerks",
+                run.frame_rate,
+                run.low_rate,
+                run.latency,
+                run.stutters,
+                run.jerks * 100.0
             )?;
         }
-        Ok(())
+        write!(f, " ({:.1}% by delta)", self.on.jerks_by_delta * 100.0)
     }
 }

@@ -4,21 +4,24 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use wgpu_hal_pacing::{
-    Caller, Capabilities, FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentMode,
+    Caller, Capabilities, FlipClock, FrameId, LONGEST_SLEEP, Machine, Mode, PresentId, PresentMode,
     PresentPlan, Reason, Serial, Settings, Stage, SubmitPlan, SurfaceId, SwapchainId, Ticket, Time,
-    Wake,
+    Wake, timer_step,
 };
 
 use crate::hardware::{Gpu, Swapchain};
-use crate::host::{Blocking, Host};
+use crate::host::{Blocking, FlipTimes, Hint, Host};
 use crate::load::{Load, Screen};
 use crate::measure::Sample;
 use crate::observers::{Observers, off_clock, on_clock};
+use crate::reflex::Reflex;
 use crate::script::{self, Pacing, Role, Step};
 
 /// A call that a thread is inside of.
 #[derive(Clone, Copy)]
 enum Call {
+    /// With whether it ends before its deadline.
+    DriverSleep(Ticket, bool),
     Sleep(Ticket),
     Submit(SubmitPlan),
     Present(PresentPlan),
@@ -35,6 +38,8 @@ struct Thread {
     since: Duration,
     /// When it goes on. `None` while it waits for another thread, or has ended.
     resumes: Option<Duration>,
+    /// When the GPU finishes its last submit.
+    drawn: Duration,
 }
 
 impl Thread {
@@ -58,6 +63,9 @@ struct Game<'a> {
     machine: Machine,
     observers: Observers<'a>,
     gpu: Gpu,
+    reflex: Option<Reflex>,
+    /// The refresh period of the first window's monitor.
+    monitor: Option<Duration>,
     windows: Vec<Window>,
     now: Duration,
     samples: Vec<Sample>,
@@ -74,25 +82,38 @@ struct Game<'a> {
 /// # Panics
 /// If the pacer sleeps for longer than it promises, or the loop stalls.
 pub fn simulate(load: &Load, host: &Host, pacing: Pacing) -> Vec<Sample> {
+    watch(load, host, pacing, |_, _| {})
+}
+
+/// As [`simulate`], and shows `look` the machine as each frame begins, with that frame's index.
+pub fn watch(
+    load: &Load,
+    host: &Host,
+    pacing: Pacing,
+    mut look: impl FnMut(&Machine, usize),
+) -> Vec<Sample> {
     let mut game = Game::new(load, host, pacing);
-    let mut threads = [Role::Main, Role::Renderer, Role::SecondWindow].map(|role| Thread {
+    let roles = [Role::Main, Role::Renderer, Role::SecondWindow, Role::Worker];
+    let mut threads = roles.map(|role| Thread {
         role,
         frames: 0,
         script: VecDeque::new(),
         call: None,
         since: Duration::ZERO,
         resumes: Some(Duration::ZERO),
+        drawn: Duration::ZERO,
     });
+    let mut seen = 0;
     loop {
-        game.observers.step(&mut game.machine, game.now);
-        game.settle(&mut threads[0]);
+        game.settle(&mut threads);
         // A hand-over lets the other thread go on, so look round until nobody has made one.
         let mut hand_overs = None;
         while hand_overs.replace((game.given, game.taken)) != Some((game.given, game.taken)) {
             threads.iter_mut().for_each(|thread| game.run(thread));
         }
-        game.observers.step(&mut game.machine, game.now);
-        game.settle(&mut threads[0]);
+        game.settle(&mut threads);
+        (seen..game.samples.len()).for_each(|frame| look(&game.machine, frame));
+        seen = game.samples.len();
         if threads[..2].iter().all(|thread| thread.script.is_empty()) {
             break;
         }
@@ -116,12 +137,20 @@ impl<'a> Game<'a> {
         let mut support = Capabilities::none(Reason::NoExtension);
         support.software_pacer = Ok(());
         support.flip_timing = load.screen.has_present_wait();
+        support.gpu_timestamps = host.timestamps;
+        if host.reflex.is_some() {
+            support.reflex = Ok(3);
+        }
         let mut settings = Settings::default();
+        settings.explicit_attribution = host.tags_submits;
+        if let Pacing::Through(backend) = pacing {
+            settings.backend = Some(backend);
+        }
         (settings.frame_limit, settings.budget) = (load.limit, load.budget);
         if pacing != Pacing::Off {
             settings.mode = Mode::On;
         }
-        let mut machine = Machine::new(support, settings, false, Time::START);
+        let mut machine = Machine::new(support, settings, host.automatic, Time::START);
         let second = host.second_window.map(|window| Screen::Fixed {
             hz: window.hz,
             present_wait: load.screen.has_present_wait(),
@@ -133,14 +162,15 @@ impl<'a> Game<'a> {
                 mode: if screen == Screen::Offscreen {
                     PresentMode::Immediate
                 } else {
-                    PresentMode::Fifo
+                    host.present_mode
                 },
-                opted_in: false,
+                opted_in: host.reflex.is_some(),
                 refused: false,
-                images: host.images as u32,
-                clock: match load.screen.has_present_wait() {
-                    true => wgpu_hal_pacing::FlipClock::PresentWait,
-                    false => wgpu_hal_pacing::FlipClock::BlockedCalls,
+                images: host.images_told.unwrap_or(host.images) as u32,
+                clock: match host.flip_times {
+                    _ if !load.screen.has_present_wait() => FlipClock::BlockedCalls,
+                    FlipTimes::PresentTiming => FlipClock::PresentTiming,
+                    _ => FlipClock::PresentWait,
                 },
             };
             machine.add_swapchain(known);
@@ -166,6 +196,8 @@ impl<'a> Game<'a> {
                 free: Duration::ZERO,
                 other_work: host.other_work,
             },
+            reflex: host.reflex.map(|sleep| Reflex::new(sleep, load.screen)),
+            monitor: (load.screen.period()).map(|period| period * host.frames_per_refresh),
             windows,
             now: Duration::ZERO,
             samples: Vec::with_capacity(load.frames.len()),
@@ -176,21 +208,24 @@ impl<'a> Game<'a> {
         }
     }
 
-    /// What the engine does after an event.
-    fn settle(&mut self, main: &mut Thread) {
+    /// What the observers and the engine do after an event.
+    fn settle(&mut self, threads: &mut [Thread]) {
+        self.observers.step(&mut self.machine, self.now);
         while self.machine.take_report().is_some() {}
         let woken = self.now + self.host.observer_delay;
-        if matches!(main.call, Some(Call::Sleep(_)))
-            && main.resumes > Some(woken)
-            && self.machine.should_wake_sleepers(on_clock(self.now))
-        {
-            main.resumes = main.resumes.min(Some(woken + self.lateness(main)));
+        for thread in threads {
+            if matches!(thread.call, Some(Call::Sleep(_)))
+                && thread.resumes > Some(woken)
+                && self.machine.should_wake_sleepers(on_clock(self.now))
+            {
+                thread.resumes = thread.resumes.min(Some(woken + self.lateness(thread)));
+            }
         }
     }
 
+    /// A frame has the same luck wherever it waits, so that the modes can be compared.
     fn lateness(&self, thread: &Thread) -> Duration {
-        let place = thread.role as u8 * 32 + thread.script.len() as u8;
-        self.host.lateness(thread.frames, place)
+        self.host.lateness(thread.frames, thread.role as u8)
     }
 
     /// Takes all the steps that `thread` can take now.
@@ -218,6 +253,7 @@ impl<'a> Game<'a> {
                 Role::SecondWindow => {
                     (thread.script).extend(script::second_window(self.host.second_window?));
                 }
+                Role::Worker => thread.script.extend(script::worker(self.host.worker?)),
                 role => {
                     let (work, hand_over) =
                         (*self.load.frames.get(thread.frames)?, self.load.hand_over);
@@ -251,20 +287,41 @@ impl<'a> Game<'a> {
                     known.id = SwapchainId::fresh();
                     self.machine.add_swapchain(*known);
                 }
-                Some(self.windows[index].swapchain.image_free())
+                let throttle = frame.checked_sub(self.host.images).filter(|_| index == 0);
+                let drawn = throttle.and_then(|frame| self.drawn.get(frame).copied());
+                drawn.max(Some(self.windows[index].swapchain.image_free()))
             }
+            Step::AwaitGpu => Some(thread.drawn),
             Step::Sleep => {
                 if let Some((_, limit)) = self.host.limit_change.filter(|change| change.0 == frame)
                 {
                     self.machine
                         .configure(|settings| settings.frame_limit = limit);
                 }
-                call = Call::Sleep(self.machine.request(caller, now));
-                None
+                self.machine.set_refresh_rate(match self.host.hint {
+                    Hint::None => None,
+                    Hint::Right => self.monitor.map(|period| 1.0 / period.as_secs_f64()),
+                    Hint::Wrong(hz) => Some(hz),
+                });
+                if let Some(ended) = self.machine.swap_automatic_frame(None) {
+                    self.machine.advance(ended, Stage::Ended, caller, now);
+                }
+                let ticket = self.machine.request(caller, now);
+                call = Call::Sleep(ticket);
+                let reflex = self.reflex.as_mut();
+                let due = reflex.and_then(|reflex| reflex.sleep(&mut self.machine, self.now));
+                due.map(|due| {
+                    let deadline = off_clock(self.machine.driver_deadline(ticket));
+                    call = Call::DriverSleep(ticket, due <= deadline);
+                    due.min(deadline)
+                })
             }
             Step::Submit(work) => {
                 let (plan, earlier) = (self.machine.plan_submit(None, caller, now), self.gpu.free);
                 call = Call::Submit(plan);
+                if let Some(reflex) = &mut self.reflex {
+                    reflex.submitted(&plan, self.now);
+                }
                 self.submit(thread, plan.serial, work);
                 matches!(blocking, Blocking::Submit | Blocking::Everything).then_some(earlier)
             }
@@ -298,11 +355,35 @@ impl<'a> Game<'a> {
         let (id, now) = (FrameId::from(thread.frames as u64), on_clock(self.now));
         let caller = thread.caller();
         match (step, thread.call) {
+            (_, Some(Call::DriverSleep(ticket, in_time))) => {
+                if let Err(reason) = self.machine.driver_slept(ticket, in_time) {
+                    self.machine.driver_failed(reason);
+                }
+                thread.call = Some(Call::Sleep(ticket));
+                return false;
+            }
             (_, Some(Call::Sleep(ticket))) => return self.wake(thread, ticket),
             (_, Some(Call::Submit(plan))) => self.machine.submitted(&plan, now),
             (_, Some(Call::Present(plan))) => {
                 self.machine
                     .presented(&plan, Some(PresentId(id.get())), now);
+                let known = self.windows[0].known;
+                if known.clock == FlipClock::PresentTiming && thread.role != Role::SecondWindow {
+                    let is_fixed = matches!(self.load.screen, Screen::Fixed { .. });
+                    let period = self.monitor.filter(|_| is_fixed).map(Into::into);
+                    self.machine.refresh_told(known.id, period);
+                    (self.observers).fetch_flips(&mut self.machine, known.id, self.now);
+                }
+            }
+            (Step::Input, _) => {
+                let timing = self.machine.timing(id).filter(|_| !self.host.automatic);
+                self.samples.push(Sample {
+                    input: self.now,
+                    delta: timing.map(|timing| timing.delta),
+                    expected: timing.map(|timing| off_clock(timing.display_time)),
+                    ..Sample::default()
+                });
+                self.release_gpu_work();
             }
             (Step::Acquire, _) => {
                 let window = &self.windows[usize::from(thread.role == Role::SecondWindow)];
@@ -334,7 +415,12 @@ impl<'a> Game<'a> {
                     time - ticket.called <= bound,
                     "frame {frame} sleeps past its bound"
                 );
-                thread.resumes = Some(off_clock(time) + self.lateness(thread));
+                let step = timer_step(time - on_clock(self.now)).duration();
+                let step = step.filter(|step| self.host.timer_slack && !step.is_zero());
+                thread.resumes = Some(match step {
+                    Some(step) => self.now + step + step / 8,
+                    None => off_clock(time) + self.lateness(thread),
+                });
                 false
             }
             Wake::Check(serial) => {
@@ -344,19 +430,18 @@ impl<'a> Game<'a> {
             }
             Wake::Now(id, _) => {
                 assert_eq!(id.get(), thread.frames as u64);
-                self.samples.push(Sample {
-                    input: self.now,
-                    ..Sample::default()
-                });
-                self.release_gpu_work();
+                self.machine.swap_automatic_frame(Some(id));
                 true
             }
         }
     }
 
-    fn submit(&mut self, thread: &Thread, serial: Serial, work: Duration) {
-        if thread.role == Role::SecondWindow {
-            self.windows[1].drawn = self.draw(self.samples.len(), serial, work);
+    fn submit(&mut self, thread: &mut Thread, serial: Serial, work: Duration) {
+        if matches!(thread.role, Role::SecondWindow | Role::Worker) {
+            thread.drawn = self.draw(self.samples.len(), serial, work);
+            if thread.role == Role::SecondWindow {
+                self.windows[1].drawn = thread.drawn;
+            }
             return;
         }
         self.held_back.push((thread.frames - 1, serial, work));
@@ -393,15 +478,29 @@ impl<'a> Game<'a> {
             swapchain.present(*drawn);
             return;
         }
-        if let Some((_, hz)) = self.host.display_change.filter(|change| change.0 == frame) {
-            swapchain.screen = swapchain.screen.at(hz);
+        let mut changes = self.host.display_changes.iter();
+        if let Some(change) = changes.find(|change| change.frame == frame) {
+            swapchain.screen = swapchain.screen.at(change.hz);
+            if !change.throttled {
+                let period = swapchain.screen.period();
+                self.monitor = period.map(|period| period * self.host.frames_per_refresh);
+            }
+            if let Some(reflex) = &mut self.reflex {
+                reflex.show_on(swapchain.screen);
+            }
+        }
+        if let Some(reflex) = &mut self.reflex {
+            reflex.presented(*drawn, self.now);
+        }
+        if !self.host.compositor.is_zero() {
+            self.gpu.run(self.now, self.host.compositor);
         }
         let ready = match self.host.blocking {
             Blocking::Everything => self.now.max(*drawn) + self.host.present_work(frame),
             _ => (self.now + self.host.present_work(frame)).max(*drawn),
         };
         if let Some(flip) = swapchain.present(ready + self.host.latch) {
-            self.observers.expect_flip(frame, flip);
+            self.observers.expect_flip(frame, ready, flip);
         }
     }
 }

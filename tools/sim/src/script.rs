@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use wgpu_hal_pacing::Stage;
+use wgpu_hal_pacing::{Backend, Stage};
 
-use crate::host::{Acquires, Host, SecondWindow};
+use crate::host::{Acquires, Host, SecondWindow, Worker};
 use crate::load::{HandOver, Work};
 
 /// How the game uses the pacer.
@@ -16,6 +16,8 @@ pub enum Pacing {
     On,
     /// It is on, and a single-threaded game lets go of each frame only after it has got the next.
     OnHoldingFrames,
+    /// It is on, with a back end that the user has chosen.
+    Through(Backend),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,7 @@ pub(crate) enum Role {
     Main,
     Renderer,
     SecondWindow,
+    Worker,
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +33,8 @@ pub(crate) enum Step {
     /// Waits until few enough frames are on the GPU.
     Throttle,
     Sleep,
+    /// Reads the input and the clock.
+    Input,
     Work(Duration),
     Advance(Stage),
     EndPrevious,
@@ -39,6 +44,8 @@ pub(crate) enum Step {
     Take,
     Acquire,
     Submit(Duration),
+    /// Waits until the GPU has finished the thread's last submit.
+    AwaitGpu,
     Present,
 }
 
@@ -51,7 +58,9 @@ pub(crate) fn frame(
     pacing: Pacing,
     script: &mut impl Extend<Step>,
 ) {
-    use Step::{Advance, Give, Given, Sleep, Throttle};
+    use Step::{Advance, Give, Given, Input, Sleep, Throttle};
+    // A game that begins no frames tells the fork nothing, and is throttled in its acquires.
+    let by_hand = |step| (!host.automatic).then_some(step);
     let holds = pacing == Pacing::OnHoldingFrames && hand_over == HandOver::None;
     let [simulate, extract] = [work.simulation, host.extraction].map(Step::Work);
     let acquires = match host.acquires {
@@ -61,31 +70,45 @@ pub(crate) fn frame(
     let acquire = |now| (acquires == now).then_some(Step::Acquire);
     match (role, hand_over) {
         (Role::Main, HandOver::None) => {
-            script.extend([Throttle, Sleep]);
-            script.extend(holds.then_some(Step::EndPrevious));
+            script.extend([Throttle, Sleep].into_iter().filter_map(by_hand));
+            script.extend([Input]);
+            script.extend(by_hand(Step::EndPrevious).filter(|_| holds));
             script.extend(acquire(Acquires::First));
             script.extend([simulate]);
         }
-        (Role::Main, HandOver::Marked) => {
-            let simulated = Advance(Stage::Simulated);
-            return script.extend([Sleep, simulate, simulated, Give, Given, extract]);
+        (Role::Main, _) => {
+            script.extend(by_hand(Sleep));
+            script.extend([Input, simulate]);
+            let simulated = by_hand(Advance(Stage::Simulated));
+            script.extend(simulated.filter(|_| hand_over == HandOver::Marked));
+            script.extend([Give]);
+            if hand_over != HandOver::Queued {
+                script.extend([Given, extract]);
+            }
+            return;
         }
-        (Role::Main, HandOver::Unmarked) => {
-            return script.extend([Sleep, simulate, Give, Given, extract]);
-        }
-        (Role::Main, HandOver::Queued) => return script.extend([Sleep, simulate, Give]),
         (_, HandOver::None) => return,
-        _ => script.extend([Throttle, Step::Take]),
+        _ => script.extend(by_hand(Throttle).into_iter().chain([Step::Take])),
     }
-    script.extend([Advance(Stage::Rendering)]);
+    script.extend(by_hand(Advance(Stage::Rendering)));
     script.extend(acquire(Acquires::BeforeRendering));
     for part in 1..=work.submits {
         script.extend([Step::Work(work.render / work.submits)]);
         script.extend(acquire(Acquires::Last).filter(|_| part == work.submits));
         script.extend([Step::Submit(work.gpu / work.submits)]);
     }
-    script.extend([Step::Present, Step::Work(host.clean_up)]);
-    script.extend((!holds).then_some(Advance(Stage::Ended)));
+    script.extend([Step::Present]);
+    script.extend(host.automatic.then_some(Sleep));
+    script.extend([Step::Work(host.clean_up)]);
+    script.extend(by_hand(Advance(Stage::Ended)).filter(|_| !holds));
+}
+
+pub(crate) fn worker(worker: Worker) -> [Step; 3] {
+    [
+        Step::Submit(worker.gpu),
+        Step::AwaitGpu,
+        Step::Work(worker.rests),
+    ]
 }
 
 pub(crate) fn second_window(window: SecondWindow) -> [Step; 4] {

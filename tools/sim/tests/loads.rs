@@ -476,7 +476,7 @@ fn a_change_of_refresh_rate_is_followed() {
     for ((from, to), present_wait) in changes.into_iter().flat_map(|c| [(c, true), (c, false)]) {
         let load = Load::new(within + 900, |_| Work::plain(1.0, 3.0)).on(vsync(from, present_wait));
         let host = Host {
-            display_change: Some((200, to)),
+            display_changes: vec![latency_sim::DisplayChange::switch(200, to)],
             ..Host::default()
         };
         let samples = simulate(&load, &host, Pacing::On);

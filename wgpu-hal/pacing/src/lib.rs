@@ -44,7 +44,7 @@ pub use settings::saved::SettingsError;
 pub use settings::{Backend, Mode, OutOfBand, Settings};
 pub use slice::Slice;
 pub use status::{Reason, Status, driver_error};
-pub use system::System;
+pub use system::{System, timer_step};
 pub use time::{Span, Time};
 pub use timing::FrameTiming;
 

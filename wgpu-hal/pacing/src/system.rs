@@ -18,6 +18,12 @@ const SPIN: Span = Span::micros(if cfg!(windows) { 500 } else { 250 });
 const COARSE_TICK: Span = Span::millis(if cfg!(windows) { 17 } else { 0 });
 const NAP: Duration = Duration::from_micros(500);
 
+/// How much of a sleep with `remaining` to go is left to a timer. The rest is slept in further
+/// steps, since macOS makes a timer late by up to a quarter of its wait. Negative: time to spin.
+pub fn timer_step(remaining: Span) -> Span {
+    (remaining - SPIN).min(remaining * 0.75)
+}
+
 /// The operating system.
 pub enum System {}
 
@@ -57,7 +63,7 @@ impl Platform for System {
         mut guard: Self::Guard<'a, T>,
         deadline: Time,
     ) -> Self::Guard<'a, T> {
-        let timed = deadline - Self::now() - SPIN;
+        let timed = timer_step(deadline - Self::now());
         if let Some(timeout) = (timed - COARSE_TICK).duration() {
             condvar.wait_for(&mut guard, timeout);
         } else if let Some(rest) = timed.duration() {

@@ -168,7 +168,7 @@ mod tests {
         let samples = [0.0, 1.0, 2.0, 3.0, 4.0].map(|frame| Sample {
             input: ms(frame * interval),
             delivered: ms(frame * interval + 14.0),
-            gpu: None,
+            ..Sample::default()
         });
         let mut library = FrameReport::default();
         library.flip = flip.map(ms);

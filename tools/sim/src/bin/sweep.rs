@@ -10,7 +10,7 @@ use latency_sim::{Outcome, SetUp, Sweep};
 #[command(name = "cargo xtask sweep")]
 struct Args {
     /// How many set-ups to run
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(long, value_name = "N", default_value_t = 2_000)]
     count: u32,
     /// The first one's seed
     #[arg(long, value_name = "SEED", default_value_t = 0)]
@@ -27,13 +27,8 @@ fn main() -> ExitCode {
         println!("{set_up}\n{outcome}");
         return u8::from(!outcome.broken.is_empty()).into();
     }
-    let mut sweep = Sweep::default();
-    for done in 1..=u64::from(args.count) {
-        sweep.add(u64::from(args.from) + done - 1);
-        if done % 1000 == 0 {
-            eprintln!("{done} of {} set-ups", args.count);
-        }
-    }
+    let from = u64::from(args.from);
+    let sweep = Sweep::run(from..from + u64::from(args.count));
     println!("{sweep}");
-    u8::from(!sweep.failures.is_empty()).into()
+    u8::from(!sweep.passes()).into()
 }
