@@ -136,14 +136,6 @@ impl<'a> Observers<'a> {
         gpu.into_iter().chain(display).min()
     }
 
-    /// Asks the GPU clock about a submit without waiting.
-    pub fn check(&mut self, machine: &mut Machine, serial: Serial, now: Duration) {
-        let news = self.ends.iter().find(|news| news.number >= serial.0);
-        if let Some(news) = news.filter(|news| news.visible <= now && self.host.checks_fences) {
-            machine.finished(serial, news.finish, on_clock(now) + news.error);
-        }
-    }
-
     pub fn step(&mut self, machine: &mut Machine, now: Duration) {
         loop {
             if let Some(wait) = self.gpu {

@@ -216,7 +216,7 @@ impl<'a> Game<'a> {
         for thread in threads {
             if matches!(thread.call, Some(Call::Sleep(_)))
                 && thread.resumes > Some(woken)
-                && self.machine.should_wake_sleepers(on_clock(self.now))
+                && self.machine.should_wake_sleepers()
             {
                 thread.resumes = thread.resumes.min(Some(woken + self.lateness(thread)));
             }
@@ -421,11 +421,6 @@ impl<'a> Game<'a> {
                     Some(step) => self.now + step + step / 8,
                     None => off_clock(time) + self.lateness(thread),
                 });
-                false
-            }
-            Wake::Check(serial) => {
-                self.observers.check(&mut self.machine, serial, self.now);
-                while self.machine.take_report().is_some() {}
                 false
             }
             Wake::Now(id, _) => {

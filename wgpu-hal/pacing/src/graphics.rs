@@ -34,8 +34,7 @@ pub trait GpuClock: Send + Sync {
 
     /// How the submit ended, if it did within `timeout`.
     ///
-    /// One thread waits for each submit in turn. Others may ask at the same time with no time-out,
-    /// so a submit can be asked for twice, and after a later one.
+    /// One thread waits for each submit in turn.
     fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason>;
 
     /// The thread that waits calls this before it ends.

@@ -36,7 +36,7 @@ pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{
     Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket, Wake,
 };
-pub use pacer::{LONGEST_SLEEP, Stage};
+pub use pacer::{LONGEST_SLEEP, Plan, Stage};
 pub use platform::Platform;
 pub use refresh::RefreshSource;
 pub use report::{Bottleneck, FrameReport, Summary};

@@ -55,6 +55,8 @@ pub enum Reason {
     StillQueued,
     /// The driver's sleep cost more of the frame rate than the budget allows.
     OverBudget,
+    /// The driver's sleep caused stutters or hitches.
+    Uneven,
     /// The driver listed an extension and then refused it, so the fork did without its additions.
     Refused,
     /// Reflex is not used in a 32-bit process.
@@ -98,6 +100,7 @@ impl fmt::Display for Reason {
             Self::SleepTimedOut => "the driver's sleep kept timing out",
             Self::StillQueued => "frames still queued under the driver's sleep",
             Self::OverBudget => "the driver's sleep cost more frame rate than the budget",
+            Self::Uneven => "the driver's sleep made frames uneven",
             Self::Refused => "the driver refused an extension that it lists",
             Self::ThirtyTwoBit => "Reflex is not used in a 32-bit process",
             Self::ForeignContext => "the GL context belongs to the application",

@@ -1,6 +1,7 @@
 //! Points and lengths on the pacer's clock. Both are signed, so a timestamp that runs backwards is
 //! a negative length and never a panic.
 
+use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 use std::time::Duration;
 
@@ -43,11 +44,6 @@ impl Span {
         self.max(Self::ZERO)
     }
 
-    /// Moves a running mean of about `memory` samples on by one.
-    pub(crate) fn approach(&mut self, sample: Self, memory: f64) {
-        *self += (sample - *self) * (1.0 / memory);
-    }
-
     /// This length as a `Duration`, or `None` if it is negative.
     pub fn duration(self) -> Option<Duration> {
         u64::try_from(self.0).ok().map(Duration::from_nanos)
@@ -78,6 +74,12 @@ arithmetic! {
     Sub sub: Time - Time = Span;
     Add add: Span + Span = Span;
     Sub sub: Span - Span = Span;
+}
+
+impl Sum for Span {
+    fn sum<I: Iterator<Item = Self>>(spans: I) -> Self {
+        spans.fold(Self::ZERO, Add::add)
+    }
 }
 
 impl AddAssign for Span {

@@ -10,7 +10,6 @@ mod shared;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use crate::capabilities::{Capabilities, FlipClock};
 use crate::csv_log::CsvLog;
@@ -125,16 +124,13 @@ impl<P: Platform> Engine<P> {
             let now = P::now();
             match machine.wake(ticket, now) {
                 Wake::At(time) => machine = P::sleep(&self.shared.changed, machine, time),
-                Wake::Check(serial) => {
-                    drop(machine);
-                    if let Ok(gpu) = &self.gpu {
-                        observers::time_submit(&self.shared, &**gpu, serial, Duration::ZERO);
-                    }
-                    machine = self.shared.lock();
-                }
                 Wake::Now(frame, markers) => {
-                    self.shared.settle(machine, now);
+                    let plan = machine.plan(frame);
+                    self.shared.settle(machine);
                     self.driver.send(markers);
+                    if let Some(plan) = plan {
+                        log::debug!("frame {} {plan}", frame.get());
+                    }
                     return frame;
                 }
             }

@@ -1,10 +1,7 @@
 //! The bodies of the two threads that wait on the GPU clock and on the display clock.
 
-use std::time::Duration;
-
 use super::shared::Shared;
 use crate::graphics::{DisplayClock, GpuClock};
-use crate::ids::Serial;
 use crate::machine::Machine;
 use crate::platform::Platform;
 use crate::slice::Slice;
@@ -13,23 +10,13 @@ use crate::slice::Slice;
 pub(super) fn observe_gpu<P: Platform>(shared: &Shared<P>, clock: &dyn GpuClock) {
     let next = |machine: &mut Machine, _| machine.next_submit();
     while let Some(serial) = shared.wait_for_work(&shared.submitted, next) {
-        time_submit(shared, clock, serial, Slice::LONGEST.timeout());
+        match clock.wait(serial, Slice::LONGEST.timeout()) {
+            Ok(Some(finish)) => shared.update(|machine, now| machine.finished(serial, finish, now)),
+            Ok(None) => {}
+            Err(reason) => shared.stand_down(reason),
+        }
     }
     clock.leave();
-}
-
-/// Tells the machine if a submit ends within `timeout`.
-pub(super) fn time_submit<P: Platform>(
-    shared: &Shared<P>,
-    clock: &dyn GpuClock,
-    serial: Serial,
-    timeout: Duration,
-) {
-    match clock.wait(serial, timeout) {
-        Ok(Some(finish)) => shared.update(|machine, now| machine.finished(serial, finish, now)),
-        Ok(None) => {}
-        Err(reason) => shared.stand_down(reason),
-    }
 }
 
 /// Times flips until the machine stands down. No answer here ends more than this clock: a device

@@ -38,18 +38,18 @@ impl<P: Platform> Shared<P> {
         let mut machine = self.lock();
         let now = P::now();
         let result = event(&mut machine, now);
-        self.settle(machine, now);
+        self.settle(machine);
         result
     }
 
     /// Does what the machine asks for after an event.
-    pub fn settle(&self, mut machine: P::Guard<'_, Machine>, now: Time) {
+    pub fn settle(&self, mut machine: P::Guard<'_, Machine>) {
         while let Some(report) = machine.take_report() {
             if let Some(log) = &*P::lock(&self.log) {
                 log.push(report);
             }
         }
-        let wake = machine.should_wake_sleepers(now);
+        let wake = machine.should_wake_sleepers();
         drop(machine);
         if wake {
             P::notify(&self.changed);

@@ -48,6 +48,6 @@ impl Machine {
     /// The application begins frames itself from now on. Returns the fork's frame and its stage.
     pub fn stop_automatic(&mut self) -> Option<(FrameId, Stage)> {
         let frame = self.automatic.take()?.open?;
-        Some((frame, self.pacer.stage(frame)))
+        Some((frame, self.pacer.in_flight.stage(frame)))
     }
 }

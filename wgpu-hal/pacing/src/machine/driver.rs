@@ -77,7 +77,8 @@ impl Machine {
             interval: self
                 .settings
                 .frame_limit
-                .filter(|_| sleeps)
+                // The driver would not catch up after a long frame, as the display allows.
+                .filter(|&limit| sleeps && !self.pacer.display_keeps(limit.into()))
                 .unwrap_or_default(),
         };
         let paced = self.driver_swapchain().ok().filter(|_| self.in_use);
@@ -93,7 +94,7 @@ impl Machine {
     }
 
     fn is_trying_without_driver(&self) -> bool {
-        self.settings.backend.is_none() && self.pacer.is_trying_without_driver()
+        self.settings.backend.is_none() && self.pacer.is_on_trial()
     }
 
     /// The driver's sleep for `ticket` has ended, or has run into that deadline.

@@ -18,7 +18,7 @@ pub use windows::{PresentMode, Swapchain};
 use crate::capabilities::{Capabilities, FlipClock};
 use crate::graphics::{Finish, Marker};
 use crate::ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
-use crate::pacer::{Output, Pacer, Request, Sleeper, Stage};
+use crate::pacer::{Output, Pacer, Plan, Request, Sleeper, Stage};
 use crate::refresh::{Refresh, RefreshSource};
 use crate::report::{FrameReport, History, Summary};
 use crate::settings::{Backend, Mode, Settings};
@@ -82,7 +82,7 @@ impl Machine {
             sleepers: Sleepers::default(),
             serial: Serial::default(),
             tags: Tags::default(),
-            pacer: Pacer::new(),
+            pacer: Pacer::new(settings.budget),
             windows: Windows::default(),
             flips: Flips::default(),
             told: None,
@@ -99,6 +99,7 @@ impl Machine {
         let before = self.settings;
         change(&mut self.settings);
         self.in_use = true;
+        self.pacer.set_budget(self.settings.budget);
         // Choosing another back end gives a driver that has failed a new chance.
         if self.settings.backend != before.backend {
             self.driver_trouble = self.support.reflex.err();
@@ -133,6 +134,7 @@ impl Machine {
             self.flips.forget();
             self.told = None;
             self.pacer.window_changed();
+            self.pacer.tell_refresh(self.hint);
         }
         result
     }
@@ -167,7 +169,7 @@ impl Machine {
 
     /// The report of the oldest frame that is through.
     pub fn take_report(&mut self) -> Option<FrameReport> {
-        let report = self.pacer.take_report(self.created, self.settings.budget)?;
+        let report = self.pacer.take_report(self.created)?;
         self.history.push(report);
         Some(report)
     }
@@ -199,7 +201,7 @@ impl Machine {
     /// Their means.
     pub fn summary(&self) -> Summary {
         self.history
-            .summary(self.pacer.cost(), self.told.or(self.hint))
+            .summary(self.pacer.cost(), self.pacer.refresh())
     }
 }
 
@@ -209,28 +211,21 @@ impl Machine {
     pub fn request(&mut self, caller: Caller, now: Time) -> Ticket {
         self.in_use = true;
         self.windows.requester = Some(caller);
-        self.pacer.request(now);
+        self.windows.takes_part(caller);
+        self.pacer.in_flight.request(now);
         self.sleepers.join(now)
     }
 
     /// That thread is awake. Its frame begins, or it learns how long to sleep.
     pub fn wake(&mut self, ticket: Ticket, now: Time) -> Wake {
         let place = self.sleepers.place(ticket);
-        let request = self.request_at(place);
-        let answer = self.pacer.answer(request, now);
-        let sleeper = &mut self.sleepers.line[place];
-        if answer.wake > now {
-            let overdue = self.pacer.oldest_pending().filter(|_| answer.overdue);
-            let unchecked = overdue.filter(|&serial| sleeper.checked != Some(serial));
-            sleeper.checked = unchecked;
-            if let Some(serial) = unchecked {
-                return Wake::Check(serial);
-            }
-            sleeper.alarm = Some(answer.wake);
-            return Wake::At(answer.wake);
+        let plan = self.pacer.plan(self.request_at(place));
+        if plan.wake > now {
+            self.sleepers.line[place].alarm = Some(plan.wake);
+            return Wake::At(plan.wake);
         }
         let alarm = self.sleepers.line.remove(place).alarm;
-        let frame = self.pacer.begin(request, answer, alarm, now);
+        let frame = self.pacer.begin(plan, alarm, now);
         if self.inert.is_none() {
             self.paced_frames += 1;
             self.slept += (now - ticket.called).duration().unwrap_or_default();
@@ -240,13 +235,13 @@ impl Machine {
     }
 
     /// Whether the latest events have brought a sleeping thread's time forward.
-    pub fn should_wake_sleepers(&self, now: Time) -> bool {
+    pub fn should_wake_sleepers(&self) -> bool {
         self.sleepers
             .line
             .iter()
             .enumerate()
             .any(|(place, sleeper)| {
-                let wake = || self.pacer.answer(self.request_at(place), now).wake;
+                let wake = || self.pacer.plan(self.request_at(place)).wake;
                 sleeper.alarm.is_some_and(|alarm| wake() < alarm)
             })
     }
@@ -263,7 +258,7 @@ impl Machine {
                 false => Sleeper::Pacer,
             },
             // A driver may ignore the limit, so ours holds also after its sleep.
-            interval: self.limit() * f64::from(self.inert.is_none()),
+            limit: self.inert.map_or(self.limit(), |_| Span::ZERO),
             ahead: place,
             first_ahead: sleeper.first_ahead,
         }
@@ -283,6 +278,7 @@ impl Machine {
     ) -> Option<Markers> {
         if stage == Stage::Rendering {
             self.windows.renderer = Some(caller);
+            self.windows.takes_part(caller);
         }
         let before = self.pacer.advance(frame, stage, now)?;
         if stage >= Stage::Presented {
@@ -296,33 +292,44 @@ impl Machine {
         self.pacer.resume(frame, now);
     }
 
+    /// Why a frame woke when it did.
+    pub fn plan(&self, frame: FrameId) -> Option<Plan> {
+        self.pacer.in_flight.plan(frame)
+    }
+
     /// A frame's step and its expected display time. They change only with [`Self::resume`].
     pub fn timing(&self, frame: FrameId) -> Option<FrameTiming> {
-        self.pacer.timing(frame)
+        self.pacer.in_flight.timing(frame)
     }
 
     /// The game animates `frame` by its [`FrameTiming::delta`], and not by a clock of its own.
     pub fn steps_by_delta(&mut self, frame: FrameId) {
-        self.pacer.steps_by_delta(frame);
+        self.pacer.in_flight.steps_by_delta(frame);
     }
 
     /// A frame's input holds a click. That counts only while it is simulating.
     pub fn trigger_flash(&self, frame: FrameId) -> Option<Markers> {
-        let simulating = self.pacer.stage(frame) == Stage::Simulating;
+        let simulating = self.pacer.in_flight.stage(frame) == Stage::Simulating;
         (self.markers(frame, &[Marker::TriggerFlash])).filter(|_| simulating)
     }
 
     /// A submit is about to be made. `their_tag` is one that the application has chained itself.
     pub fn plan_submit(&mut self, their_tag: Option<u64>, caller: Caller, now: Time) -> SubmitPlan {
+        let owner = self.pacer.in_flight.owner();
+        let renders = owner.is_some_and(|id| self.pacer.in_flight.stage(id) >= Stage::Rendering);
+        let marks_rendering = self.automatic.is_none() && self.windows.renderer.is_some();
+        if owner.is_none() || (marks_rendering && !renders) {
+            self.windows.submits_outside_frames(caller);
+        }
         let apart = self.windows.is_apart(caller);
-        let frame = self.pacer.owner().filter(|_| !apart);
+        let frame = self.pacer.in_flight.owner().filter(|_| !apart);
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
         let automatic = automatic.filter(|_| !apart);
         let markers =
             automatic.and_then(|frame| self.advance(frame, Stage::Rendering, caller, now));
         let tagged = self.settings.explicit_attribution && self.support.reflex.is_ok();
         // Between frames, work counts towards the next one, as it does with no tags.
-        let wanted = tagged.then(|| frame.unwrap_or(self.pacer.newest().next()));
+        let wanted = tagged.then(|| frame.unwrap_or(self.pacer.in_flight.newest.next()));
         self.serial.0 += 1;
         SubmitPlan {
             serial: self.serial,
@@ -336,8 +343,8 @@ impl Machine {
     /// The driver has accepted that submit.
     pub fn submitted(&mut self, plan: &SubmitPlan, now: Time) {
         match self.inert.or(self.support.software_pacer.err()) {
-            None => (self.pacer).submitted(plan.frame, plan.serial, plan.start, now),
-            Some(_) => self.pacer.submitted_untimed(plan.frame, plan.start, now),
+            None => (self.pacer.in_flight).submitted(plan.frame, plan.serial, plan.start, now),
+            Some(_) => _ = self.pacer.in_flight.called(plan.frame, plan.start, now),
         }
     }
 
@@ -347,8 +354,14 @@ impl Machine {
         if self.windows.is_pacing(swapchain) {
             self.pacer.acquired(start, now);
         } else if !self.windows.is_apart(caller) {
-            self.pacer.waited(start, now);
+            self.waited(start, now);
         }
+    }
+
+    /// A call for a window other than the pacing one lasted from `start` to `end`.
+    fn waited(&mut self, start: Time, end: Time) {
+        let frames = &mut self.pacer.in_flight;
+        frames.waited(frames.owner(), start, end);
     }
 
     /// A present is about to be made.
@@ -359,8 +372,8 @@ impl Machine {
         now: Time,
     ) -> PresentPlan {
         let pacing = self.change_windows(|windows| windows.presenting(swapchain, caller, now));
-        let frame = (self.pacer.owner())
-            .filter(|&frame| pacing && self.pacer.stage(frame) < Stage::Presented);
+        let frame = (self.pacer.in_flight.owner())
+            .filter(|&frame| pacing && self.pacer.in_flight.stage(frame) < Stage::Presented);
         PresentPlan {
             markers: match pacing {
                 true => frame.and_then(|frame| self.advance(frame, Stage::Presented, caller, now)),
@@ -387,7 +400,7 @@ impl Machine {
         let pacing = (self.windows.pacing()).filter(|pacing| pacing.id == plan.swapchain);
         let Some((frame, swapchain)) = plan.frame.zip(pacing) else {
             if !plan.apart {
-                self.pacer.waited(plan.start, now);
+                self.waited(plan.start, now);
             }
             let end = self.out_of_band(plan.swapchain, &[Marker::OutOfBandPresentEnd]);
             return end.filter(|_| !plan.pacing && plan.markers.is_some());
@@ -407,16 +420,7 @@ impl Machine {
         let fifo = swapchain.mode.queues() && self.inert.is_none();
         let timed = fifo && awaited.is_some_and(|awaited| self.flips.watch(awaited, now));
         let images = swapchain.images;
-        (self.pacer).presented(
-            frame,
-            Output {
-                fifo,
-                timed,
-                images,
-            },
-            plan.start,
-            now,
-        );
+        (self.pacer).presented(frame, Output { fifo, images }, timed, plan.start, now);
         self.markers(frame, &[Marker::PresentEnd])
     }
 }
@@ -425,7 +429,7 @@ impl Machine {
 impl Machine {
     /// The submit that the GPU will finish next.
     pub fn next_submit(&self) -> Option<Serial> {
-        self.pacer.oldest_pending()
+        self.pacer.in_flight.oldest_pending()
     }
 
     /// The GPU has finished every submit up to `serial`.
@@ -437,14 +441,15 @@ impl Machine {
     pub fn await_flip(&mut self, now: Time) -> Option<Awaited> {
         let waits = self.windows.pacing()?.clock == FlipClock::PresentWait;
         let head = self.flips.head().filter(|_| waits)?;
-        self.flips.waiting(self.pacer.is_drawing(head.frame), now);
+        self.flips
+            .waiting(self.pacer.in_flight.is_drawing(head.frame), now);
         Some(head)
     }
 
     /// The driver has told when a present was shown. `None` if it does not know, or it never was.
     pub fn flip_timed(&mut self, swapchain: SwapchainId, id: PresentId, at: Option<Time>) {
         if let Some(frame) = self.flips.told(swapchain, id) {
-            self.pacer.flipped(frame, at);
+            self.pacer.in_flight.flipped(frame, at);
         }
     }
 
@@ -452,6 +457,7 @@ impl Machine {
     pub fn refresh_told(&mut self, swapchain: SwapchainId, period: Option<Span>) {
         if self.windows.is_pacing(swapchain) {
             self.told = period.and_then(|period| Refresh::new(period, RefreshSource::Driver));
+            self.pacer.tell_refresh(self.told.or(self.hint));
         }
     }
 
@@ -460,6 +466,7 @@ impl Machine {
         let period = hz.and_then(|hz| Duration::try_from_secs_f64(1.0 / hz).ok());
         self.hint =
             period.and_then(|period| Refresh::new(period.into(), RefreshSource::Application));
+        self.pacer.tell_refresh(self.told.or(self.hint));
     }
 
     /// That wait has ended: with the flip, with a time-out, or with an error.
@@ -472,7 +479,7 @@ impl Machine {
             self.pacer.flips_lost();
         } else if flipped == Ok(true) {
             self.flips.arrived();
-            self.pacer.flipped(present.frame, Some(now));
+            self.pacer.in_flight.flipped(present.frame, Some(now));
         }
     }
 }

@@ -44,9 +44,6 @@ pub(super) fn markers_between(before: Stage, after: Stage) -> &'static [Marker] 
 pub enum Wake {
     /// Sleep until then, or until woken, and ask again.
     At(Time),
-    /// Ask the GPU clock about this submit without waiting, and then ask again. The thread that
-    /// waits for it may itself be waiting for a core.
-    Check(Serial),
     /// Send the markers and start.
     Now(FrameId, Option<Markers>),
 }

@@ -1,6 +1,5 @@
 //! The threads that are waiting for a frame, in the order they asked.
 
-use crate::ids::Serial;
 use crate::time::Time;
 
 /// Room for more threads than an engine begins frames on, so that a warm frame allocates nothing.
@@ -23,8 +22,6 @@ pub(super) struct Sleeper {
     pub driver_paced: bool,
     /// How many threads were in line before it when it came.
     pub first_ahead: usize,
-    /// The submit that it has just asked the GPU clock about.
-    pub checked: Option<Serial>,
 }
 
 #[derive(Default)]
@@ -45,7 +42,6 @@ impl Sleepers {
             alarm: None,
             driver_paced: false,
             first_ahead: self.line.len(),
-            checked: None,
         });
         ticket
     }

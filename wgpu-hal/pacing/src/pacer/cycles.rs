@@ -39,15 +39,6 @@ impl Cycles {
         }
     }
 
-    /// The mean of the samples that it remembers.
-    pub fn level(&self) -> Span {
-        Span::millis(1) * f64::from(self.samples.iter().sum::<f32>() / self.samples.len() as f32)
-    }
-
-    pub fn is_found(&self) -> bool {
-        self.best > 0
-    }
-
     /// The time of the frame that is so far `ahead` of the newest sample, if there is a cycle.
     pub fn at(&self, ahead: u64) -> Option<Span> {
         let into_cycle = ahead.checked_rem(self.best as u64)? as usize;

@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 
-use super::frame::{Flip, Frame, LONGEST_BUSY_CALL, Plan, Stage};
+use super::frame::{Flip, Frame, SHORTEST_WAIT, Stage};
 use super::gpu::Gpu;
+use super::request::Plan;
 use crate::graphics::Finish;
 use crate::ids::{FrameId, Serial};
 use crate::time::{Span, Time};
+use crate::timing::FrameTiming;
 
 /// More frames than any engine keeps in flight. Beyond it the oldest is given up.
 const MAX_FRAMES: usize = 32;
@@ -23,15 +25,15 @@ struct Submit {
     blocked: Span,
 }
 
-pub(super) struct InFlight {
+pub(crate) struct InFlight {
     /// Oldest first, with consecutive ids.
-    pub frames: VecDeque<Frame>,
+    pub(super) frames: VecDeque<Frame>,
     submits: VecDeque<Submit>,
     pub newest: FrameId,
     newest_wake: Option<Time>,
-    pub gpu: Gpu,
-    /// The longest submit of no frame since the GPU last worked on a frame.
-    others: Span,
+    /// The newest frame that has been learnt from.
+    learnt: FrameId,
+    pub(super) gpu: Gpu,
 }
 
 impl InFlight {
@@ -41,22 +43,68 @@ impl InFlight {
             submits: VecDeque::with_capacity(MAX_SUBMITS),
             newest: FrameId::NONE,
             newest_wake: None,
-            gpu: Gpu::new(),
-            others: Span::ZERO,
+            learnt: FrameId::NONE,
+            gpu: Gpu::default(),
         }
     }
 
-    pub fn get(&mut self, id: FrameId) -> Option<&mut Frame> {
+    pub(super) fn get(&mut self, id: FrameId) -> Option<&mut Frame> {
         let index = id.get().checked_sub(self.frames.front()?.id.get())?;
         self.frames.get_mut(usize::try_from(index).ok()?)
     }
 
-    pub fn begin(&mut self, called: Time, wake: Time, plan: Plan) -> FrameId {
+    fn find(&self, id: FrameId) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.id == id)
+    }
+
+    /// How far a frame has come.
+    pub fn stage(&self, id: FrameId) -> Stage {
+        self.find(id).map_or(Stage::Ended, |frame| frame.stage)
+    }
+
+    /// Whether the GPU has work of this frame left.
+    pub fn is_drawing(&self, id: FrameId) -> bool {
+        self.find(id).is_some_and(|frame| frame.pending > 0)
+    }
+
+    /// Why a frame woke when it did.
+    pub fn plan(&self, id: FrameId) -> Option<Plan> {
+        self.find(id).map(|frame| frame.plan)
+    }
+
+    /// A frame's step and its expected display time.
+    pub fn timing(&self, id: FrameId) -> Option<FrameTiming> {
+        self.find(id).map(Frame::timing)
+    }
+
+    /// The game animates that frame by its step.
+    pub fn steps_by_delta(&mut self, id: FrameId) {
+        if let Some(frame) = self.get(id) {
+            frame.is_stepped = true;
+        }
+    }
+
+    /// The application asks for a frame.
+    pub fn request(&mut self, now: Time) {
+        if let Some(frame) = self.frames.back_mut() {
+            frame.next_called.get_or_insert(now);
+        }
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        plan: Plan,
+        slept: Span,
+        overslept: Span,
+        wake: Time,
+    ) -> FrameId {
         self.newest = self.newest.next();
         self.frames.push_back(Frame {
             id: self.newest,
-            called,
             wake,
+            sleep: wake - plan.request.called,
+            slept,
+            overslept,
             plan,
             interval: self
                 .newest_wake
@@ -67,19 +115,16 @@ impl InFlight {
         self.newest
     }
 
-    /// A frame that has only waited for input starts its work. Says whether it was simulating.
-    pub fn resume(&mut self, id: FrameId, now: Time) -> bool {
+    /// A frame that has only waited for input starts its work. Returns it if it is the newest, and
+    /// that wait was a real one.
+    pub(super) fn resume(&mut self, id: FrameId, now: Time) -> Option<Frame> {
         let unused = |frame: &&mut Frame| frame.stage == Stage::Simulating && frame.submits == 0;
-        let Some(frame) = self.get(id).filter(unused) else {
-            return false;
-        };
-        let idle = now - frame.wake;
-        (frame.called, frame.wake) = (frame.called + idle, now);
-        frame.idled |= idle > SHORTEST_IDLE;
-        if id == self.newest {
-            self.newest_wake = Some(now);
-        }
-        true
+        let is_newest = id == self.newest;
+        let frame = self.get(id).filter(unused)?;
+        let idle = now - std::mem::replace(&mut frame.wake, now);
+        let frame = Some(*frame).filter(|_| is_newest)?;
+        self.newest_wake = Some(now);
+        (idle > SHORTEST_IDLE).then_some(frame)
     }
 
     /// The frame that a submit or present made now belongs to: the oldest that is rendering, else
@@ -95,7 +140,7 @@ impl InFlight {
     }
 
     /// Moves a frame on to `stage` and returns where it was, unless it had already come that far.
-    pub fn advance(&mut self, id: FrameId, stage: Stage, now: Time) -> Option<Stage> {
+    pub(super) fn advance(&mut self, id: FrameId, stage: Stage, now: Time) -> Option<Stage> {
         let frame = self.get(id).filter(|frame| frame.stage < stage)?;
         let before = std::mem::replace(&mut frame.stage, stage);
         match stage {
@@ -119,16 +164,11 @@ impl InFlight {
         Some(before)
     }
 
-    /// Books a driver call's waiting time, and returns it.
-    pub fn blocked(&mut self, frame: Option<FrameId>, start: Time, end: Time) -> Span {
-        let blocked = (end - start - LONGEST_BUSY_CALL).or_zero();
+    /// Books the waiting in a driver call that is not for the pacing window's image.
+    pub fn waited(&mut self, frame: Option<FrameId>, start: Time, end: Time) {
         if let Some(frame) = frame.and_then(|id| self.get(id)) {
-            frame.blocked += blocked;
-            if frame.started().is_none() {
-                frame.blocked_simulating = frame.blocked;
-            }
+            frame.waited((end - start - SHORTEST_WAIT).or_zero());
         }
-        blocked
     }
 
     /// Books the CPU's side of a submit, and returns how long its frame had been blocked before it.
@@ -137,13 +177,14 @@ impl InFlight {
             return Span::ZERO;
         };
         frame.first_submit.get_or_insert(start);
-        frame.last_call = Some(end);
+        (frame.last_submit, frame.last_call) = (Some(start), Some(end));
         frame.submits += 1;
         let before = frame.blocked;
-        self.blocked(id, start, end);
+        self.waited(id, start, end);
         before
     }
 
+    /// Books a submit that the GPU clock will time.
     pub fn submitted(&mut self, id: Option<FrameId>, serial: Serial, at: Time, end: Time) {
         let blocked = self.called(id, at, end);
         if self.submits.len() < MAX_SUBMITS {
@@ -159,35 +200,28 @@ impl InFlight {
         }
     }
 
+    /// The submit that the GPU will finish next.
     pub fn oldest_pending(&self) -> Option<Serial> {
         self.submits.front().map(|submit| submit.serial)
     }
 
-    /// When the oldest unfinished submit of `frame` arrived at the GPU.
-    pub fn pending_since(&self, frame: FrameId) -> Option<Time> {
-        let submit = self.submits.iter().find(|s| s.frame == Some(frame))?;
-        Some(submit.at + self.gpu.way)
-    }
-
     /// Every submit up to `serial` was found finished at `now`, and that one as `finish` says.
-    pub fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
+    pub(super) fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {
             let (id, blocked) = (submit.frame, submit.blocked);
             let ran = self.gpu.finished(submit.at, finish, now);
             self.submits.pop_front();
-            let others = std::mem::take(&mut self.others);
             let Some(frame) = id.and_then(|id| self.get(id)) else {
-                self.others = others.max(ran.end - ran.start);
                 continue;
             };
             let work = &mut frame.gpu;
             if work.ready.is_none() {
-                (work.free, work.start) = (ran.free, ran.start);
+                work.start = ran.start;
             }
+            work.begun = work.begun.max(ran.arrived - work.busy);
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
-            work.stamped += u32::from(finish != Finish::Seen);
+            work.stamped = finish != Finish::Seen;
             work.busy += ran.end - ran.start;
-            work.longest_other = work.longest_other.max(others);
             (work.end, work.seen) = (ran.end, ran.seen);
             frame.pending -= 1;
         }
@@ -203,8 +237,16 @@ impl InFlight {
         }
     }
 
+    /// Each frame once, in order, when the CPU and the GPU are through with it.
+    pub(super) fn next_to_learn(&mut self) -> Option<Frame> {
+        let next = self.frames.iter().find(|frame| frame.id > self.learnt);
+        let frame = next.filter(|frame| frame.is_over())?;
+        self.learnt = frame.id;
+        Some(*frame)
+    }
+
     /// Takes out the oldest frame once nothing more will be learnt about it.
-    pub fn retire(&mut self) -> Option<Frame> {
+    pub(super) fn retire(&mut self) -> Option<Frame> {
         let oldest = self.frames.front()?;
         let complete = oldest.is_over() && oldest.flip != Flip::Awaited;
         (complete || self.frames.len() > MAX_FRAMES)

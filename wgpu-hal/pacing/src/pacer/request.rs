@@ -1,5 +1,8 @@
-//! What the pacer is asked for one frame, and what it answers.
+//! What the pacer is asked for one frame, and what it plans for it.
 
+use std::fmt;
+
+use super::display::Aim;
 use crate::time::{Span, Time};
 
 /// No sleep is longer than this, unless the frame limit is.
@@ -20,21 +23,64 @@ pub(crate) struct Request {
     pub called: Time,
     pub sleeper: Sleeper,
     /// The shortest interval between frames. Zero for no limit.
-    pub interval: Span,
+    pub limit: Span,
     /// How many other threads' frames come before it: now, and when it was asked for.
     pub ahead: usize,
     pub first_ahead: usize,
 }
 
-/// When a frame should wake.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Answer {
-    pub wake: Time,
-    /// Whether that counts on a submit which may have ended unseen.
-    pub overdue: bool,
-    /// The frame limit's time, and our pacing's, which holds only if the pacer is the sleeper.
-    pub(super) limit: Time,
-    pub(super) paced: Time,
-    pub(super) just_in_time: Option<Time>,
-    pub(super) aimed: bool,
+/// When a frame should wake, and why. It prints as a sentence for the debug log.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plan {
+    pub(crate) wake: Time,
+    pub(super) request: Request,
+    /// When it would wake with no pacing: at once, or at the frame limit.
+    pub(super) unpaced: Time,
+    /// In a loop that a queue holds back: when it would be just in time, and how much earlier it is.
+    pub(super) queue: Option<(Time, Span)>,
+    /// Whether it runs unpaced, to measure the cost.
+    pub(super) in_trial: bool,
+    pub(super) aim: Option<Aim>,
+}
+
+impl Plan {
+    /// How much later than `wake` our own pacing would start the frame, once it had settled.
+    pub(super) fn surplus(&self, wake: Time) -> Span {
+        let queue = self.queue.map(|(time, margin)| time - margin);
+        let ideal = queue.max(self.aim.map(|aim| aim.ideal));
+        ideal.map_or(Span::ZERO, |ideal| (ideal - wake).or_zero())
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let millis = |span: Span| span / Span::millis(1);
+        let slept = millis(self.wake - self.request.called);
+        match (self.request.sleeper, self.queue, self.aim) {
+            _ if self.in_trial => write!(f, "ran unpaced, to measure what pacing costs"),
+            (Sleeper::Driver, ..) => write!(f, "woke when the driver let it"),
+            _ if slept <= 0.0 => write!(f, "did not sleep: it had no queue to keep out of"),
+            _ if self.wake == self.unpaced => write!(f, "slept {slept:.2} ms for the frame limit"),
+            (_, _, Some(aim)) if aim.start == self.wake => {
+                let lead = millis(aim.flip - aim.start);
+                let why = if aim.testing {
+                    ", early, to test the refresh rate"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "slept {slept:.2} ms, until {lead:.2} ms before its flip{why}"
+                )
+            }
+            (_, Some((time, _)), _) => {
+                let margin = millis(time - self.wake);
+                write!(
+                    f,
+                    "slept {slept:.2} ms, to be {margin:.2} ms early for the GPU or the render thread"
+                )
+            }
+            _ => write!(f, "slept {slept:.2} ms, which is the longest allowed"),
+        }
+    }
 }

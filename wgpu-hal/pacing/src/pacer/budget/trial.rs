@@ -1,0 +1,119 @@
+//! Short spells with no pacing, which show what sleeping costs beyond the gaps that can be seen.
+//!
+//! Part of a frame's time on the GPU may be unexplained: other threads and programs work there, and
+//! with no timestamps all of it is. If that part is shorter in a trial, sleeping had lengthened it.
+
+use crate::pacer::stats::Window;
+use crate::time::Span;
+
+/// Frames that are compared, on each side.
+const COMPARED: usize = 16;
+/// Paced frames between two trials, at first and at most.
+const FIRST_REST: u32 = 24;
+const LONGEST_REST: u32 = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Phase {
+    /// So many paced frames have been seen.
+    Resting(u32),
+    /// So many more unpaced ones are needed to fill the queue.
+    Filling(u32),
+    Comparing,
+}
+
+pub(super) struct Trials {
+    phase: Phase,
+    rest: u32,
+    paced: Window<Span, COMPARED>,
+    unpaced: Window<Span, COMPARED>,
+    /// What each of the trials with today's `extra` found, and that figure's variance in ms².
+    found: Window<(Span, f64), 16>,
+    /// The cost of each paced frame that they show.
+    pub hidden: Span,
+    /// The margin that keeps that cost down.
+    pub extra: Span,
+}
+
+fn mean_and_variance(samples: &Window<Span, COMPARED>) -> (Span, f64) {
+    let count = samples.len() as f64;
+    let mean = samples.iter().copied().sum::<Span>() * (1.0 / count);
+    let squares = samples
+        .iter()
+        .map(|&x| ((x - mean) / Span::millis(1)).powi(2));
+    (mean, squares.sum::<f64>() / count / count)
+}
+
+impl Trials {
+    pub fn new() -> Self {
+        Self {
+            phase: Phase::Resting(0),
+            rest: FIRST_REST,
+            paced: Window::default(),
+            unpaced: Window::default(),
+            found: Window::default(),
+            hidden: Span::ZERO,
+            extra: Span::ZERO,
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        !matches!(self.phase, Phase::Resting(_))
+    }
+
+    /// The load has changed, so what was found may no longer hold.
+    pub fn start_over(&mut self, interval: Span) {
+        (self.phase, self.rest) = (Phase::Resting(0), FIRST_REST);
+        (self.hidden, self.extra) = (Span::ZERO, self.extra.min(interval));
+        self.found.keep_newest(0);
+    }
+
+    /// Learns from a frame. A cost of `slight` a frame is not worth a trial. The queue takes
+    /// `to_fill` frames to fill.
+    pub fn learn(&mut self, unexplained: Span, in_trial: bool, slight: Span, to_fill: u32) {
+        self.phase = match self.phase {
+            Phase::Resting(_) if in_trial => self.phase,
+            Phase::Resting(frames) => {
+                self.paced.push(unexplained);
+                match frames >= self.rest {
+                    false => Phase::Resting(frames + 1),
+                    true if mean_and_variance(&self.paced).0.max(self.extra) <= slight => {
+                        self.hidden = Span::ZERO;
+                        self.phase
+                    }
+                    true => Phase::Filling(to_fill),
+                }
+            }
+            _ if !in_trial => self.phase,
+            Phase::Filling(0) => Phase::Comparing,
+            Phase::Filling(frames) => Phase::Filling(frames - 1),
+            Phase::Comparing => {
+                self.unpaced.push(unexplained);
+                if !self.unpaced.is_full() {
+                    return;
+                }
+                self.conclude(slight);
+                Phase::Resting(0)
+            }
+        };
+    }
+
+    fn conclude(&mut self, slight: Span) {
+        let [paced, unpaced] = [&self.paced, &self.unpaced].map(mean_and_variance);
+        self.unpaced.keep_newest(0);
+        self.found.push((paced.0 - unpaced.0, paced.1 + unpaced.1));
+        let share = 1.0 / self.found.len() as f64;
+        let cost = self.found.iter().map(|trial| trial.0).sum::<Span>() * share;
+        let variance = self.found.iter().map(|trial| trial.1).sum::<f64>();
+        let doubt = Span::millis(1) * (variance.sqrt() * share);
+        self.hidden = (cost - doubt).or_zero();
+        if cost - doubt * 1.5 > slight {
+            (self.extra, self.rest) = (self.extra * 1.5 + cost, FIRST_REST);
+            self.found.keep_newest(0);
+        } else if cost + doubt < slight * 2.0 {
+            self.extra = (self.extra - slight).or_zero();
+            self.rest = (self.rest * 8).min(LONGEST_REST);
+        } else {
+            self.rest = (self.rest * 3 / 2).min(LONGEST_REST);
+        }
+    }
+}

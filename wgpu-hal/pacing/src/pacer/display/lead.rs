@@ -1,0 +1,113 @@
+//! How long before its flip a frame starts: the time that frames need, and the compositor's.
+
+use crate::budget::Budget;
+use crate::pacer::frame::Frame;
+use crate::pacer::pipeline::{Pipeline, Stages};
+use crate::pacer::stats::{Mean, Window};
+use crate::time::{Span, Time};
+
+/// The longest need in each such stretch is remembered, for a minute.
+const STRETCH: Span = Span::millis(500);
+const STRETCHES: usize = 122;
+/// Covers what no need shows, such as a flip that was seen a little late.
+const SPARE: Span = Span::micros(500);
+/// So many frames in a row that are slower than the display are another scene, such as loading.
+const OTHER_SCENE: u32 = 8;
+
+/// The time from a frame's planned start until it is ready to be shown.
+#[derive(Default)]
+pub(super) struct Need {
+    /// The longest to allow for.
+    pub time: Span,
+    pub usual: Mean<64>,
+    longest: Window<Span, STRETCHES>,
+    stretch_ends: Time,
+    /// The frames so far, had they started evenly, up to the start that is next.
+    pipeline: Pipeline,
+    start: Time,
+    slow_frames: u32,
+}
+
+impl Need {
+    /// Learns from a frame that was `ready` then. A full swapchain `covers` so long a need.
+    pub fn learn(
+        &mut self,
+        frame: &Frame,
+        stages: &Stages,
+        ready: Time,
+        interval: Span,
+        covers: Span,
+        budget: Budget,
+    ) {
+        // A long frame delays those after it too. Passing them through a pipeline of our own shows
+        // by how much, whether or not the real ones waited for the display.
+        self.pipeline = self.pipeline.pass(self.start + frame.overslept, stages);
+        let mut need = self.pipeline.gpu - self.start + (ready - frame.gpu.end);
+        self.start = (self.start + interval).max(self.pipeline.gpu - covers.max(stages.floor()));
+        if frame.slept > Span::ZERO {
+            need = need.max(ready - frame.wake + frame.overslept - frame.blocked_for_images);
+        }
+        self.usual.add(need);
+        self.slow_frames = match stages.busiest() > interval {
+            true => self.slow_frames + 1,
+            false => 0,
+        };
+        if self.slow_frames >= OTHER_SCENE {
+            self.forget();
+        }
+        match self.longest.newest() {
+            Some(longest) if frame.wake < self.stretch_ends && need <= *longest => return,
+            Some(longest) if frame.wake < self.stretch_ends => *longest = need,
+            _ => {
+                self.longest.push(need);
+                self.stretch_ends = frame.wake + STRETCH;
+            }
+        }
+        let ranked = |rank| self.longest.longest(rank, |&need| need);
+        // A lone hitch that no lead could have covered says nothing of the next frames.
+        let top = usize::from(ranked(0) > covers && self.longest.len() > 1);
+        // The further the longest needs are apart, the further the next may go beyond them.
+        let spread = ranked(top) - ranked((top + 7).min(self.longest.len() / 2).max(top));
+        self.time = ranked(top) + spread * (1.0 / (1.0 + budget.percent() / 3.0)) + SPARE;
+    }
+
+    pub fn forget(&mut self) {
+        self.longest.keep_newest(0);
+        self.pipeline = Pipeline::default();
+    }
+}
+
+/// How long before a flip the compositor stops taking frames for it.
+#[derive(Default)]
+pub(super) struct Deadline {
+    pub time: Span,
+    /// How long the latest frames waited for their flips.
+    waits: Window<Span, 64>,
+    last_miss: Option<Time>,
+}
+
+impl Deadline {
+    /// Two misses within this time are no accident.
+    const SOON: Span = Span::millis(2000);
+
+    pub fn shown(&mut self, waited: Span) {
+        self.waits.push(waited);
+    }
+
+    /// The shortest recent wait, which the deadline cannot be longer than.
+    pub fn at_most(&self) -> Span {
+        self.waits.iter().copied().min().unwrap_or_default()
+    }
+
+    /// A frame missed a flip for which it was `early`.
+    pub fn missed(&mut self, early: Span, period: Span, now: Time) {
+        if early < self.time {
+            return;
+        }
+        // If later frames than this have been shown, the compositor itself was probably late.
+        let before = self.last_miss.replace(now);
+        if early < self.at_most() || before.is_some_and(|before| now - before < Self::SOON) {
+            self.time = early + (period * 0.125).min(SPARE * 2.0) + early * 0.1;
+        }
+    }
+}

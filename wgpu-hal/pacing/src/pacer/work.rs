@@ -1,0 +1,241 @@
+//! Tells work from waiting: learns from finished frames how long each stage takes by itself.
+
+use super::forecast::Forecast;
+use super::frame::{Call, Frame, SHORTEST_WAIT, Stage};
+use super::in_flight::InFlight;
+use super::pipeline::{Pipeline, Stages};
+use super::stats::{Mean, Window};
+use crate::ids::FrameId;
+use crate::time::{Span, Time};
+
+/// No driver works longer than this in an acquire or a present.
+const LONGEST_CALL: Span = Span::millis(3);
+/// A thread that goes on this soon after an event was waiting for it.
+const BACK_TO_BACK: Span = Span::micros(200);
+/// Frames of hidden waiting before the first cut in the simulation's forecast. Each cut that goes
+/// too far idles the render thread briefly, and this keeps that under 0.3% of its time.
+const FRAMES_BEFORE_CUT: u32 = 12;
+
+/// How long the driver's own work in a call can be. What goes beyond is waiting.
+pub(super) struct CallWork([Span; 2]);
+
+impl Default for CallWork {
+    fn default() -> Self {
+        Self([SHORTEST_WAIT; 2])
+    }
+}
+
+impl CallWork {
+    /// How much of a call that `took` so long was waiting. A frame that has `slept` has no queue to
+    /// wait for, so its calls show the driver's work. The estimate settles where 1 in 20 is longer.
+    pub fn waiting(&mut self, call: Call, took: Span, slept: bool) -> Span {
+        let work = &mut self.0[call as usize];
+        let waited = (took - *work).or_zero();
+        if slept {
+            let step = if took > *work { 1.1 } else { 0.995 };
+            *work = (*work * step).clamp(SHORTEST_WAIT, LONGEST_CALL);
+        }
+        waited
+    }
+}
+
+/// What one frame took.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Took {
+    pub stages: Stages,
+    /// How much later it could have woken and been drawn as soon. Below zero, it left a gap.
+    pub slack: Span,
+    /// From the end of the frame before on the GPU to its own.
+    pub interval: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Work {
+    simulation: Forecast,
+    render: Forecast,
+    lead: Forecast,
+    gpu: Forecast,
+    /// The means of [`Stages::main`], [`Stages::queued`]'s two parts and [`Took::interval`].
+    main_mean: Mean<64>,
+    render_mean: Mean<64>,
+    gpu_mean: Mean<64>,
+    pub interval: Mean<64>,
+    /// The newest frame that drew something, and where it left the pipeline.
+    learnt: FrameId,
+    after: Pipeline,
+    pipelined: bool,
+    /// When it began to render, and when it made its last call.
+    started: Time,
+    last_call: Time,
+    /// From a frame's last call until its thread is free.
+    clean_up: Span,
+    /// When the last few frames were drawn.
+    drawn: Window<Time, 4>,
+    /// Frames in a row whose simulation time hid an unknown wait.
+    hidden_waits: u32,
+}
+
+impl Work {
+    /// Learns from a frame that is over, unless it drew nothing.
+    pub fn learn(&mut self, frame: &Frame) -> Option<Took> {
+        let (start, last_call, ready) = (frame.started()?, frame.last_call?, frame.gpu.ready?);
+        let (id, drawn) = (frame.id, frame.gpu.end);
+        let previous = self.drawn.back().copied().unwrap_or(frame.gpu.start);
+        let simulation = self.learn_simulation(frame, start);
+        let pipelined = frame.next_called.is_some_and(|called| called < last_call);
+        self.learn_clean_up(frame, start, last_call, pipelined);
+        let begun = frame.gpu.begun.max(previous).min(drawn);
+        let stages = Stages {
+            simulation,
+            render: last_call - start - frame.blocked_rendering() + self.clean_up,
+            lead: ready - start + frame.blocked_simulating,
+            gpu: (drawn - begun).max(frame.gpu.busy),
+            pipelined,
+        };
+        let before = Pipeline {
+            gpu: previous,
+            ..self.after
+        };
+        let took = Took {
+            stages,
+            slack: before.just_in_time(&stages) - frame.wake,
+            interval: drawn - previous,
+        };
+        // An end that a waiting thread saw may have been seen late.
+        let surely = match frame.gpu.stamped {
+            true => drawn,
+            false => drawn.min(begun + self.gpu.at_most(id)),
+        };
+        self.after = Pipeline {
+            main: Time::LONG_AGO,
+            renderer: frame.end.unwrap_or(last_call),
+            gpu: surely,
+        };
+        (self.learnt, self.pipelined) = (id, pipelined);
+        (self.started, self.last_call) = (start, last_call);
+        self.drawn.push(drawn);
+        self.render.observe(id, stages.render);
+        self.lead.observe(id, stages.lead);
+        self.gpu.observe(id, stages.gpu);
+        self.main_mean.add(stages.main());
+        self.render_mean.add(stages.render);
+        self.gpu_mean.add(stages.gpu);
+        self.interval.add(took.interval);
+        Some(took)
+    }
+
+    fn learn_clean_up(&mut self, frame: &Frame, start: Time, last_call: Time, pipelined: bool) {
+        let free = self.after.renderer;
+        // A render thread may hold a frame that it has finished until the next one comes. So the
+        // time at which it lets go counts only if that is clearly before or after the next is ready.
+        let simulated = frame.simulation_end.or(frame.next_called);
+        let was_kept_waiting = simulated.is_some_and(|end| end + BACK_TO_BACK < free);
+        self.clean_up = match (was_kept_waiting, free + BACK_TO_BACK < start) {
+            // One thread may wait for the GPU between frames, which is no work.
+            _ if !(pipelined && self.pipelined) => {
+                let end = frame.end.min(frame.next_called);
+                end.map_or(Span::ZERO, |end| end - last_call)
+            }
+            (true, false) => start - self.last_call,
+            (_, true) => free - self.last_call,
+            (false, false) => self.clean_up.min(free - self.last_call),
+        }
+        .or_zero();
+    }
+
+    fn learn_simulation(&mut self, frame: &Frame, start: Time) -> Span {
+        let renderer_free = Some(self.after.renderer).filter(|&end| self.pipelined && end <= start);
+        let renderer_free = renderer_free.unwrap_or(Time::LONG_AGO);
+        let simulated = frame.simulation_end.or(frame.next_called).unwrap_or(start);
+        let waited = (renderer_free - simulated).or_zero();
+        let sample = start - frame.wake - frame.blocked_simulating - waited;
+
+        // Where the hand-over itself blocks and the application does not mark the simulation's
+        // end, the sample is only an upper bound.
+        let released =
+            |at: Time, by: Time| at > frame.wake + BACK_TO_BACK && (by - at).abs() < BACK_TO_BACK;
+        let hidden = frame.simulation_end.is_none()
+            && match waited == Span::ZERO {
+                true => released(renderer_free, start),
+                false => released(self.started, simulated),
+            };
+        self.hidden_waits = if hidden { self.hidden_waits + 1 } else { 0 };
+        // So it is where the engine has a limit of its own on frames in flight, and sat waiting
+        // for the GPU to finish an earlier one.
+        let mut earlier = self.drawn.iter().rev().skip(1);
+        let throttled = self.pipelined
+            && earlier.any(|&drawn| released(drawn, start - BACK_TO_BACK * 0.5))
+            && (frame.simulation_end.is_none() || start - simulated > BACK_TO_BACK);
+        if (hidden || throttled) && sample >= self.simulation.at(frame.id) {
+            return self.simulation.at(frame.id);
+        }
+        self.simulation.observe(frame.id, sample);
+        sample
+    }
+
+    /// How much the simulation's forecast may be too long. It grows until a hidden wait is gone.
+    pub fn doubt(&self, frame: FrameId) -> Span {
+        let cuts = self.hidden_waits.saturating_sub(FRAMES_BEFORE_CUT).min(20);
+        (BACK_TO_BACK * 0.25 * (1.6_f64.powi(cuts as i32) - 1.0)).min(self.simulation.at(frame))
+    }
+
+    pub fn has_learnt(&self) -> bool {
+        !self.drawn.is_empty()
+    }
+
+    /// What `frame` is expected to take.
+    pub fn expected(&self, frame: FrameId) -> Stages {
+        Stages {
+            simulation: self.simulation.at(frame),
+            render: self.render.at(frame),
+            lead: self.lead.at(frame),
+            gpu: self.gpu.at(frame),
+            pipelined: self.pipelined,
+        }
+    }
+
+    /// The last second or so, as a frame whose [`Stages::main`] and [`Stages::queued`] are means.
+    pub fn usual(&self) -> Stages {
+        Stages {
+            simulation: self.main_mean.get(),
+            render: match self.pipelined {
+                true => self.render_mean.get(),
+                false => Span::ZERO,
+            },
+            lead: Span::ZERO,
+            gpu: self.gpu_mean.get(),
+            pipelined: self.pipelined,
+        }
+    }
+
+    /// Where the frames in flight will leave the pipeline. `each` sees when each will be drawn.
+    /// One that is overdue is taken to have kept its time, since news of it may only be late.
+    pub fn ahead(&self, in_flight: &InFlight, mut each: impl FnMut(&Frame, Time)) -> Pipeline {
+        let frames = in_flight.frames.iter();
+        let drawing = frames.filter(|frame| frame.submits > 0 || frame.stage != Stage::Ended);
+        drawing.fold(self.after, |before, frame| {
+            if frame.id <= self.learnt {
+                each(frame, frame.gpu.end);
+                return before;
+            }
+            let mut stages = self.expected(frame.id);
+            let mut from = before;
+            if let Some(start) = frame.started() {
+                (stages.simulation, from.renderer) = (start - frame.wake, Time::LONG_AGO);
+                stages.render += frame.blocked_rendering();
+                if let Some(last) = frame
+                    .last_submit
+                    .filter(|_| frame.stage >= Stage::Presented)
+                {
+                    let earlier = f64::from(frame.submits - 1) / f64::from(frame.submits);
+                    let ready = frame.first_submit.max(Some(last - stages.gpu * earlier));
+                    stages.lead = ready.unwrap_or(last) + in_flight.gpu.way - start;
+                }
+            }
+            let mut after = from.pass(frame.wake, &stages);
+            (after.main, after.renderer) = (before.main, frame.end.unwrap_or(after.renderer));
+            each(frame, after.gpu);
+            after
+        })
+    }
+}
