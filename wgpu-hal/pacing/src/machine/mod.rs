@@ -276,7 +276,7 @@ impl Machine {
         caller: Caller,
         now: Time,
     ) -> Option<Markers> {
-        if stage == Stage::Rendering {
+        if stage == Stage::Rendering && self.automatic.is_none() {
             self.windows.renderer = Some(caller);
             self.windows.takes_part(caller);
         }
@@ -317,7 +317,7 @@ impl Machine {
     pub fn plan_submit(&mut self, their_tag: Option<u64>, caller: Caller, now: Time) -> SubmitPlan {
         let owner = self.pacer.in_flight.owner();
         let renders = owner.is_some_and(|id| self.pacer.in_flight.stage(id) >= Stage::Rendering);
-        let marks_rendering = self.automatic.is_none() && self.windows.renderer.is_some();
+        let marks_rendering = self.windows.renderer.is_some();
         if owner.is_none() || (marks_rendering && !renders) {
             self.windows.submits_outside_frames(caller);
         }

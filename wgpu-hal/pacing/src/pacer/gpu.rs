@@ -9,6 +9,8 @@ use crate::time::{Span, Time};
 const UNSEEN: Span = Span::micros(280);
 /// The GPU takes no longer than this to turn to a waiting submit.
 const SWITCH: Span = Span::micros(50);
+/// What is kept of the way in each frame that does not show it. One that was too long is so forgotten.
+const DOUBT: f64 = 0.996;
 
 /// One submit's time on the GPU.
 #[derive(Debug, PartialEq)]
@@ -26,23 +28,21 @@ pub(super) struct Gpu {
     pub free: Time,
     /// From a submit to the earliest that the GPU can start on it, as when it waits for a decoder.
     pub way: Span,
-    /// The ways of the last submits that found the GPU idle.
-    ways: Window<Span, 4>,
+    /// How long the first submits of the last frames took to start, and how long the GPU idled first.
+    firsts: Window<(Span, Span), 32>,
 }
 
 impl Gpu {
     /// The next submit in order, which was made at `submitted`, was found finished at `now`.
-    pub fn finished(&mut self, submitted: Time, finish: Finish, now: Time) -> Ran {
+    pub fn finished(&mut self, submitted: Time, is_first: bool, finish: Finish, now: Time) -> Ran {
         let (start, end, seen) = match finish {
             Finish::Stamped { start, end } => (start, end.min(now), end.min(now)),
             Finish::Seen => (submitted, now - UNSEEN, now),
         };
         let start = start.min(now).max(self.free).max(submitted);
         let took = start - submitted;
-        if finish != Finish::Seen && start - self.free > SWITCH {
-            // Another program on the GPU delays some submits. The way is what delays them all.
-            self.ways.push(took);
-            self.way = self.ways.iter().copied().min().unwrap_or_default();
+        if is_first && finish != Finish::Seen {
+            self.learn_way(took, start - self.free);
         }
         self.way = self.way.min(took);
         self.free = end.max(start);
@@ -52,6 +52,18 @@ impl Gpu {
             end: self.free,
             seen: seen.max(self.free),
         }
+    }
+
+    /// A submit that waits in a queue says nothing of the way. Nor does a gap that comes before
+    /// every frame, which may be a compositor's, or one that comes only now and then.
+    fn learn_way(&mut self, took: Span, gap: Span) {
+        self.firsts.push((took, gap));
+        let usual = self.firsts.iter().map(|first| first.1).min().unwrap_or_default();
+        let latest = self.firsts.iter().rev().take(3);
+        self.way = match latest.clone().all(|&(took, gap)| gap >= took || gap > usual + SWITCH) {
+            true => latest.map(|first| first.0).min().unwrap_or_default(),
+            false => self.way * DOUBT,
+        };
     }
 }
 
@@ -68,26 +80,26 @@ mod tests {
     #[test]
     fn stamps_show_a_wait_before_the_start_however_long_it_is() {
         let mut gpu = Gpu::default();
-        gpu.finished(at(0.0), stamped(6.0, 14.0), at(14.1));
-        let ran = gpu.finished(at(13.0), stamped(19.0, 27.0), at(27.1));
+        gpu.finished(at(0.0), true, stamped(6.0, 14.0), at(14.1));
+        let ran = gpu.finished(at(15.0), true, stamped(21.0, 29.0), at(29.1));
         assert_eq!(
             (ran.arrived, ran.start, ran.end),
-            (at(19.0), at(19.0), at(27.0))
+            (at(21.0), at(21.0), at(29.0))
         );
     }
 
     #[test]
     fn wrong_stamps_never_run_backwards_or_into_the_future() {
         let mut gpu = Gpu::default();
-        let ran = gpu.finished(at(0.0), stamped(900.0, 950.0), at(5.0));
+        let ran = gpu.finished(at(0.0), true, stamped(900.0, 950.0), at(5.0));
         assert_eq!(ran.end, at(5.0));
-        let ran = gpu.finished(at(4.0), stamped(-70.0, -60.0), at(9.0));
+        let ran = gpu.finished(at(4.0), true, stamped(-70.0, -60.0), at(9.0));
         assert_eq!((ran.start, ran.end), (at(5.0), at(5.0)));
     }
 
     #[test]
     fn without_stamps_an_end_counts_as_earlier_than_it_was_seen() {
-        let ran = Gpu::default().finished(at(1.0), Finish::Seen, at(11.0));
+        let ran = Gpu::default().finished(at(1.0), true, Finish::Seen, at(11.0));
         assert_eq!(
             (ran.start, ran.end, ran.seen),
             (at(1.0), at(11.0) - UNSEEN, at(11.0))

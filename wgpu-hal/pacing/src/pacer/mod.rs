@@ -302,8 +302,8 @@ impl Pacer {
                 continue;
             };
             let images = f64::from(self.display.output.images.max(2));
-            let room = usual.busiest().max(allowed) * images - usual.main().min(usual.queued());
-            let (gap, room) = match allowed * CLEARLY_SLOWER > usual.busiest() {
+            let room = usual.main().max(usual.queued()).max(allowed) * images - usual.main().min(usual.queued());
+            let (gap, room) = match allowed * CLEARLY_SLOWER > usual.main().max(usual.queued()) {
                 true => (took.interval - allowed, room),
                 false => (
                     (Span::ZERO - took.slack).or_zero(),

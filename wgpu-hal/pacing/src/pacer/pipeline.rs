@@ -19,6 +19,8 @@ pub(super) struct Stages {
     pub simulation: Span,
     /// Until the thread that renders can turn to the next frame.
     pub render: Span,
+    /// How much longer the driver keeps that thread waiting.
+    pub blocked: Span,
     /// From the start of rendering until the GPU can work through the frame without a gap.
     pub lead: Span,
     /// From then until it is drawn. That includes what others do on the GPU meanwhile.
@@ -44,14 +46,20 @@ impl Stages {
     /// The time of the slowest stage that has a queue in front of it.
     pub fn queued(&self) -> Span {
         match self.pipelined {
-            true => self.gpu.max(self.render),
+            true => self.gpu.max(self.render + self.blocked),
             false => self.gpu,
         }
     }
 
-    /// The shortest interval at which such frames can follow each other.
+    /// The same frame with a driver that never blocks.
+    pub fn unblocked(self) -> Self {
+        let blocked = Span::ZERO;
+        Self { blocked, ..self }
+    }
+
+    /// The shortest interval at which such frames could follow each other.
     pub fn busiest(&self) -> Span {
-        self.main().max(self.queued())
+        self.main().max(self.unblocked().queued())
     }
 }
 
@@ -70,7 +78,7 @@ impl Pipeline {
         let start = (wake + frame.simulation).max(self.renderer);
         Self {
             main: wake + frame.main(),
-            renderer: start + frame.render,
+            renderer: start + frame.render + frame.blocked,
             gpu: (start + frame.lead).max(self.gpu) + frame.gpu,
         }
     }

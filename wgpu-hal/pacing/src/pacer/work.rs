@@ -53,11 +53,13 @@ pub(super) struct Took {
 pub(super) struct Work {
     simulation: Forecast,
     render: Forecast,
+    blocked: Forecast,
     lead: Forecast,
     gpu: Forecast,
     /// The means of [`Stages::main`], [`Stages::queued`]'s two parts and [`Took::interval`].
     main_mean: Mean<64>,
     render_mean: Mean<64>,
+    blocked_mean: Mean<64>,
     gpu_mean: Mean<64>,
     pub interval: Mean<64>,
     /// The newest frame that drew something, and where it left the pipeline.
@@ -88,6 +90,7 @@ impl Work {
         let stages = Stages {
             simulation,
             render: last_call - start - frame.blocked_rendering() + self.clean_up,
+            blocked: frame.blocked_rendering(),
             lead: ready - start + frame.blocked_simulating,
             gpu: (drawn - begun).max(frame.gpu.busy),
             pipelined,
@@ -98,7 +101,7 @@ impl Work {
         };
         let took = Took {
             stages,
-            slack: before.just_in_time(&stages) - frame.wake,
+            slack: before.just_in_time(&Stages { lead: frame.gpu.begun - start, ..stages }) - frame.wake - frame.blocked_simulating,
             interval: drawn - previous,
         };
         // An end that a waiting thread saw may have been seen late.
@@ -115,6 +118,8 @@ impl Work {
         (self.started, self.last_call) = (start, last_call);
         self.drawn.push(drawn);
         self.render.observe(id, stages.render);
+        self.blocked.observe(id, stages.blocked);
+        self.blocked_mean.add(stages.blocked);
         self.lead.observe(id, stages.lead);
         self.gpu.observe(id, stages.gpu);
         self.main_mean.add(stages.main());
@@ -188,6 +193,7 @@ impl Work {
         Stages {
             simulation: self.simulation.at(frame),
             render: self.render.at(frame),
+            blocked: self.blocked.at(frame),
             lead: self.lead.at(frame),
             gpu: self.gpu.at(frame),
             pipelined: self.pipelined,
@@ -202,6 +208,7 @@ impl Work {
                 true => self.render_mean.get(),
                 false => Span::ZERO,
             },
+            blocked: self.blocked_mean.get(),
             lead: Span::ZERO,
             gpu: self.gpu_mean.get(),
             pipelined: self.pipelined,
@@ -222,7 +229,7 @@ impl Work {
             let mut from = before;
             if let Some(start) = frame.started() {
                 (stages.simulation, from.renderer) = (start - frame.wake, Time::LONG_AGO);
-                stages.render += frame.blocked_rendering();
+                stages.blocked = stages.blocked.max(frame.blocked_rendering());
                 if let Some(last) = frame
                     .last_submit
                     .filter(|_| frame.stage >= Stage::Presented)

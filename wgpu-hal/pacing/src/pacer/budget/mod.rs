@@ -120,7 +120,7 @@ impl Ledger {
         usual: &Stages,
         budget: Budget,
     ) {
-        let busiest = usual.busiest().max(WOBBLE);
+        let busiest = usual.queued().max(WOBBLE);
         if !(1.0 / OTHER_LOAD..OTHER_LOAD).contains(&(self.level / busiest)) {
             self.level = busiest;
             self.margin.forget();

@@ -121,6 +121,15 @@ impl Flips {
     pub fn slip(&self, limit: Span) -> Option<Span> {
         let slip = (*self.intervals.back()? - limit).abs();
         let period = limit * (1.0 / (limit / slip).round().clamp(2.0, 4.0));
-        ((slip - period).abs() < period * 0.03 && self.fall_on(period)).then_some(period)
+        ((slip - period).abs() < period * 0.03).then_some(period)
+    }
+
+    /// Whether they keep to that frame limit, on a display with that period.
+    pub fn are_divided(&self, period: Span, limit: Span) -> bool {
+        let refreshes = (limit / period).round();
+        (2.0..=4.0).contains(&refreshes)
+            && super::agree(period * refreshes, limit, super::SAME_RATE)
+            && (self.intervals.median(|&interval| interval) - limit).abs() < period * 0.5
+            && self.fall_on(period)
     }
 }

@@ -25,7 +25,9 @@ pub(super) struct Need {
     /// The frames so far, had they started evenly, up to the start that is next.
     pipeline: Pipeline,
     start: Time,
+    /// Frames in a row that were slower than the display, and that waited for no image.
     slow_frames: u32,
+    unblocked: u32,
 }
 
 impl Need {
@@ -41,11 +43,15 @@ impl Need {
     ) {
         // A long frame delays those after it too. Passing them through a pipeline of our own shows
         // by how much, whether or not the real ones waited for the display.
-        self.pipeline = self.pipeline.pass(self.start + frame.overslept, stages);
+        self.pipeline = self.pipeline.pass(self.start + frame.overslept, &stages.unblocked());
         let mut need = self.pipeline.gpu - self.start + (ready - frame.gpu.end);
         self.start = (self.start + interval).max(self.pipeline.gpu - covers.max(stages.floor()));
-        if frame.slept > Span::ZERO {
-            need = need.max(ready - frame.wake + frame.overslept - frame.blocked_for_images);
+        self.unblocked = match frame.released {
+            Some(_) => 0,
+            None => self.unblocked.saturating_add(1),
+        };
+        if frame.slept > Span::ZERO && self.unblocked > OTHER_SCENE {
+            need = need.max(ready - frame.wake + frame.overslept);
         }
         self.usual.add(need);
         self.slow_frames = match stages.busiest() > interval {

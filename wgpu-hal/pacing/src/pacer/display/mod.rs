@@ -66,6 +66,8 @@ pub(super) struct Lock {
     holds: Span,
     /// The lead that frames had with the swapchain full.
     full: Span,
+    /// The lead from which they wait for an image.
+    blocks: Span,
     /// Whether a frame has been too long for its flip since then.
     overran: bool,
 }
@@ -165,9 +167,6 @@ impl Display {
             return drawn + self.deadline.at_most();
         };
         match self.phase {
-            Phase::Locked(lock) if !lock.timed => {
-                schedule.flip_of(frame).max(schedule.refresh_from(drawn))
-            }
             Phase::Locked(_) => schedule.flip_of(frame).max(schedule.refresh_from(drawn)),
             _ => {
                 let ready = drawn + self.deadline.time.min(self.deadline.at_most());
@@ -234,7 +233,7 @@ impl Display {
     fn test_lead(&self, lock: &Lock, lead: Span) -> Option<Span> {
         let period = lock.schedule.period;
         match self.told {
-            _ if !lock.timed => Some(lock.full + period * 0.5),
+            _ if !lock.timed => Some(lock.blocks + SLEW * ENOUGH as f64),
             Some(told) if told.source == RefreshSource::Driver && told.period == period => None,
             _ => Some(lead + period * 0.5),
         }
@@ -359,6 +358,7 @@ impl Display {
             confirmed: frame.wake,
             holds: LONGEST_UNTESTED.min(schedule.period * (FIRST_TEST + 2.0 * (full / SLEW))),
             full: full.max(schedule.period * f64::from(self.output.images)),
+            blocks: full - frame.blocked_for_images,
             overran: false,
         });
     }
@@ -421,12 +421,9 @@ impl Display {
         let told = self
             .told
             .filter(|told| told.source == RefreshSource::Driver);
-        let told = told
-            .map(|told| told.period)
-            .filter(|&period| self.timed.fall_on(period));
-        let period = told
-            .or_else(|| self.timed.slip(limit))
-            .filter(|&period| divides(period, limit));
+        let told = told.map(|told| told.period);
+        let period = told.or_else(|| self.timed.slip(limit));
+        let period = period.filter(|&period| self.timed.are_divided(period, limit));
         let refresh = period.and_then(|period| Refresh::new(period, RefreshSource::Flips));
         if let Some((refresh, last)) = refresh.zip(self.timed.seen.back()) {
             if told.is_none() {
@@ -445,7 +442,7 @@ impl Display {
         let period = schedule.period;
         let seen = frame
             .flipped()
-            .filter(|_| divides(period, frame.plan.request.limit) && self.timed.fall_on(period));
+            .filter(|_| self.timed.are_divided(period, frame.plan.request.limit));
         let (Some(seen), Some(newest)) = (seen, self.timed.newest()) else {
             return self.phase = Phase::Measuring;
         };
@@ -471,7 +468,3 @@ impl Display {
     }
 }
 
-fn divides(period: Span, limit: Span) -> bool {
-    let refreshes = (limit / period).round();
-    (2.0..=4.0).contains(&refreshes) && agree(period * refreshes, limit, SAME_RATE)
-}
