@@ -98,8 +98,8 @@ pub(super) struct Frame {
     pub blocked_simulating: Span,
     pub blocked_for_images: Span,
     pub blocked_presenting: Span,
-    /// The longer of its waits for an image, and when that ended.
-    pub released: Option<(Call, Time)>,
+    /// When its wait in each [`Call`] ended, if it had one.
+    pub released: [Option<Time>; 2],
     pub submits: u32,
     /// Submits that the GPU has not finished.
     pub pending: u32,
@@ -127,8 +127,27 @@ impl Frame {
 
     /// When it was drawn, and the driver's work in its present was done too.
     pub fn ready(&self) -> Time {
-        let presented = self.present.map(|(_, end)| end - self.blocked_presenting);
+        let presented = self.present.map(|(_, end)| match self.present_waited_for_gpu() {
+            true => end,
+            false => end - self.blocked_presenting,
+        });
         self.gpu.seen.max(presented.unwrap_or(Time::LONG_AGO))
+    }
+
+    /// Whether the driver held its present until it was drawn, as a software one does.
+    pub fn present_waited_for_gpu(&self) -> bool {
+        self.present.is_some_and(|(start, end)| {
+            let work = end - start - self.blocked_presenting;
+            (Span::ZERO - SHORTEST_WAIT..work + SHORTEST_WAIT).contains(&(end - self.gpu.seen))
+        })
+    }
+
+    /// The call in which it waited for the display to free an image, and when that ended.
+    pub fn release(&self) -> Option<(Call, Time)> {
+        let [acquire, present] = self.released;
+        let present = present.filter(|_| !self.present_waited_for_gpu());
+        let acquire = acquire.filter(|_| present.is_none() || self.blocked_for_images > self.blocked_presenting * 2.0);
+        acquire.map(|at| (Call::Acquire, at)).or(present.map(|at| (Call::Present, at)))
     }
 
     pub fn flipped(&self) -> Option<Time> {
@@ -150,8 +169,8 @@ impl Frame {
     }
 
     pub fn waited_for_image(&mut self, call: Call, time: Span, until: Time) {
-        if time > self.blocked_for_images {
-            self.released = Some((call, until));
+        if time > Span::ZERO {
+            self.released[call as usize] = Some(until);
         }
         if call == Call::Present {
             self.blocked_presenting = time;

@@ -35,17 +35,15 @@ use crate::time::{Span, Time};
 use crate::timing::FrameTiming;
 use budget::Ledger;
 use display::{Display, Phase};
-use frame::{Call, Flip, Frame};
+use frame::{Call, Flip, Frame, SHORTEST_WAIT};
 pub(crate) use in_flight::InFlight;
 use limiter::Limiter;
 use referee::Referee;
 use steps::Steps;
-use work::{CallWork, Work};
+use work::{CallWork, MOSTLY_BUSY, Work};
 
 /// A stage holds the loop back once it is this many times as slow as the display and the limit.
 const CLEARLY_SLOWER: f64 = 1.02;
-/// It must also be busy for this share of the time. Otherwise something unseen is slower still.
-const MOSTLY_BUSY: f64 = 0.8;
 
 /// Follows every frame from its wake to its flip, and says when the next should start.
 pub(crate) struct Pacer {
@@ -139,7 +137,7 @@ impl Pacer {
 
     /// Whether the display keeps frames within the limit by itself.
     pub fn display_keeps(&self, limit: Span) -> bool {
-        let period = self.display.holds_at(LONGEST_SLEEP);
+        let period = self.display.holds_at(self.work.interval.get());
         limit > Span::ZERO && display::is_at_least(period, limit)
     }
 
@@ -254,7 +252,7 @@ impl Pacer {
 
     fn window_call(&mut self, id: Option<FrameId>, call: Call, start: Time, end: Time) {
         if let Some(frame) = id.and_then(|id| self.in_flight.get(id)) {
-            let waited = (self.calls).waiting(call, end - start, frame.slept > Span::ZERO);
+            let waited = (self.calls).waiting(call, end - start, frame.sleep > SHORTEST_WAIT);
             frame.waited_for_image(call, waited, end);
         }
     }
@@ -291,7 +289,7 @@ impl Pacer {
     /// Learns from each frame that the GPU has finished.
     fn learn(&mut self) {
         while let Some(frame) = self.in_flight.next_to_learn() {
-            let took = self.work.learn(&frame);
+            let took = self.work.learn(&frame, self.display.output.images);
             let (usual, limit) = (self.work.usual(), frame.plan.request.limit);
             let (allowed, has_queue) = (self.allowed(limit), self.has_queue(limit));
             let is_paced = frame.plan.request.sleeper != Sleeper::Nobody;
@@ -306,8 +304,8 @@ impl Pacer {
             let (gap, room) = match allowed * CLEARLY_SLOWER > usual.main().max(usual.queued()) {
                 true => (took.interval - allowed, room),
                 false => (
-                    (Span::ZERO - took.slack).or_zero(),
-                    room - took.slack.or_zero(),
+                    took.gap,
+                    room - took.slack,
                 ),
             };
             let cost = (self.ledger).book(&frame, gap, room, took.interval, self.budget);

@@ -43,10 +43,11 @@ impl Stages {
         }
     }
 
-    /// The time of the slowest stage that has a queue in front of it.
+    /// The time of the slowest stage that has a queue in front of it. A render thread that is
+    /// blocked for longer than the GPU works is waiting for the display.
     pub fn queued(&self) -> Span {
         match self.pipelined {
-            true => self.gpu.max(self.render + self.blocked),
+            true => self.gpu.max(self.render + self.blocked.min(self.gpu)),
             false => self.gpu,
         }
     }

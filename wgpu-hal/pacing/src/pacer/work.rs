@@ -8,6 +8,8 @@ use super::stats::{Mean, Window};
 use crate::ids::FrameId;
 use crate::time::{Span, Time};
 
+/// A stage that holds the loop back is busy for at least this share of the time.
+pub(super) const MOSTLY_BUSY: f64 = 0.8;
 /// No driver works longer than this in an acquire or a present.
 const LONGEST_CALL: Span = Span::millis(3);
 /// A thread that goes on this soon after an event was waiting for it.
@@ -43,8 +45,10 @@ impl CallWork {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Took {
     pub stages: Stages,
-    /// How much later it could have woken and been drawn as soon. Below zero, it left a gap.
+    /// How much later it could have woken and been drawn as soon.
     pub slack: Span,
+    /// How long the stage that holds the loop back stood idle before it.
+    pub gap: Span,
     /// From the end of the frame before on the GPU to its own.
     pub interval: Span,
 }
@@ -79,7 +83,7 @@ pub(super) struct Work {
 
 impl Work {
     /// Learns from a frame that is over, unless it drew nothing.
-    pub fn learn(&mut self, frame: &Frame) -> Option<Took> {
+    pub fn learn(&mut self, frame: &Frame, images: u32) -> Option<Took> {
         let (start, last_call, ready) = (frame.started()?, frame.last_call?, frame.gpu.ready?);
         let (id, drawn) = (frame.id, frame.gpu.end);
         let previous = self.drawn.back().copied().unwrap_or(frame.gpu.start);
@@ -90,18 +94,24 @@ impl Work {
         let stages = Stages {
             simulation,
             render: last_call - start - frame.blocked_rendering() + self.clean_up,
-            blocked: frame.blocked_rendering(),
+            // With two images, a wait for one is a wait for the frame before to be drawn.
+            blocked: match frame.release().filter(|_| images > 2) {
+                Some(_) => (frame.blocked_rendering() - frame.blocked_for_images).or_zero(),
+                None => frame.blocked_rendering(),
+            },
             lead: ready - start + frame.blocked_simulating,
             gpu: (drawn - begun).max(frame.gpu.busy),
             pipelined,
         };
-        let before = Pipeline {
-            gpu: previous,
-            ..self.after
-        };
+        let for_gpu = previous - frame.gpu.begun + (start - frame.wake - simulation - frame.blocked_simulating);
+        let for_renderer = self.after.renderer - (frame.wake + simulation);
+        let slack = if pipelined { for_gpu.max(for_renderer) } else { for_gpu };
+        let usual = self.usual();
+        let is_gpu_bound = usual.gpu >= usual.render && usual.gpu > self.interval.get() * MOSTLY_BUSY;
         let took = Took {
             stages,
-            slack: before.just_in_time(&Stages { lead: frame.gpu.begun - start, ..stages }) - frame.wake - frame.blocked_simulating,
+            slack: slack.or_zero(),
+            gap: if is_gpu_bound { begun - previous } else { (Span::ZERO - slack).or_zero() },
             interval: drawn - previous,
         };
         // An end that a waiting thread saw may have been seen late.

@@ -131,12 +131,12 @@ impl Ledger {
             false => took.stages.gpu,
         };
         let to_fill = (2.0 * (busiest / (busiest - usual.main()).max(WOBBLE))).min(32.0) as u32;
-        let slight = busiest * (budget.share() / 4.0) + WOBBLE * 0.25;
+        let slight = busiest * (budget.share() / 3.0) + WOBBLE * 0.25;
         (self.trials).learn(unexplained, frame.plan.in_trial, slight, to_fill);
         let Some((_, margin)) = frame.plan.queue else {
             return;
         };
-        let late = cost - took.slack.or_zero();
+        let late = if cost > Span::ZERO { cost } else { Span::ZERO - took.slack };
         let need = match frame.plan.request.sleeper {
             Sleeper::Driver => cost,
             _ => margin - self.trials.extra + late,

@@ -3,14 +3,16 @@
 //! Part of a frame's time on the GPU may be unexplained: other threads and programs work there, and
 //! with no timestamps all of it is. If that part is shorter in a trial, sleeping had lengthened it.
 
+use std::collections::VecDeque;
+
 use crate::pacer::stats::Window;
 use crate::time::Span;
 
 /// Frames that are compared, on each side.
-const COMPARED: usize = 16;
+const COMPARED: usize = 12;
 /// Paced frames between two trials, at first and at most.
-const FIRST_REST: u32 = 24;
-const LONGEST_REST: u32 = 2048;
+const FIRST_REST: u32 = 12;
+const LONGEST_REST: u32 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Phase {
@@ -19,12 +21,14 @@ enum Phase {
     /// So many more unpaced ones are needed to fill the queue.
     Filling(u32),
     Comparing,
+    /// So many paced frames have followed. With those before, they cancel a drift in the load.
+    Checking(usize),
 }
 
 pub(super) struct Trials {
     phase: Phase,
     rest: u32,
-    paced: Window<Span, COMPARED>,
+    paced: Window<Span, { 2 * COMPARED }>,
     unpaced: Window<Span, COMPARED>,
     /// What each of the trials with today's `extra` found, and that figure's variance in ms².
     found: Window<(Span, f64), 16>,
@@ -34,7 +38,7 @@ pub(super) struct Trials {
     pub extra: Span,
 }
 
-fn mean_and_variance(samples: &Window<Span, COMPARED>) -> (Span, f64) {
+fn mean_and_variance(samples: &VecDeque<Span>) -> (Span, f64) {
     let count = samples.len() as f64;
     let mean = samples.iter().copied().sum::<Span>() * (1.0 / count);
     let squares = samples
@@ -57,7 +61,7 @@ impl Trials {
     }
 
     pub fn is_running(&self) -> bool {
-        !matches!(self.phase, Phase::Resting(_))
+        matches!(self.phase, Phase::Filling(_) | Phase::Comparing)
     }
 
     /// The load has changed, so what was found may no longer hold.
@@ -65,13 +69,22 @@ impl Trials {
         (self.phase, self.rest) = (Phase::Resting(0), FIRST_REST);
         (self.hidden, self.extra) = (Span::ZERO, self.extra.min(interval));
         self.found.keep_newest(0);
+        self.unpaced.keep_newest(0);
     }
 
     /// Learns from a frame. A cost of `slight` a frame is not worth a trial. The queue takes
     /// `to_fill` frames to fill.
     pub fn learn(&mut self, unexplained: Span, in_trial: bool, slight: Span, to_fill: u32) {
         self.phase = match self.phase {
-            Phase::Resting(_) if in_trial => self.phase,
+            Phase::Resting(_) | Phase::Checking(_) if in_trial => self.phase,
+            Phase::Checking(COMPARED) => {
+                self.conclude(slight);
+                Phase::Resting(0)
+            }
+            Phase::Checking(frames) => {
+                self.paced.push(unexplained);
+                Phase::Checking(frames + 1)
+            }
             Phase::Resting(frames) => {
                 self.paced.push(unexplained);
                 match frames >= self.rest {
@@ -88,17 +101,16 @@ impl Trials {
             Phase::Filling(frames) => Phase::Filling(frames - 1),
             Phase::Comparing => {
                 self.unpaced.push(unexplained);
-                if !self.unpaced.is_full() {
-                    return;
+                match self.unpaced.is_full() {
+                    true => Phase::Checking(0),
+                    false => Phase::Comparing,
                 }
-                self.conclude(slight);
-                Phase::Resting(0)
             }
         };
     }
 
     fn conclude(&mut self, slight: Span) {
-        let [paced, unpaced] = [&self.paced, &self.unpaced].map(mean_and_variance);
+        let [paced, unpaced] = [&*self.paced, &*self.unpaced].map(mean_and_variance);
         self.unpaced.keep_newest(0);
         self.found.push((paced.0 - unpaced.0, paced.1 + unpaced.1));
         let share = 1.0 / self.found.len() as f64;
@@ -106,14 +118,14 @@ impl Trials {
         let variance = self.found.iter().map(|trial| trial.1).sum::<f64>();
         let doubt = Span::millis(1) * (variance.sqrt() * share);
         self.hidden = (cost - doubt).or_zero();
-        if cost - doubt * 1.5 > slight {
+        if cost - doubt > slight {
             (self.extra, self.rest) = (self.extra * 1.5 + cost, FIRST_REST);
             self.found.keep_newest(0);
         } else if cost + doubt < slight * 2.0 {
             self.extra = (self.extra - slight).or_zero();
-            self.rest = (self.rest * 8).min(LONGEST_REST);
+            self.rest = (self.rest * 4).min(LONGEST_REST);
         } else {
-            self.rest = (self.rest * 3 / 2).min(LONGEST_REST);
+            self.rest = (self.rest * 2).min(LONGEST_REST);
         }
     }
 }

@@ -46,7 +46,7 @@ impl Need {
         self.pipeline = self.pipeline.pass(self.start + frame.overslept, &stages.unblocked());
         let mut need = self.pipeline.gpu - self.start + (ready - frame.gpu.end);
         self.start = (self.start + interval).max(self.pipeline.gpu - covers.max(stages.floor()));
-        self.unblocked = match frame.released {
+        self.unblocked = match frame.release() {
             Some(_) => 0,
             None => self.unblocked.saturating_add(1),
         };

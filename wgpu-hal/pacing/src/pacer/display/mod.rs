@@ -23,12 +23,14 @@ use lead::{Deadline, Need};
 /// Two periods within this share of each other are the same display's, as 59.94 and 60 Hz are.
 const SAME_RATE: f64 = 0.003;
 /// Starts move by at most this much a frame, since an animation error of 1 ms can be seen.
-const SLEW: Span = Span::micros(800);
+const SLEW: Span = Span::micros(900);
 /// A guessed period is tested after so many frames, and then less often, but at least this often.
 const FIRST_TEST: f64 = 96.0;
-const LONGEST_UNTESTED: Span = Span::millis(8000);
-/// With no flip times the deadline cannot be measured, so it is taken to be this share of a refresh.
-const BLIND_DEADLINE: f64 = 0.35;
+const LONGEST_UNTESTED: Span = Span::millis(9000);
+/// With no flip times the deadline cannot be measured, so it is taken to be this share of a refresh,
+/// and so much more each time that frames have missed it.
+const BLIND_DEADLINE: f64 = 0.15;
+const BLIND_STEP: f64 = 0.5;
 
 /// What the pacing window's swapchain is like.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -287,7 +289,7 @@ impl Display {
             self.deadline.shown((seen - ready).or_zero());
         }
         // An image comes free when the frame that is next in line after it flips.
-        let released = frame.released.and_then(|(call, seen)| {
+        let released = frame.release().and_then(|(call, seen)| {
             let back = self.output.images.max(2) as usize - 1 - usize::from(call == Call::Present);
             Some(Flip {
                 seen,
@@ -358,7 +360,7 @@ impl Display {
             confirmed: frame.wake,
             holds: LONGEST_UNTESTED.min(schedule.period * (FIRST_TEST + 2.0 * (full / SLEW))),
             full: full.max(schedule.period * f64::from(self.output.images)),
-            blocks: full - frame.blocked_for_images,
+            blocks: full - frame.blocked_for_images.min(schedule.period),
             overran: false,
         });
     }
@@ -385,7 +387,10 @@ impl Display {
                 let missed = (moved / period).round();
                 lock.schedule.period += (moved - period * missed) * (1.0 / unseen as f64);
                 if missed > 0.0 && !lock.overran {
-                    self.deadline.time += period * (2.0 * BLIND_DEADLINE);
+                    self.deadline.time += period * BLIND_STEP;
+                }
+                if moved.abs() > period * BLIND_DEADLINE {
+                    lock.holds = (lock.holds * 0.125).max(period * FIRST_TEST);
                 }
                 is_wrong |= missed < 0.0;
             } else if let Some(first) =
@@ -410,7 +415,7 @@ impl Display {
                 (lock.confirmed, lock.overran) = (now, false);
             }
         }
-        let is_overdue = now > lock.confirmed + lock.holds + period * (3 * ENOUGH) as f64;
+        let is_overdue = now > lock.confirmed + lock.holds + period * (2 * ENOUGH) as f64;
         self.phase = Phase::Locked(lock);
         if is_wrong || (is_overdue && frame.plan.request.sleeper == super::Sleeper::Pacer) {
             self.unlock();
