@@ -40,7 +40,7 @@ pub(crate) use in_flight::InFlight;
 use limiter::Limiter;
 use referee::Referee;
 use steps::Steps;
-use work::{CallWork, MOSTLY_BUSY, Work};
+use work::{CallWork, LONGEST_CALL, MOSTLY_BUSY, Work};
 
 /// A stage holds the loop back once it is this many times as slow as the display and the limit.
 const CLEARLY_SLOWER: f64 = 1.02;
@@ -124,7 +124,11 @@ impl Pacer {
     fn has_queue(&self, limit: Span) -> bool {
         let usual = self.work.usual();
         let unpaced = self.work.interval.get() - self.ledger.cost_per_frame();
+        let waits_for_display = self.display.output.fifo
+            && usual.gpu < usual.render
+            && self.work.for_display.get() > unpaced * (CLEARLY_SLOWER - 1.0);
         usual.queued() > usual.main()
+            && !waits_for_display
             && usual.queued() > self.allowed(limit) * CLEARLY_SLOWER
             && usual.queued() > unpaced * MOSTLY_BUSY
     }
@@ -252,7 +256,13 @@ impl Pacer {
 
     fn window_call(&mut self, id: Option<FrameId>, call: Call, start: Time, end: Time) {
         if let Some(frame) = id.and_then(|id| self.in_flight.get(id)) {
-            let waited = (self.calls).waiting(call, end - start, frame.sleep > SHORTEST_WAIT);
+            // A frame that sleeps for the limit, or with no vsync, has no full swapchain before it.
+            let is_queueless = frame.slept == Span::ZERO || !self.display.output.fifo;
+            let was_free = match self.display.frees_image(frame.id, call) {
+                Some(free) => start > free,
+                None => frame.sleep > SHORTEST_WAIT && is_queueless,
+            };
+            let waited = self.calls.waiting(call, end - start, was_free);
             frame.waited_for_image(call, waited, end);
         }
     }
@@ -299,14 +309,18 @@ impl Pacer {
             let Some(took) = took.filter(|_| is_paced) else {
                 continue;
             };
-            let images = f64::from(self.display.output.images.max(2));
-            let room = usual.main().max(usual.queued()).max(allowed) * images - usual.main().min(usual.queued());
-            let (gap, room) = match allowed * CLEARLY_SLOWER > usual.main().max(usual.queued()) {
-                true => (took.interval - allowed, room),
-                false => (
-                    took.gap,
-                    room - took.slack,
-                ),
+            let slowest = usual.main().max(usual.queued());
+            let gap = match allowed * CLEARLY_SLOWER > slowest {
+                true => took.interval - allowed,
+                false => took.gap,
+            };
+            // A loop that waits for an image would be no further on if it had never slept.
+            let room = match frame.release() {
+                Some(_) if frame.blocked_for_images > LONGEST_CALL => Span::ZERO,
+                _ => {
+                    let images = f64::from(self.display.output.images.max(2));
+                    slowest.max(allowed) * images - usual.main().min(usual.queued()) - took.slack
+                }
             };
             let cost = (self.ledger).book(&frame, gap, room, took.interval, self.budget);
             if has_queue {

@@ -11,7 +11,7 @@ use crate::time::{Span, Time};
 /// A stage that holds the loop back is busy for at least this share of the time.
 pub(super) const MOSTLY_BUSY: f64 = 0.8;
 /// No driver works longer than this in an acquire or a present.
-const LONGEST_CALL: Span = Span::millis(3);
+pub(super) const LONGEST_CALL: Span = Span::millis(3);
 /// A thread that goes on this soon after an event was waiting for it.
 const BACK_TO_BACK: Span = Span::micros(200);
 /// Frames of hidden waiting before the first cut in the simulation's forecast. Each cut that goes
@@ -28,14 +28,14 @@ impl Default for CallWork {
 }
 
 impl CallWork {
-    /// How much of a call that `took` so long was waiting. A frame that has `slept` has no queue to
-    /// wait for, so its calls show the driver's work. The estimate settles where 1 in 20 is longer.
-    pub fn waiting(&mut self, call: Call, took: Span, slept: bool) -> Span {
+    /// How much of a call that `took` so long was waiting. One whose image `was_free` shows the
+    /// driver's work. The estimate settles near the longest in a hundred.
+    pub fn waiting(&mut self, call: Call, took: Span, was_free: bool) -> Span {
         let work = &mut self.0[call as usize];
         let waited = (took - *work).or_zero();
-        if slept {
-            let step = if took > *work { 1.1 } else { 0.995 };
-            *work = (*work * step).clamp(SHORTEST_WAIT, LONGEST_CALL);
+        if was_free {
+            let estimate = (took * 1.1).clamp(*work * 0.998, *work * 1.5);
+            *work = estimate.clamp(SHORTEST_WAIT, LONGEST_CALL);
         }
         waited
     }
@@ -66,6 +66,8 @@ pub(super) struct Work {
     blocked_mean: Mean<64>,
     gpu_mean: Mean<64>,
     pub interval: Mean<64>,
+    /// The mean wait for the display to free an image, where that is no wait for the GPU.
+    pub for_display: Mean<16>,
     /// The newest frame that drew something, and where it left the pipeline.
     learnt: FrameId,
     after: Pipeline,
@@ -91,14 +93,14 @@ impl Work {
         let pipelined = frame.next_called.is_some_and(|called| called < last_call);
         self.learn_clean_up(frame, start, last_call, pipelined);
         let begun = frame.gpu.begun.max(previous).min(drawn);
+        // With two images, a wait for one is a wait for the frame before to be drawn.
+        let release = frame.release().filter(|_| images > 2);
+        let for_display = release.map_or(Span::ZERO, |_| frame.blocked_for_images);
+        self.for_display.add(for_display);
         let stages = Stages {
             simulation,
             render: last_call - start - frame.blocked_rendering() + self.clean_up,
-            // With two images, a wait for one is a wait for the frame before to be drawn.
-            blocked: match frame.release().filter(|_| images > 2) {
-                Some(_) => (frame.blocked_rendering() - frame.blocked_for_images).or_zero(),
-                None => frame.blocked_rendering(),
-            },
+            blocked: (frame.blocked_rendering() - for_display).or_zero(),
             lead: ready - start + frame.blocked_simulating,
             gpu: (drawn - begun).max(frame.gpu.busy),
             pipelined,
@@ -107,7 +109,7 @@ impl Work {
         let for_renderer = self.after.renderer - (frame.wake + simulation);
         let slack = if pipelined { for_gpu.max(for_renderer) } else { for_gpu };
         let usual = self.usual();
-        let is_gpu_bound = usual.gpu >= usual.render && usual.gpu > self.interval.get() * MOSTLY_BUSY;
+        let is_gpu_bound = usual.gpu >= usual.render && !(pipelined && usual.blocked > usual.gpu * 0.5) && usual.gpu > self.interval.get() * MOSTLY_BUSY;
         let took = Took {
             stages,
             slack: slack.or_zero(),

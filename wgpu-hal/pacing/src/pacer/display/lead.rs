@@ -1,12 +1,14 @@
 //! How long before its flip a frame starts: the time that frames need, and the compositor's.
 
 use crate::budget::Budget;
+use crate::ids::FrameId;
 use crate::pacer::frame::Frame;
 use crate::pacer::pipeline::{Pipeline, Stages};
 use crate::pacer::stats::{Mean, Window};
 use crate::time::{Span, Time};
 
-/// The longest need in each such stretch is remembered, for a minute.
+/// Needs are remembered for this long: the longest in each stretch.
+const MEMORY: Span = Span::millis(61_000);
 const STRETCH: Span = Span::millis(500);
 const STRETCHES: usize = 122;
 /// Covers what no need shows, such as a flip that was seen a little late.
@@ -25,6 +27,8 @@ pub(super) struct Need {
     /// The frames so far, had they started evenly, up to the start that is next.
     pipeline: Pipeline,
     start: Time,
+    /// The latest frame that a full swapchain would not have covered either.
+    hitch: Option<(FrameId, Time)>,
     /// Frames in a row that were slower than the display, and that waited for no image.
     slow_frames: u32,
     unblocked: u32,
@@ -53,7 +57,6 @@ impl Need {
         if frame.slept > Span::ZERO && self.unblocked > OTHER_SCENE {
             need = need.max(ready - frame.wake + frame.overslept);
         }
-        self.usual.add(need);
         self.slow_frames = match stages.busiest() > interval {
             true => self.slow_frames + 1,
             false => 0,
@@ -61,6 +64,14 @@ impl Need {
         if self.slow_frames >= OTHER_SCENE {
             self.forget();
         }
+        // A lone hitch that no lead could have covered says nothing of the next frames.
+        if need > covers {
+            let before = self.hitch.replace((frame.id, frame.wake));
+            if before.is_none_or(|(id, at)| id.next() == frame.id || frame.wake - at > MEMORY) {
+                return self.pipeline = Pipeline::default();
+            }
+        }
+        self.usual.add(need);
         match self.longest.newest() {
             Some(longest) if frame.wake < self.stretch_ends && need <= *longest => return,
             Some(longest) if frame.wake < self.stretch_ends => *longest = need,
@@ -70,11 +81,9 @@ impl Need {
             }
         }
         let ranked = |rank| self.longest.longest(rank, |&need| need);
-        // A lone hitch that no lead could have covered says nothing of the next frames.
-        let top = usize::from(ranked(0) > covers && self.longest.len() > 1);
         // The further the longest needs are apart, the further the next may go beyond them.
-        let spread = ranked(top) - ranked((top + 7).min(self.longest.len() / 2).max(top));
-        self.time = ranked(top) + spread * (1.0 / (1.0 + budget.percent() / 3.0)) + SPARE;
+        let spread = ranked(0) - ranked(7.min(self.longest.len() / 2));
+        self.time = ranked(0) + spread * (1.0 / (1.0 + budget.percent() / 3.0)) + SPARE;
     }
 
     pub fn forget(&mut self) {

@@ -47,6 +47,13 @@ impl Default for Output {
     }
 }
 
+impl Output {
+    /// A call waits for the flip of the frame that is so many before its own.
+    fn frames_ahead(self, call: Call) -> usize {
+        self.images.max(2) as usize - 1 - usize::from(call == Call::Present)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Phase {
     /// The display does not hold the loop back, or has not yet shown its period.
@@ -135,6 +142,14 @@ impl Display {
             (_, Some(refresh)) if interval > refresh.period * 0.9 => refresh.period,
             _ => Span::ZERO,
         }
+    }
+
+    /// When the image should be free that such a call of `frame` waits for.
+    pub fn frees_image(&self, frame: FrameId, call: Call) -> Option<Time> {
+        let Phase::Locked(Lock { schedule, .. }) = self.phase else {
+            return None;
+        };
+        Some(schedule.flip_of(frame) - schedule.period * self.output.frames_ahead(call) as f64)
     }
 
     /// Whether present wait returns at other times than the flips.
@@ -288,9 +303,8 @@ impl Display {
             self.timed.push(Flip { seen, ..flip });
             self.deadline.shown((seen - ready).or_zero());
         }
-        // An image comes free when the frame that is next in line after it flips.
         let released = frame.release().and_then(|(call, seen)| {
-            let back = self.output.images.max(2) as usize - 1 - usize::from(call == Call::Present);
+            let back = self.output.frames_ahead(call);
             Some(Flip {
                 seen,
                 ..*self.shown.iter().rev().nth(back)?
