@@ -343,8 +343,12 @@ impl Pacer {
             _ => None,
         };
         if request.sleeper == Sleeper::Driver && frame.stages.is_some() {
+            let interval = match self.display.phase {
+                Phase::Divided(schedule) => schedule.period * 0.5,
+                _ => interval,
+            };
             let may_hold = frame.present.is_some() && locked.is_none();
-            let is_held = allowed > usual.busiest() && self.display.holds_at(interval) >= allowed;
+            let is_held = allowed > usual.busiest() && self.display.holds_at(self.work.interval.get()) >= allowed;
             let period = Some(allowed).filter(|_| is_held);
             (self.referee).judge(
                 &frame,

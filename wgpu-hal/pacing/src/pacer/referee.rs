@@ -12,7 +12,7 @@ const GRACE: u32 = 40;
 /// The driver may spend so many frames beyond the budget.
 const MOST_DEBT: f64 = 4.0;
 /// Under vsync, so many of its starts may be uneven within this time.
-const MOST_UNEVEN: usize = 6;
+const MOST_UNEVEN: usize = 4;
 const UNEVEN_WITHIN: Span = Span::millis(60_000);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -24,6 +24,33 @@ impl<const FRAMES: u32> Mean<FRAMES> {
     }
 }
 
+/// The mean of about a second of frames. It starts afresh when the scene changes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Level {
+    mean: Mean<64>,
+    /// Samples in a row that were under half of the mean, and over twice.
+    under: u32,
+    over: u32,
+}
+
+impl Level {
+    /// So many such samples are no spike.
+    const OTHER_SCENE: u32 = 6;
+
+    pub fn add(&mut self, sample: Span) {
+        self.under = if sample < self.get() * 0.5 { self.under + 1 } else { 0 };
+        self.over = if sample > self.get() * 2.0 { self.over + 1 } else { 0 };
+        if self.under.max(self.over) >= Self::OTHER_SCENE {
+            *self = Self::default();
+        }
+        self.mean.add(sample);
+    }
+
+    pub fn get(&self) -> Span {
+        self.mean.get()
+    }
+}
+
 /// The last `N` samples, oldest first. It allocates only when it is made.
 pub(super) struct Window<T, const N: usize>(VecDeque<T>);
 

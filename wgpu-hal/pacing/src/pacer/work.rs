@@ -4,7 +4,7 @@ use super::forecast::Forecast;
 use super::frame::{Call, Frame, SHORTEST_WAIT, Stage};
 use super::in_flight::InFlight;
 use super::pipeline::{Pipeline, Stages};
-use super::stats::{Mean, Window};
+use super::stats::{Level, Mean, Window};
 use crate::ids::FrameId;
 use crate::time::{Span, Time};
 
@@ -61,11 +61,11 @@ pub(super) struct Work {
     lead: Forecast,
     gpu: Forecast,
     /// The means of [`Stages::main`], [`Stages::queued`]'s two parts and [`Took::interval`].
-    main_mean: Mean<64>,
-    render_mean: Mean<64>,
-    blocked_mean: Mean<64>,
-    gpu_mean: Mean<64>,
-    pub interval: Mean<64>,
+    main_mean: Level,
+    render_mean: Level,
+    blocked_mean: Level,
+    gpu_mean: Level,
+    pub interval: Level,
     /// The mean wait for the display to free an image, where that is no wait for the GPU.
     pub for_display: Mean<16>,
     /// The newest frame that drew something, and where it left the pipeline.

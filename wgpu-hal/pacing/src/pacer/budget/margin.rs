@@ -81,7 +81,7 @@ impl Margin {
         let slowest = self.needs.longest(self.needs.len() / 200, |n| n.interval);
         let longer = slowest * if budget.percent() > 0.5 { 0.66 } else { 0.17 };
         let frames = self.needs.len().max(200) as f64 / 100.0;
-        (slowest + longer * 0.6, longer * (0.2 * frames))
+        (slowest + longer * 0.65, longer * (0.25 * frames))
     }
 
     fn hitches(&self, margin: Span, (from, allowed): (Span, Span)) -> bool {

@@ -128,7 +128,7 @@ impl Ledger {
         }
         let unexplained = match frame.gpu.stamped {
             true => took.stages.gpu - frame.gpu.busy,
-            false => took.stages.gpu,
+            false => took.interval - cost,
         };
         let to_fill = (2.0 * (busiest / (busiest - usual.main()).max(WOBBLE))).min(32.0) as u32;
         let slight = busiest * (budget.share() / 3.0) + WOBBLE * 0.25;

@@ -83,7 +83,7 @@ impl Need {
         let ranked = |rank| self.longest.longest(rank, |&need| need);
         // The further the longest needs are apart, the further the next may go beyond them.
         let spread = ranked(0) - ranked(7.min(self.longest.len() / 2));
-        self.time = ranked(0) + spread * (1.0 / (1.0 + budget.percent() / 3.0)) + SPARE;
+        self.time = ranked(0) + spread * (1.0 / (1.0 + budget.percent() / 1.5)) + SPARE.min(interval * 0.08);
     }
 
     pub fn forget(&mut self) {
@@ -95,7 +95,11 @@ impl Need {
 /// How long before a flip the compositor stops taking frames for it.
 #[derive(Default)]
 pub(super) struct Deadline {
-    pub time: Span,
+    /// What frames have shown by being later than any before them.
+    pub known: Span,
+    /// What repeated misses suggest, which may also have been a throttled window, and until when.
+    suspected: Option<(Span, Time)>,
+    suspicions: i32,
     /// How long the latest frames waited for their flips.
     waits: Window<Span, 64>,
     last_miss: Option<Time>,
@@ -104,9 +108,22 @@ pub(super) struct Deadline {
 impl Deadline {
     /// Two misses within this time are no accident.
     const SOON: Span = Span::millis(2000);
+    /// A suspicion holds for this long, and eight times as long each time that it comes back.
+    const FIRST_SUSPICION: Span = Span::millis(8000);
 
-    pub fn shown(&mut self, waited: Span) {
+    pub fn get(&self) -> Span {
+        self.suspected.map_or(self.known, |(time, _)| time.max(self.known))
+    }
+
+    pub fn reset(&mut self, known: Span) {
+        (self.known, self.suspected, self.suspicions) = (known, None, 0);
+    }
+
+    pub fn shown(&mut self, waited: Span, now: Time) {
         self.waits.push(waited);
+        if self.suspected.take_if(|&mut (_, until)| until < now).is_some() {
+            self.suspicions = (self.suspicions + 1).min(3);
+        }
     }
 
     /// The shortest recent wait, which the deadline cannot be longer than.
@@ -116,13 +133,16 @@ impl Deadline {
 
     /// A frame missed a flip for which it was `early`.
     pub fn missed(&mut self, early: Span, period: Span, now: Time) {
-        if early < self.time {
+        if early < self.get() {
             return;
         }
-        // If later frames than this have been shown, the compositor itself was probably late.
+        let enough = early * 1.1 + (period * 0.125).min(SPARE * 2.0);
         let before = self.last_miss.replace(now);
-        if early < self.at_most() || before.is_some_and(|before| now - before < Self::SOON) {
-            self.time = early + (period * 0.125).min(SPARE * 2.0) + early * 0.1;
+        if early < self.at_most() {
+            self.known = enough;
+        } else if before.is_some_and(|before| now - before < Self::SOON) {
+            let holds = Self::FIRST_SUSPICION * 8_f64.powi(self.suspicions);
+            self.suspected = Some((enough, now + holds));
         }
     }
 }

@@ -27,6 +27,8 @@ const SLEW: Span = Span::micros(900);
 /// A guessed period is tested after so many frames, and then less often, but at least this often.
 const FIRST_TEST: f64 = 96.0;
 const LONGEST_UNTESTED: Span = Span::millis(9000);
+/// After so many false alarms, flip times are no longer used and the period is measured less often.
+const FALSE_ALARMS: u32 = 3;
 /// With no flip times the deadline cannot be measured, so it is taken to be this share of a refresh,
 /// and so much more each time that frames have missed it.
 const BLIND_DEADLINE: f64 = 0.15;
@@ -77,6 +79,8 @@ pub(super) struct Lock {
     full: Span,
     /// The lead from which they wait for an image.
     blocks: Span,
+    /// The call in which they do.
+    call: Option<Call>,
     /// Whether a frame has been too long for its flip since then.
     overran: bool,
 }
@@ -101,6 +105,9 @@ pub(super) struct Display {
     measured: Option<Refresh>,
     shortest: Option<Span>,
     pub phase: Phase,
+    /// When that period was last doubted, and how often it then turned out to be right.
+    doubted: Option<Time>,
+    false_alarms: u32,
     timed: Flips,
     from_calls: Flips,
     /// The latest frames, as their flips are to be told apart by blocked calls.
@@ -146,9 +153,12 @@ impl Display {
 
     /// When the image should be free that such a call of `frame` waits for.
     pub fn frees_image(&self, frame: FrameId, call: Call) -> Option<Time> {
-        let Phase::Locked(Lock { schedule, .. }) = self.phase else {
+        let Phase::Locked(lock @ Lock { schedule, .. }) = self.phase else {
             return None;
         };
+        if lock.call.is_some_and(|blocking| blocking != call) {
+            return Some(Time::LONG_AGO);
+        }
         Some(schedule.flip_of(frame) - schedule.period * self.output.frames_ahead(call) as f64)
     }
 
@@ -186,7 +196,7 @@ impl Display {
         match self.phase {
             Phase::Locked(_) => schedule.flip_of(frame).max(schedule.refresh_from(drawn)),
             _ => {
-                let ready = drawn + self.deadline.time.min(self.deadline.at_most());
+                let ready = drawn + self.deadline.get().min(self.deadline.at_most());
                 schedule.refresh_from(ready.max(previous + schedule.period * 0.5))
             }
         }
@@ -197,7 +207,7 @@ impl Display {
 impl Display {
     /// The place of `frame`, which cannot start before `earliest`.
     pub fn aim(&self, frame: FrameId, earliest: Time, limit: Span) -> Option<Aim> {
-        let lead = self.need.time + self.deadline.time;
+        let lead = self.need.time + self.deadline.get();
         match self.phase {
             Phase::Measuring => None,
             Phase::Divided(schedule) => {
@@ -278,7 +288,8 @@ impl Display {
     pub fn forget(&mut self) {
         self.unlock();
         (self.measured, self.shortest) = (None, None);
-        self.deadline.time = Span::ZERO;
+        (self.doubted, self.false_alarms) = (None, 0);
+        self.deadline.reset(Span::ZERO);
     }
 
     pub fn unlock(&mut self) {
@@ -301,7 +312,7 @@ impl Display {
         self.shown.push(flip);
         if let Some(seen) = frame.flipped() {
             self.timed.push(Flip { seen, ..flip });
-            self.deadline.shown((seen - ready).or_zero());
+            self.deadline.shown((seen - ready).or_zero(), seen);
         }
         let released = frame.release().and_then(|(call, seen)| {
             let back = self.output.frames_ahead(call);
@@ -333,7 +344,13 @@ impl Display {
 
     fn measure(&mut self, frame: &Frame, usual: &Stages) {
         let is_slower = |schedule: &Schedule| schedule.period > usual.busiest() * 1.01;
+        // Each false alarm is a jerk. Flips that keep causing them are not this window's.
+        let rest = LONGEST_UNTESTED * f64::from(self.false_alarms.saturating_sub(FALSE_ALARMS));
+        if self.doubted.is_some_and(|at| frame.wake < at + rest) {
+            return;
+        }
         let by_flips = self.timed.schedule().filter(is_slower);
+        let by_flips = by_flips.filter(|_| self.false_alarms < FALSE_ALARMS);
         let by_calls = || self.from_calls.schedule().filter(is_slower);
         let source = match by_flips {
             Some(_) => RefreshSource::Flips,
@@ -352,9 +369,11 @@ impl Display {
             Phase::Divided(_) => return,
             _ => {}
         }
-        if !(self.measured).is_some_and(|known| is_same(known.period) && known.source == source) {
+        let known = self.measured.filter(|known| is_same(known.period));
+        self.false_alarms += u32::from(self.doubted.take().is_some() && known.is_some());
+        if known.is_none_or(|known| known.source != source) {
             self.need.forget();
-            self.deadline.time = schedule.period * if timed { 0.0 } else { BLIND_DEADLINE };
+            self.deadline.reset(schedule.period * if timed { 0.0 } else { BLIND_DEADLINE });
         }
         if let Some(told) = self
             .told
@@ -375,6 +394,7 @@ impl Display {
             holds: LONGEST_UNTESTED.min(schedule.period * (FIRST_TEST + 2.0 * (full / SLEW))),
             full: full.max(schedule.period * f64::from(self.output.images)),
             blocks: full - frame.blocked_for_images.min(schedule.period),
+            call: frame.release().map(|(call, _)| call),
             overran: false,
         });
     }
@@ -388,8 +408,8 @@ impl Display {
             &self.from_calls
         };
         let is_fresh = !lock.timed || frame.flipped().is_some();
-        let mut is_wrong = usual.busiest() > period * 1.05;
-        lock.overran |= frame.ready() + self.deadline.time > old.flip_of(frame.id);
+        let mut is_wrong = false;
+        lock.overran |= frame.ready() + self.deadline.get() > old.flip_of(frame.id);
         if let Some(newest) = flips.newest().filter(|_| is_fresh) {
             lock.schedule = old.through(newest.clone());
             let moved = lock.schedule.flip - old.flip_of(lock.schedule.frame);
@@ -401,7 +421,7 @@ impl Display {
                 let missed = (moved / period).round();
                 lock.schedule.period += (moved - period * missed) * (1.0 / unseen as f64);
                 if missed > 0.0 && !lock.overran {
-                    self.deadline.time += period * BLIND_STEP;
+                    self.deadline.known += period * BLIND_STEP;
                 }
                 if moved.abs() > period * BLIND_DEADLINE {
                     lock.holds = (lock.holds * 0.125).max(period * FIRST_TEST);
@@ -414,7 +434,7 @@ impl Display {
             } else {
                 is_wrong |= moved < Span::ZERO - old.tolerance();
             }
-            let lead = self.need.time + self.deadline.time;
+            let lead = self.need.time + self.deadline.get();
             let has_held = frame.plan.aim.is_none_or(|aim| {
                 let test = self.test_lead(&lock, lead);
                 !lock.timed
@@ -432,6 +452,9 @@ impl Display {
         let is_overdue = now > lock.confirmed + lock.holds + period * (2 * ENOUGH) as f64;
         self.phase = Phase::Locked(lock);
         if is_wrong || (is_overdue && frame.plan.request.sleeper == super::Sleeper::Pacer) {
+            self.doubted = Some(now);
+            self.unlock();
+        } else if usual.busiest() > period * 1.05 {
             self.unlock();
         }
     }
@@ -446,7 +469,7 @@ impl Display {
         let refresh = period.and_then(|period| Refresh::new(period, RefreshSource::Flips));
         if let Some((refresh, last)) = refresh.zip(self.timed.seen.back()) {
             if told.is_none() {
-                self.deadline.time = self.deadline.at_most();
+                self.deadline.reset(self.deadline.at_most());
             }
             self.measured = Some(refresh);
             self.phase = Phase::Divided(Schedule {
@@ -480,7 +503,7 @@ impl Display {
             {
                 (self.deadline).missed(aim.flip - frame.ready(), period, frame.wake);
             }
-            self.deadline.time = self.deadline.time.min(self.deadline.at_most());
+            self.deadline.known = self.deadline.known.min(self.deadline.at_most());
         }
         (schedule.frame, schedule.flip) = (frame.id, flip + moved);
         self.phase = Phase::Divided(schedule);
