@@ -85,6 +85,7 @@ pub(super) struct Frame {
     /// Only where the application said so before it began to render.
     pub simulation_end: Option<Time>,
     pub render_start: Option<Time>,
+    pub acquire_called: Option<Time>,
     pub first_submit: Option<Time>,
     pub last_submit: Option<Time>,
     /// The return of its latest submit or present.
@@ -127,10 +128,12 @@ impl Frame {
 
     /// When it was drawn, and the driver's work in its present was done too.
     pub fn ready(&self) -> Time {
-        let presented = self.present.map(|(_, end)| match self.present_waited_for_gpu() {
-            true => end,
-            false => end - self.blocked_presenting,
-        });
+        let presented = self
+            .present
+            .map(|(_, end)| match self.present_waited_for_gpu() {
+                true => end,
+                false => end - self.blocked_presenting,
+            });
         self.gpu.seen.max(presented.unwrap_or(Time::LONG_AGO))
     }
 
@@ -146,8 +149,12 @@ impl Frame {
     pub fn release(&self) -> Option<(Call, Time)> {
         let [acquire, present] = self.released;
         let present = present.filter(|_| !self.present_waited_for_gpu());
-        let acquire = acquire.filter(|_| present.is_none() || self.blocked_for_images > self.blocked_presenting * 2.0);
-        acquire.map(|at| (Call::Acquire, at)).or(present.map(|at| (Call::Present, at)))
+        let acquire = acquire.filter(|_| {
+            present.is_none() || self.blocked_for_images > self.blocked_presenting * 2.0
+        });
+        acquire
+            .map(|at| (Call::Acquire, at))
+            .or(present.map(|at| (Call::Present, at)))
     }
 
     pub fn flipped(&self) -> Option<Time> {

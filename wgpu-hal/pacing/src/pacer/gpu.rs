@@ -58,9 +58,17 @@ impl Gpu {
     /// every frame, which may be a compositor's, or one that comes only now and then.
     fn learn_way(&mut self, took: Span, gap: Span) {
         self.firsts.push((took, gap));
-        let usual = self.firsts.iter().map(|first| first.1).min().unwrap_or_default();
+        let usual = self
+            .firsts
+            .iter()
+            .map(|first| first.1)
+            .min()
+            .unwrap_or_default();
         let latest = self.firsts.iter().rev().take(3);
-        self.way = match latest.clone().all(|&(took, gap)| gap >= took || gap > usual + SWITCH) {
+        self.way = match latest
+            .clone()
+            .all(|&(took, gap)| gap >= took || gap > usual + SWITCH)
+        {
             true => latest.map(|first| first.0).min().unwrap_or_default(),
             false => self.way * DOUBT,
         };

@@ -209,7 +209,9 @@ impl InFlight {
     pub(super) fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {
             let (id, blocked) = (submit.frame, submit.blocked);
-            let is_first = id.and_then(|id| self.find(id)).is_some_and(|f| f.gpu.ready.is_none());
+            let is_first = id
+                .and_then(|id| self.find(id))
+                .is_some_and(|f| f.gpu.ready.is_none());
             let ran = self.gpu.finished(submit.at, is_first, finish, now);
             self.submits.pop_front();
             let Some(frame) = id.and_then(|id| self.get(id)) else {

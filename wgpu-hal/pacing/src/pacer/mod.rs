@@ -263,6 +263,9 @@ impl Pacer {
                 None => frame.sleep > SHORTEST_WAIT && is_queueless,
             };
             let waited = self.calls.waiting(call, end - start, was_free);
+            frame.acquire_called = frame
+                .acquire_called
+                .or((call == Call::Acquire).then_some(start));
             frame.waited_for_image(call, waited, end);
         }
     }
@@ -348,7 +351,8 @@ impl Pacer {
                 _ => interval,
             };
             let may_hold = frame.present.is_some() && locked.is_none();
-            let is_held = allowed > usual.busiest() && self.display.holds_at(self.work.interval.get()) >= allowed;
+            let is_held = allowed > usual.busiest()
+                && self.display.holds_at(self.work.interval.get()) >= allowed;
             let period = Some(allowed).filter(|_| is_held);
             (self.referee).judge(
                 &frame,

@@ -25,6 +25,9 @@ pub(super) struct Stages {
     pub lead: Span,
     /// From then until it is drawn. That includes what others do on the GPU meanwhile.
     pub gpu: Span,
+    /// With two swapchain images, the acquire waits for the frame before to be drawn and shown.
+    /// The work that follows it then cannot overlap that frame's, and this much of `lead` is such.
+    pub serial: Span,
     /// Whether the next frame can be simulated while this one is rendered.
     pub pipelined: bool,
 }
@@ -46,9 +49,10 @@ impl Stages {
     /// The time of the slowest stage that has a queue in front of it. A render thread that is
     /// blocked for longer than the GPU works is waiting for the display.
     pub fn queued(&self) -> Span {
+        let gpu = self.gpu + self.serial;
         match self.pipelined {
-            true => self.gpu.max(self.render + self.blocked.min(self.gpu)),
-            false => self.gpu,
+            true => gpu.max(self.render + self.blocked.min(self.gpu)),
+            false => gpu,
         }
     }
 
@@ -80,13 +84,13 @@ impl Pipeline {
         Self {
             main: wake + frame.main(),
             renderer: start + frame.render + frame.blocked,
-            gpu: (start + frame.lead).max(self.gpu) + frame.gpu,
+            gpu: (start + frame.lead).max(self.gpu + frame.serial) + frame.gpu,
         }
     }
 
     /// The latest start from which a frame is drawn as soon as from any earlier one.
     pub fn just_in_time(self, frame: &Stages) -> Time {
-        let for_gpu = self.gpu - frame.lead;
+        let for_gpu = self.gpu + frame.serial - frame.lead;
         match frame.pipelined {
             true => for_gpu.max(self.renderer) - frame.simulation,
             false => for_gpu - frame.simulation,

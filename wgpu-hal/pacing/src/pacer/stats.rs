@@ -38,8 +38,16 @@ impl Level {
     const OTHER_SCENE: u32 = 6;
 
     pub fn add(&mut self, sample: Span) {
-        self.under = if sample < self.get() * 0.5 { self.under + 1 } else { 0 };
-        self.over = if sample > self.get() * 2.0 { self.over + 1 } else { 0 };
+        self.under = if sample < self.get() * 0.5 {
+            self.under + 1
+        } else {
+            0
+        };
+        self.over = if sample > self.get() * 2.0 {
+            self.over + 1
+        } else {
+            0
+        };
         if self.under.max(self.over) >= Self::OTHER_SCENE {
             *self = Self::default();
         }

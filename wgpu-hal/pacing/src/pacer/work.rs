@@ -59,11 +59,13 @@ pub(super) struct Work {
     render: Forecast,
     blocked: Forecast,
     lead: Forecast,
+    serial: Forecast,
     gpu: Forecast,
     /// The means of [`Stages::main`], [`Stages::queued`]'s two parts and [`Took::interval`].
     main_mean: Level,
     render_mean: Level,
     blocked_mean: Level,
+    serial_mean: Level,
     gpu_mean: Level,
     pub interval: Level,
     /// The mean wait for the display to free an image, where that is no wait for the GPU.
@@ -97,7 +99,18 @@ impl Work {
         let release = frame.release().filter(|_| images > 2);
         let for_display = release.map_or(Span::ZERO, |_| frame.blocked_for_images);
         self.for_display.add(for_display);
+        let acquired = frame.released[Call::Acquire as usize];
+        let takes_turns =
+            images <= 2 && acquired >= Some(previous) && acquired <= frame.first_submit;
+        // A frame must come early enough to wait for its turn, or nothing shows that there are any.
+        let turn = frame
+            .acquire_called
+            .filter(|_| takes_turns)
+            .map(|at| at + SHORTEST_WAIT * 2.0);
         let stages = Stages {
+            serial: turn.map_or(Span::ZERO, |at| {
+                frame.gpu.begun - at - frame.blocked + frame.blocked_presenting
+            }),
             simulation,
             render: last_call - start - frame.blocked_rendering() + self.clean_up,
             blocked: (frame.blocked_rendering() - for_display).or_zero(),
@@ -105,15 +118,27 @@ impl Work {
             gpu: (drawn - begun).max(frame.gpu.busy),
             pipelined,
         };
-        let for_gpu = previous - frame.gpu.begun + (start - frame.wake - simulation - frame.blocked_simulating);
+        let for_gpu = previous - turn.unwrap_or(frame.gpu.begun)
+            + (start - frame.wake - simulation - frame.blocked_simulating);
         let for_renderer = self.after.renderer - (frame.wake + simulation);
-        let slack = if pipelined { for_gpu.max(for_renderer) } else { for_gpu };
+        let slack = if pipelined {
+            for_gpu.max(for_renderer)
+        } else {
+            for_gpu
+        };
         let usual = self.usual();
-        let is_gpu_bound = usual.gpu >= usual.render && !(pipelined && usual.blocked > usual.gpu * 0.5) && usual.gpu > self.interval.get() * MOSTLY_BUSY;
+        let is_gpu_bound = turn.is_none()
+            && usual.gpu >= usual.render
+            && !(pipelined && usual.blocked > usual.gpu * 0.5)
+            && usual.gpu > self.interval.get() * MOSTLY_BUSY;
         let took = Took {
             stages,
             slack: slack.or_zero(),
-            gap: if is_gpu_bound { begun - previous } else { (Span::ZERO - slack).or_zero() },
+            gap: if is_gpu_bound {
+                begun - previous
+            } else {
+                (Span::ZERO - slack).or_zero()
+            },
             interval: drawn - previous,
         };
         // An end that a waiting thread saw may have been seen late.
@@ -133,6 +158,8 @@ impl Work {
         self.blocked.observe(id, stages.blocked);
         self.blocked_mean.add(stages.blocked);
         self.lead.observe(id, stages.lead);
+        self.serial.observe(id, stages.serial);
+        self.serial_mean.add(stages.serial);
         self.gpu.observe(id, stages.gpu);
         self.main_mean.add(stages.main());
         self.render_mean.add(stages.render);
@@ -207,6 +234,7 @@ impl Work {
             render: self.render.at(frame),
             blocked: self.blocked.at(frame),
             lead: self.lead.at(frame),
+            serial: self.serial.at(frame),
             gpu: self.gpu.at(frame),
             pipelined: self.pipelined,
         }
@@ -222,6 +250,7 @@ impl Work {
             },
             blocked: self.blocked_mean.get(),
             lead: Span::ZERO,
+            serial: self.serial_mean.get(),
             gpu: self.gpu_mean.get(),
             pipelined: self.pipelined,
         }
@@ -249,6 +278,7 @@ impl Work {
                     let earlier = f64::from(frame.submits - 1) / f64::from(frame.submits);
                     let ready = frame.first_submit.max(Some(last - stages.gpu * earlier));
                     stages.lead = ready.unwrap_or(last) + in_flight.gpu.way - start;
+                    stages.serial = Span::ZERO;
                 }
             }
             let mut after = from.pass(frame.wake, &stages);

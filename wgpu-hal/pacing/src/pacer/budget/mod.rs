@@ -124,7 +124,7 @@ impl Ledger {
         if !(1.0 / OTHER_LOAD..OTHER_LOAD).contains(&(self.level / busiest)) {
             self.level = busiest;
             self.margin.forget();
-            self.trials.start_over(busiest);
+            self.trials.start_over();
         }
         let unexplained = match frame.gpu.stamped {
             true => took.stages.gpu - frame.gpu.busy,
@@ -136,7 +136,11 @@ impl Ledger {
         let Some((_, margin)) = frame.plan.queue else {
             return;
         };
-        let late = if cost > Span::ZERO { cost } else { Span::ZERO - took.slack };
+        let late = if cost > Span::ZERO {
+            cost
+        } else {
+            Span::ZERO - took.slack
+        };
         let need = match frame.plan.request.sleeper {
             Sleeper::Driver => cost,
             _ => margin - self.trials.extra + late,

@@ -65,9 +65,9 @@ impl Trials {
     }
 
     /// The load has changed, so what was found may no longer hold.
-    pub fn start_over(&mut self, interval: Span) {
+    pub fn start_over(&mut self) {
         (self.phase, self.rest) = (Phase::Resting(0), FIRST_REST);
-        (self.hidden, self.extra) = (Span::ZERO, self.extra.min(interval));
+        (self.hidden, self.extra) = (Span::ZERO, Span::ZERO);
         self.found.keep_newest(0);
         self.unpaced.keep_newest(0);
     }

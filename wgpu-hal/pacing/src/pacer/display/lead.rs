@@ -47,7 +47,9 @@ impl Need {
     ) {
         // A long frame delays those after it too. Passing them through a pipeline of our own shows
         // by how much, whether or not the real ones waited for the display.
-        self.pipeline = self.pipeline.pass(self.start + frame.overslept, &stages.unblocked());
+        self.pipeline = self
+            .pipeline
+            .pass(self.start + frame.overslept, &stages.unblocked());
         let mut need = self.pipeline.gpu - self.start + (ready - frame.gpu.end);
         self.start = (self.start + interval).max(self.pipeline.gpu - covers.max(stages.floor()));
         self.unblocked = match frame.release() {
@@ -83,7 +85,9 @@ impl Need {
         let ranked = |rank| self.longest.longest(rank, |&need| need);
         // The further the longest needs are apart, the further the next may go beyond them.
         let spread = ranked(0) - ranked(7.min(self.longest.len() / 2));
-        self.time = ranked(0) + spread * (1.0 / (1.0 + budget.percent() / 1.5)) + SPARE.min(interval * 0.08);
+        self.time = ranked(0)
+            + spread * (1.0 / (1.0 + budget.percent() / 1.5))
+            + SPARE.min(interval * 0.08);
     }
 
     pub fn forget(&mut self) {
@@ -112,7 +116,8 @@ impl Deadline {
     const FIRST_SUSPICION: Span = Span::millis(8000);
 
     pub fn get(&self) -> Span {
-        self.suspected.map_or(self.known, |(time, _)| time.max(self.known))
+        self.suspected
+            .map_or(self.known, |(time, _)| time.max(self.known))
     }
 
     pub fn reset(&mut self, known: Span) {
@@ -121,7 +126,11 @@ impl Deadline {
 
     pub fn shown(&mut self, waited: Span, now: Time) {
         self.waits.push(waited);
-        if self.suspected.take_if(|&mut (_, until)| until < now).is_some() {
+        if self
+            .suspected
+            .take_if(|&mut (_, until)| until < now)
+            .is_some()
+        {
             self.suspicions = (self.suspicions + 1).min(3);
         }
     }

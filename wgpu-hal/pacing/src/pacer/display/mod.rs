@@ -373,7 +373,8 @@ impl Display {
         self.false_alarms += u32::from(self.doubted.take().is_some() && known.is_some());
         if known.is_none_or(|known| known.source != source) {
             self.need.forget();
-            self.deadline.reset(schedule.period * if timed { 0.0 } else { BLIND_DEADLINE });
+            self.deadline
+                .reset(schedule.period * if timed { 0.0 } else { BLIND_DEADLINE });
         }
         if let Some(told) = self
             .told
@@ -509,4 +510,3 @@ impl Display {
         self.phase = Phase::Divided(schedule);
     }
 }
-
