@@ -119,15 +119,15 @@ impl Outcome {
         if has_room_for_a_cadence(set_up, &load) {
             sizes.push((Rule::Cadence, on.uneven / 0.01));
         }
+        let queued = off.latency - off.floor - millis(host.submit_delay + host.latch);
+        let gain = (queued >= 1e3 / off.frame_rate).then_some(off.latency - on.latency);
         if set_up.settled_from > 0 {
-            let gain = off.latency - on.latency;
             sizes.push((Rule::Recovery, recovery(set_up, &load, &runs, gain)));
         }
         let breaches = sizes.into_iter().map(|(rule, size)| Breach { rule, size });
-        let queued = off.latency - off.floor - millis(host.submit_delay + host.latch);
         Self {
             broken: breaches.filter(|breach| breach.size > 1.0).collect(),
-            gain: (queued >= 1e3 / off.frame_rate).then(|| (off.latency - on.latency) / queued),
+            gain: gain.map(|gain| gain / queued),
             drift: drift(&runs[1][frames]) * on.frame_rate / 1e3,
             keeps_up,
             off,
@@ -170,6 +170,7 @@ fn has_true_flip_times(set_up: &SetUp) -> bool {
         host.flip_times,
         FlipTimes::PresentWait | FlipTimes::PresentTiming
     ) && host.present_mode == PresentMode::Fifo
+        && set_up.load.screen != Screen::Offscreen
         && set_up.load.screen.has_present_wait()
 }
 
@@ -231,7 +232,7 @@ fn recovery_time(set_up: &SetUp) -> Duration {
 }
 
 /// 0 if all is back in time, 1.5 if it is in twice the time, and otherwise 3.
-fn recovery(set_up: &SetUp, load: &Load, runs: &[Vec<Sample>; 2], gain: f64) -> f64 {
+fn recovery(set_up: &SetUp, load: &Load, runs: &[Vec<Sample>; 2], gain: Option<f64>) -> f64 {
     let after = |time| {
         let frames = frames_in(&runs[1], set_up.settled_from, time, RECOVERED);
         [0, 1].map(|mode| Measures::new(load, &runs[mode], frames.clone()))
@@ -241,8 +242,9 @@ fn recovery(set_up: &SetUp, load: &Load, runs: &[Vec<Sample>; 2], gain: f64) -> 
         let has_rate =
             on.frame_rate / off.frame_rate >= 1.0 - load.budget.share() - RECOVERED_WITHIN;
         let [off, on] = after(Duration::from_secs(2) * patience);
-        let possible = gain.min(off.latency - off.floor);
-        let has_gain = off.latency - on.latency >= possible / 2.0 - 0.5;
+        let has_gain = gain.is_none_or(|gain| {
+            off.latency - on.latency >= gain.min(off.latency - off.floor) / 2.0 - 0.5
+        });
         has_rate && (has_gain || load.screen != Screen::Offscreen)
     };
     match (is_back(1), is_back(2)) {
