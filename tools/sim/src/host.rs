@@ -25,8 +25,6 @@ pub struct Host {
     pub late: LateWakeUps,
     /// Whether a timer is late by an eighth of its wait, as on macOS.
     pub timer_slack: bool,
-    /// Whether a sleeping thread can ask the GPU clock itself. Under EGL it cannot.
-    pub checks_fences: bool,
     /// What the driver's own pacer does, if it has one.
     pub reflex: Option<Sleep>,
     /// Whether the game has its submits tagged for that pacer.
@@ -92,7 +90,6 @@ impl Default for Host {
             timestamps: true,
             late: LateWakeUps::default(),
             timer_slack: false,
-            checks_fences: true,
             reflex: None,
             tags_submits: false,
             automatic: false,

@@ -167,7 +167,6 @@ fn host(rng: &mut Rng, seed: u64) -> Host {
         tags_submits: reflex.is_some() && rng.bool(),
         automatic: rng.u32(..8) == 0,
         timer_slack: rng.u32(..8) == 0,
-        checks_fences: rng.u32(..6) > 0,
         images_told: (rng.u32(..8) == 0).then_some(images_told),
         compositor: ms(between(rng, 0.05, 1.0) * f64::from(rng.u32(..5) == 0)),
         timestamps: rng.u32(..3) > 0,
@@ -400,7 +399,6 @@ impl fmt::Display for SetUp {
             host.tags_submits.then(|| "tags".into()),
             host.automatic.then(|| "automatic".into()),
             host.timer_slack.then(|| "timer slack".into()),
-            (!host.checks_fences).then(|| "no fence checks".into()),
         ];
         extras
             .iter()
