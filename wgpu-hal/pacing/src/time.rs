@@ -44,6 +44,11 @@ impl Span {
         self.max(Self::ZERO)
     }
 
+    /// No further from zero than `bound` is.
+    pub(crate) fn within(self, bound: Self) -> Self {
+        Self(self.0.clamp(-bound.0.abs(), bound.0.abs()))
+    }
+
     /// This length as a `Duration`, or `None` if it is negative.
     pub fn duration(self) -> Option<Duration> {
         u64::try_from(self.0).ok().map(Duration::from_nanos)

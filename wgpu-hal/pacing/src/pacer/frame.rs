@@ -2,6 +2,7 @@
 
 use super::pipeline::Stages;
 use super::request::Plan;
+use super::steps::Guesses;
 use crate::ids::FrameId;
 use crate::report::FrameReport;
 use crate::time::{Span, Time};
@@ -80,6 +81,7 @@ pub(super) struct Frame {
     pub shown: Time,
     pub step: Span,
     pub is_stepped: bool,
+    pub guesses: Guesses,
     /// When the application asked for the frame after this one.
     pub next_called: Option<Time>,
     /// Only where the application said so before it began to render.

@@ -204,13 +204,14 @@ impl Pacer {
             return;
         };
         let first = Some(limit).filter(|&limit| limit > Span::ZERO).or(known);
-        let expected = match frame.interval {
-            Some(_) if is_known => shown[1] - shown[0],
-            Some(interval) => interval,
-            None => first.unwrap_or(FrameTiming::FIRST_DELTA.into()),
+        let round = |time: Span| period.map_or(time, |p| p * (time / p).round().max(1.0));
+        frame.guesses = match frame.interval {
+            Some(interval) if is_known => [shown[1] - shown[0], interval, usual].map(round),
+            Some(interval) => [interval; 3],
+            None => [first.unwrap_or(FrameTiming::FIRST_DELTA.into()); 3],
         };
         frame.shown = shown[1].max(frame.wake);
-        frame.step = self.steps.next(frame.shown, expected, usual, period);
+        frame.step = self.steps.next(frame.shown, frame.guesses, period);
     }
 }
 
@@ -318,9 +319,13 @@ impl Pacer {
                 false => took.gap,
             };
             // A loop that waits for an image would be no further on if it had never slept.
-            let room = match frame.release() {
-                Some(_) if frame.blocked_for_images > LONGEST_CALL => Span::ZERO,
-                _ => {
+            let waited = frame
+                .release()
+                .filter(|_| frame.blocked_for_images > LONGEST_CALL);
+            let room = match waited {
+                Some((Call::Acquire, _)) => Span::ZERO,
+                Some((Call::Present, _)) => frame.slept,
+                None => {
                     let images = f64::from(self.display.output.images.max(2));
                     slowest.max(allowed) * images - usual.main().min(usual.queued()) - took.slack
                 }
@@ -337,7 +342,13 @@ impl Pacer {
         let mut frame = self.in_flight.retire()?;
         let (usual, request) = (self.work.usual(), frame.plan.request);
         match frame.stages.filter(|_| frame.present.is_some()) {
-            Some(stages) => self.display.learn(&frame, &stages, &usual, self.budget),
+            Some(stages) => self.display.learn(
+                &frame,
+                &stages,
+                &usual,
+                self.work.interval.get(),
+                self.budget,
+            ),
             None => self.display.unlock(),
         }
         let (interval, allowed) = (self.work.interval.get(), self.allowed(request.limit));
@@ -367,6 +378,13 @@ impl Pacer {
             frame.flip = Flip::Unknown;
         }
         let period = self.display.refreshes().map(|schedule| schedule.period);
+        let delivered = |frame: &Frame| match (frame.flipped(), self.display.phase) {
+            (None, Phase::Locked(_)) => Some(frame.shown),
+            (flip, _) => flip.or(frame.drawn()),
+        };
+        if let Some((before, now)) = delivered(&self.retired).zip(delivered(&frame)) {
+            self.steps.learn(frame.guesses, now - before);
+        }
         let mut report = frame.report(&self.retired, period, created);
         report.bottleneck = frame.stages.map(|_| match usual.busiest() {
             busiest if allowed > busiest && allowed == request.limit => Bottleneck::Limit,

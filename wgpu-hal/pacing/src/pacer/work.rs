@@ -219,8 +219,8 @@ impl Work {
 
     /// How much the simulation's forecast may be too long. It grows until a hidden wait is gone.
     pub fn doubt(&self, frame: FrameId) -> Span {
-        let cuts = self.hidden_waits.saturating_sub(FRAMES_BEFORE_CUT).min(20);
-        (BACK_TO_BACK * 0.25 * (1.6_f64.powi(cuts as i32) - 1.0)).min(self.simulation.at(frame))
+        let cuts = self.hidden_waits.saturating_sub(FRAMES_BEFORE_CUT).min(40);
+        (BACK_TO_BACK * 0.25 * (1.3_f64.powi(cuts as i32) - 1.0)).min(self.simulation.at(frame))
     }
 
     pub fn has_learnt(&self) -> bool {

@@ -98,7 +98,7 @@ impl Ledger {
         budget: Budget,
     ) -> Span {
         self.held_back = (self.held_back + frame.slept).min(room).or_zero();
-        let ours = gap.clamp(Span::ZERO - self.held_back, self.held_back);
+        let ours = gap.within(self.held_back);
         self.held_back = self.held_back - ours.or_zero();
         let cost = match frame.plan.queue {
             Some(_) => ours + self.trials.hidden,

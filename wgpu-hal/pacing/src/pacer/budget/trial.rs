@@ -116,7 +116,12 @@ impl Trials {
         let share = 1.0 / self.found.len() as f64;
         let cost = self.found.iter().map(|trial| trial.0).sum::<Span>() * share;
         let variance = self.found.iter().map(|trial| trial.1).sum::<f64>();
-        let doubt = Span::millis(1) * (variance.sqrt() * share);
+        let mut doubt = Span::millis(1) * (variance.sqrt() * share);
+        // Work that comes in cycles varies from frame to frame, and yet not from trial to trial.
+        if self.found.len() >= 3 {
+            let spread = self.found.iter().map(|trial| (trial.0 - cost).abs());
+            doubt = doubt.min(spread.sum::<Span>() * share);
+        }
         self.hidden = (cost - doubt).or_zero();
         if cost - doubt > slight {
             (self.extra, self.rest) = (self.extra * 1.5 + cost, FIRST_REST);

@@ -13,7 +13,7 @@ const STRETCH: Span = Span::millis(500);
 const STRETCHES: usize = 122;
 /// Covers what no need shows, such as a flip that was seen a little late.
 const SPARE: Span = Span::micros(500);
-/// So many frames in a row that are slower than the display are another scene, such as loading.
+/// So many frames in a row that are far slower than the display are another scene, such as loading.
 const OTHER_SCENE: u32 = 8;
 
 /// The time from a frame's planned start until it is ready to be shown.
@@ -59,7 +59,7 @@ impl Need {
         if frame.slept > Span::ZERO && self.unblocked > OTHER_SCENE {
             need = need.max(ready - frame.wake + frame.overslept);
         }
-        self.slow_frames = match stages.busiest() > interval {
+        self.slow_frames = match stages.busiest() > interval * 1.25 {
             true => self.slow_frames + 1,
             false => 0,
         };
@@ -147,7 +147,7 @@ impl Deadline {
         }
         let enough = early * 1.1 + (period * 0.125).min(SPARE * 2.0);
         let before = self.last_miss.replace(now);
-        if early < self.at_most() {
+        if self.waits.iter().all(|&waited| early < waited) {
             self.known = enough;
         } else if before.is_some_and(|before| now - before < Self::SOON) {
             let holds = Self::FIRST_SUSPICION * 8_f64.powi(self.suspicions);

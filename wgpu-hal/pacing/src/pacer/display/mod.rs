@@ -31,7 +31,7 @@ const LONGEST_UNTESTED: Span = Span::millis(9000);
 const FALSE_ALARMS: u32 = 3;
 /// With no flip times the deadline cannot be measured, so it is taken to be this share of a refresh,
 /// and so much more each time that frames have missed it.
-const BLIND_DEADLINE: f64 = 0.15;
+const BLIND_DEADLINE: f64 = 0.125;
 const BLIND_STEP: f64 = 0.5;
 
 /// What the pacing window's swapchain is like.
@@ -83,6 +83,8 @@ pub(super) struct Lock {
     call: Option<Call>,
     /// Whether a frame has been too long for its flip since then.
     overran: bool,
+    /// Whether the last test with no flip times found that frames had missed flips.
+    missed: bool,
 }
 
 /// A frame's place on the display.
@@ -299,7 +301,14 @@ impl Display {
     }
 
     /// Learns from a frame that has been presented, in a loop whose frames are `usual`.
-    pub fn learn(&mut self, frame: &Frame, stages: &Stages, usual: &Stages, budget: Budget) {
+    pub fn learn(
+        &mut self,
+        frame: &Frame,
+        stages: &Stages,
+        usual: &Stages,
+        interval: Span,
+        budget: Budget,
+    ) {
         let (ready, limit) = (frame.ready(), frame.plan.request.limit);
         let aim = frame.plan.aim;
         let flip = Flip {
@@ -335,7 +344,11 @@ impl Display {
         match self.phase {
             Phase::Locked(lock) => self.follow(lock, frame, usual),
             Phase::Divided(schedule) => self.follow_divided(schedule, frame),
-            Phase::Measuring => self.measure_divided(limit),
+            Phase::Measuring => {
+                // A loop that runs faster shows that the period is out of date.
+                self.measured.take_if(|known| interval < known.period * 0.9);
+                self.measure_divided(limit);
+            }
         }
         if frame.id.get() % ENOUGH as u64 == 0 {
             self.measure(frame, usual);
@@ -370,7 +383,10 @@ impl Display {
             _ => {}
         }
         let known = self.measured.filter(|known| is_same(known.period));
-        self.false_alarms += u32::from(self.doubted.take().is_some() && known.is_some());
+        let is_no_faster = self
+            .measured
+            .is_some_and(|old| refresh.period > old.period * 0.9);
+        self.false_alarms += u32::from(self.doubted.take().is_some() && is_no_faster);
         if known.is_none_or(|known| known.source != source) {
             self.need.forget();
             self.deadline
@@ -397,6 +413,7 @@ impl Display {
             blocks: full - frame.blocked_for_images.min(schedule.period),
             call: frame.release().map(|(call, _)| call),
             overran: false,
+            missed: false,
         });
     }
 
@@ -421,7 +438,8 @@ impl Display {
                 // whether frames have missed flips that they should have been in time for.
                 let missed = (moved / period).round();
                 lock.schedule.period += (moved - period * missed) * (1.0 / unseen as f64);
-                if missed > 0.0 && !lock.overran {
+                let again = std::mem::replace(&mut lock.missed, missed > 0.0);
+                if lock.missed && (again || !lock.overran) {
                     self.deadline.known += period * BLIND_STEP;
                 }
                 if moved.abs() > period * BLIND_DEADLINE {
@@ -456,6 +474,10 @@ impl Display {
             self.doubted = Some(now);
             self.unlock();
         } else if usual.busiest() > period * 1.05 {
+            self.unlock();
+        } else if !lock.timed && agree(usual.busiest(), period, SAME_RATE) {
+            // The calls wait for the GPU, and its pace was taken for the display's.
+            self.measured = None;
             self.unlock();
         }
     }
