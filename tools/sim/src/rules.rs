@@ -7,7 +7,7 @@ use std::time::Duration;
 use wgpu_hal_pacing::PresentMode;
 
 use crate::host::{FlipTimes, Hint};
-use crate::load::{Load, Screen, Work, ms};
+use crate::load::{HandOver, Load, Screen, Work, ms};
 use crate::measure::{Measures, Sample, millis};
 use crate::run::simulate;
 use crate::script::Pacing;
@@ -120,7 +120,11 @@ impl Outcome {
             sizes.push((Rule::Cadence, on.uneven / 0.01));
         }
         let queued = off.latency - off.floor - millis(host.submit_delay + host.latch);
-        let gain = (queued >= 1e3 / off.frame_rate).then_some(off.latency - on.latency);
+        // With automatic frames the sleep is on the render thread, so it cannot shorten the queue
+        // between that and the thread that reads input.
+        let can_reach_floor = !host.automatic || load.hand_over == HandOver::None;
+        let gain =
+            (can_reach_floor && queued >= 1e3 / off.frame_rate).then_some(off.latency - on.latency);
         if set_up.settled_from > 0 {
             sizes.push((Rule::Recovery, recovery(set_up, &load, &runs, gain)));
         }
