@@ -29,7 +29,7 @@ pub(super) struct Gpu {
     /// From a submit to the earliest that the GPU can start on it, as when it waits for a decoder.
     pub way: Span,
     /// How long the first submits of the last frames took to start, and how long the GPU idled first.
-    firsts: Window<(Span, Span), 32>,
+    firsts: Window<(Span, Span), 256>,
 }
 
 impl Gpu {

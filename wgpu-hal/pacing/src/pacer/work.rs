@@ -161,7 +161,7 @@ impl Work {
         self.serial.observe(id, stages.serial);
         self.serial_mean.add(stages.serial);
         self.gpu.observe(id, stages.gpu);
-        self.main_mean.add(stages.main());
+        self.main_mean.add(stages.main() - self.doubt(id));
         self.render_mean.add(stages.render);
         self.gpu_mean.add(stages.gpu);
         self.interval.add(took.interval);
