@@ -9,7 +9,8 @@ use crate::time::{Span, Time};
 const UNSEEN: Span = Span::micros(280);
 /// The GPU takes no longer than this to turn to a waiting submit.
 const SWITCH: Span = Span::micros(50);
-/// What is kept of the way in each frame that does not show it. One that was too long is so forgotten.
+/// This share of the way is kept in each frame, until a gap shows it again. So one that has become
+/// shorter is forgotten.
 const DOUBT: f64 = 0.996;
 
 /// One submit's time on the GPU.
@@ -30,6 +31,8 @@ pub(super) struct Gpu {
     pub way: Span,
     /// How long the first submits of the last frames took to start, and how long the GPU idled first.
     firsts: Window<(Span, Span), 256>,
+    /// The way that three of them in a row have shown.
+    shown: Span,
 }
 
 impl Gpu {
@@ -64,12 +67,14 @@ impl Gpu {
             .map(|first| first.1)
             .min()
             .unwrap_or_default();
+        let shows = |&(took, gap): &(Span, Span)| gap >= took || gap > usual + SWITCH;
         let latest = self.firsts.iter().rev().take(3);
-        self.way = match latest
-            .clone()
-            .all(|&(took, gap)| gap >= took || gap > usual + SWITCH)
-        {
-            true => latest.map(|first| first.0).min().unwrap_or_default(),
+        if latest.clone().all(shows) {
+            self.shown = latest.map(|first| first.0).min().unwrap_or_default();
+        }
+        self.shown = self.shown.min(took);
+        self.way = match shows(&(took, gap)) {
+            true => self.shown,
             false => self.way * DOUBT,
         };
     }

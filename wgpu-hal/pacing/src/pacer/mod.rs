@@ -127,7 +127,7 @@ impl Pacer {
         let waits_for_display = self.display.output.fifo
             && usual.gpu < usual.render
             && self.work.for_display.get() > unpaced * (CLEARLY_SLOWER - 1.0);
-        usual.queued() > usual.main()
+        usual.queued() > usual.main() * 0.9
             && !waits_for_display
             && usual.queued() > self.allowed(limit) * CLEARLY_SLOWER
             && usual.queued() > unpaced * MOSTLY_BUSY

@@ -33,7 +33,7 @@ impl CallWork {
     pub fn waiting(&mut self, call: Call, took: Span, was_free: bool) -> Span {
         let work = &mut self.0[call as usize];
         let waited = (took - *work).or_zero();
-        if was_free {
+        if was_free && took < LONGEST_CALL {
             let estimate = (took * 1.1).clamp(*work * 0.998, *work * 1.5);
             *work = estimate.clamp(SHORTEST_WAIT, LONGEST_CALL);
         }
@@ -203,13 +203,17 @@ impl Work {
                 true => released(renderer_free, start),
                 false => released(self.started, simulated),
             };
-        self.hidden_waits = if hidden { self.hidden_waits + 1 } else { 0 };
         // So it is where the engine has a limit of its own on frames in flight, and sat waiting
         // for the GPU to finish an earlier one.
         let mut earlier = self.drawn.iter().rev().skip(1);
         let throttled = self.pipelined
             && earlier.any(|&drawn| released(drawn, start - BACK_TO_BACK * 0.5))
             && (frame.simulation_end.is_none() || start - simulated > BACK_TO_BACK);
+        self.hidden_waits = if hidden || throttled {
+            self.hidden_waits + 1
+        } else {
+            0
+        };
         if (hidden || throttled) && sample >= self.simulation.at(frame.id) {
             return self.simulation.at(frame.id);
         }

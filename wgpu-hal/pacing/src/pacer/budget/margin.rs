@@ -60,12 +60,12 @@ impl Margin {
         let total = self.needs.iter().map(|need| need.interval).sum::<Span>();
         // A margin that many frames overrun saves little latency for the rate that it costs.
         let may_be_late = (self.needs.len() as f64 * budget.share() * 8.0) as usize;
-        let hitch = self.hitch(budget);
+        let slowest = self.slowest();
         let fits = |margin: Span| {
             let late = || self.needs.iter().filter(|need| need.margin > margin);
             late().count() <= may_be_late
                 && late().map(|need| need.margin - margin).sum::<Span>() <= total * share.max(0.0)
-                && !self.hitches(margin, hitch)
+                && !self.hitches(margin, slowest, budget)
         };
         let (mut low, mut high) = (Span::ZERO, self.needs.longest(0, |n| n.margin).or_zero());
         for _ in 0..9 {
@@ -75,24 +75,27 @@ impl Margin {
         high
     }
 
-    /// The interval from which a frame is a hitch, and how much hitching there may be in all. The
-    /// two keep the 1% low above 60% of the unpaced one, or 85% with a budget of 0.5% or less.
-    fn hitch(&self, budget: Budget) -> (Span, Span) {
-        let slowest = self.needs.longest(self.needs.len() / 200, |n| n.interval);
-        let longer = slowest * if budget.percent() > 0.5 { 0.66 } else { 0.17 };
-        let frames = self.needs.len().max(200) as f64 / 100.0;
-        (slowest + longer * 0.65, longer * (0.25 * frames))
+    /// The unpaced interval at the 1% low.
+    fn slowest(&self) -> Span {
+        self.needs.longest(self.needs.len() / 200, |n| n.interval)
     }
 
-    fn hitches(&self, margin: Span, (from, allowed): (Span, Span)) -> bool {
-        let over = |need: &Need| need.margin - margin - (from - need.interval).or_zero();
-        self.needs.iter().map(|n| over(n).or_zero()).sum::<Span>() > allowed
+    /// Whether `margin` leaves the 1% low under 60% of the unpaced one, or under 85% with a budget
+    /// of 0.5% or less. Two thirds of that allowance go to every frame, and a quarter to the worst.
+    fn hitches(&self, margin: Span, slowest: Span, budget: Budget) -> bool {
+        let longer = if budget.percent() > 0.5 { 0.66 } else { 0.17 };
+        let over = |need: &Need| {
+            let harmless = need.interval.max(slowest) * (1.0 + longer * 0.65);
+            (need.interval + need.margin - margin - harmless).or_zero()
+        };
+        let frames = self.needs.len().max(200) as f64 / 100.0;
+        self.needs.iter().map(over).sum::<Span>() > slowest * (longer * 0.25 * frames)
     }
 
     /// Whether the remembered frames had too many hitches with no margin at all.
     pub fn had_hitches(&self, budget: Budget) -> bool {
         self.since_search == 0
             && self.needs.len() >= MEMORY / 4
-            && self.hitches(Span::ZERO, self.hitch(budget))
+            && self.hitches(Span::ZERO, self.slowest(), budget)
     }
 }

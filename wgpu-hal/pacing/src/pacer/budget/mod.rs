@@ -122,7 +122,9 @@ impl Ledger {
     ) {
         let busiest = usual.queued().max(WOBBLE);
         if !(1.0 / OTHER_LOAD..OTHER_LOAD).contains(&(self.level / busiest)) {
-            self.level = busiest;
+            // The debt stays the same number of frames.
+            self.debt = busiest * self.debt();
+            (self.cost, self.interval, self.level) = (Mean::default(), Mean::default(), busiest);
             self.margin.forget();
             self.trials.start_over();
         }

@@ -69,6 +69,7 @@ impl Trials {
         (self.phase, self.rest) = (Phase::Resting(0), FIRST_REST);
         (self.hidden, self.extra) = (Span::ZERO, Span::ZERO);
         self.found.keep_newest(0);
+        self.paced.keep_newest(0);
         self.unpaced.keep_newest(0);
     }
 
@@ -87,13 +88,14 @@ impl Trials {
             }
             Phase::Resting(frames) => {
                 self.paced.push(unexplained);
-                match frames >= self.rest {
-                    false => Phase::Resting(frames + 1),
-                    true if mean_and_variance(&self.paced).0.max(self.extra) <= slight => {
-                        self.hidden = Span::ZERO;
-                        self.phase
-                    }
-                    true => Phase::Filling(to_fill),
+                if mean_and_variance(&self.paced).0 <= slight {
+                    // Timestamps explain it all, so no trial is needed and no extra margin.
+                    (self.hidden, self.extra) = (Span::ZERO, self.extra * 0.97);
+                    Phase::Resting(frames.saturating_add(1))
+                } else if frames < self.rest {
+                    Phase::Resting(frames + 1)
+                } else {
+                    Phase::Filling(to_fill)
                 }
             }
             _ if !in_trial => self.phase,

@@ -264,7 +264,7 @@ impl Display {
         match self.told {
             _ if !lock.timed => Some(lock.blocks + SLEW * ENOUGH as f64),
             Some(told) if told.source == RefreshSource::Driver && told.period == period => None,
-            _ => Some(lead + period * 0.5),
+            _ => Some(lead + period * 0.5 + SLEW * 1.5),
         }
     }
 }
@@ -310,12 +310,12 @@ impl Display {
         budget: Budget,
     ) {
         let (ready, limit) = (frame.ready(), frame.plan.request.limit);
-        let aim = frame.plan.aim;
         let flip = Flip {
             frame: frame.id,
             seen: ready,
             ready,
-            aimed: aim.is_some_and(|aim| frame.wake - aim.start < aim.flip - frame.wake)
+            aimed: frame.plan.request.sleeper == super::Sleeper::Pacer
+                && frame.plan.aim.is_some()
                 && frame.slept > Span::ZERO,
         };
         self.shown.push(flip);
@@ -457,9 +457,7 @@ impl Display {
             let has_held = frame.plan.aim.is_none_or(|aim| {
                 let test = self.test_lead(&lock, lead);
                 !lock.timed
-                    || test.is_none_or(|test| {
-                        old.flip_of(frame.id) - aim.start > test - old.tolerance()
-                    })
+                    || test.is_none_or(|test| old.flip_of(frame.id) - aim.start > test - SLEW)
             });
             if has_held {
                 if now - lock.confirmed > lock.holds * 0.5 {
