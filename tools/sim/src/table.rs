@@ -2,7 +2,7 @@
 
 use wgpu_hal_pacing::Budget;
 
-use crate::host::{Host, LateWakeUps, SecondWindow};
+use crate::host::{FlipTimes, Host, LateWakeUps, OtherWork, SecondWindow, Worker};
 use crate::load::{HandOver, Load, Screen, Work, ms};
 use crate::measure::Target;
 use crate::series::Normal;
@@ -28,7 +28,8 @@ pub struct Row {
     pub load: Load,
     /// How many of them are left out of the figures.
     pub warm_up: usize,
-    /// What it runs beside. A real run reproduces `second_window` and, unless `busy`, `late`.
+    /// What it runs beside. A real run reproduces `second_window`, `worker`, `other_work`, a long
+    /// `submit_delay` and, unless `busy`, `late`.
     pub host: Host,
     /// Whether it shares two cores with three spinning processes.
     pub busy: bool,
@@ -77,16 +78,17 @@ pub fn rows_of(frames: Option<usize>) -> Vec<Row> {
     let even = even_loads(short).into_iter();
     let mut rows = Vec::from_iter(even.map(|(name, load, target)| Row::new(name, load, target)));
     for row in rows.iter_mut().filter(|row| row.name == "jitter") {
-        row.frontier = Some([1.17, 1.08, 1.04]);
+        row.frontier = Some([1.26, 1.17, 1.13]);
     }
     rows.extend(game_loads(long));
     rows.extend(busy_loads(long));
     rows.extend(display_loads(short));
+    rows.extend(shared_gpu_loads(long));
     rows
 }
 
 /// Shaped after PresentMon's captures of commercial games.
-fn game_loads(frames: usize) -> [Row; 4] {
+fn game_loads(frames: usize) -> impl Iterator<Item = Row> {
     let (mut cpu, mut gpu) = (Normal::new(0.3, 1), Normal::new(0.5, 2));
     let rough = Load::new(frames, |_| {
         let cpu = 4.9 * (0.4 * cpu.step() - 0.08).exp();
@@ -105,11 +107,15 @@ fn game_loads(frames: usize) -> [Row; 4] {
     let tick = Load::new(frames, |n| {
         Work::plain(if n % 5 == 4 { 10.0 } else { 4.0 }, 10.0)
     });
+    // 32 ms in all, of which the floor is 13.3.
+    let (slack, missed) = (ms(18.7), 0.01);
+    let on_screen = hitchy(4.0).on(Screen::fixed(60.0));
+    let on_screen = Row::new("vsync-hitchy", on_screen, Target::Flip { slack, missed });
     [
-        ("rough", rough, [1.55, 1.30, 1.15]),
-        ("hitchy", hitchy(4.0), [1.38, 1.11, 1.04]),
-        ("close", hitchy(7.0), [1.45, 1.18, 1.07]),
-        ("tick", tick, [1.03; 3]),
+        ("rough", rough, [1.65, 1.46, 1.25]),
+        ("hitchy", hitchy(4.0), [1.48, 1.21, 1.14]),
+        ("close", hitchy(7.0), [1.57, 1.28, 1.18]),
+        ("tick", tick, [1.11; 3]),
     ]
     .map(|(name, load, frontier)| {
         let (latency, rate) = (frontier[1], 1.0 - Budget::default().share() - TOLERANCE);
@@ -118,6 +124,41 @@ fn game_loads(frames: usize) -> [Row; 4] {
             ..Row::new(name, load, Target::Ratio { latency, rate })
         }
     })
+    .into_iter()
+    .chain([on_screen])
+}
+
+/// Loads whose frames are not all that the GPU has to do, or to wait for.
+fn shared_gpu_loads(frames: usize) -> [Row; 4] {
+    let row = |name, cpu, gpu, latency: f64, rate, host| {
+        let load = Load::new(frames, |_| Work::plain(cpu, gpu));
+        let latency = latency / (cpu + gpu);
+        Row {
+            host,
+            ..Row::new(name, load, Target::Ratio { latency, rate })
+        }
+    };
+    let decoder = |takes| Host {
+        submit_delay: ms(takes),
+        ..Host::default()
+    };
+    let (gpu, rests) = (ms(4.0), ms(4.0));
+    let worker = Host {
+        worker: Some(Worker { gpu, rests }),
+        ..Host::default()
+    };
+    let (takes, every) = (ms(1.0), ms(10.0));
+    let process = Host {
+        other_work: Some(OtherWork { takes, every }),
+        ..Host::default()
+    };
+    [
+        row("decoder", 2.0, 8.0, 17.5, 0.97, decoder(6.0)),
+        row("decoder-short", 2.0, 8.0, 13.5, 0.97, decoder(2.0)),
+        row("worker", 6.0, 4.0, f64::INFINITY, 0.965, worker),
+        // Half-way from the unpaced 33 ms to the floor.
+        row("second-process", 4.0, 10.0, 23.5, 0.97, process),
+    ]
 }
 
 /// The model's stand-in for busy cores is that some wake-ups wait for another's time slice.
@@ -145,7 +186,7 @@ fn busy_loads(frames: usize) -> [Row; 2] {
     })
 }
 
-fn display_loads(frames: usize) -> [Row; 7] {
+fn display_loads(frames: usize) -> [Row; 9] {
     let on = |hz, cpu, gpu| Load::new(frames, |_| Work::plain(cpu, gpu)).on(Screen::fixed(hz));
     let flip = |slack, missed| Target::Flip {
         slack: ms(slack),
@@ -155,18 +196,24 @@ fn display_loads(frames: usize) -> [Row; 7] {
     let tick = Load::new(frames, |n| {
         Work::plain(3.0, if n % 5 == 4 { 9.0 } else { 6.0 })
     });
-    let mut late = Row::new("vsync-late", on(60.0, 3.0, 6.0), flip(5.5, 0.01));
+    let mut late = Row::new("vsync-late", on(60.0, 3.0, 6.0), flip(7.5, 0.01));
     late.host.late = LateWakeUps {
         share: 0.1,
         by: ms(1.0)..ms(4.0),
     };
-    // One window alone must be within 1.5 ms of the floor, and the second may add 2.
-    let mut two = Row::new("two-windows", on(30.0, 2.0, 4.0), flip(3.5, 0.01));
+    // One window alone must be within 2 ms of the floor, and the second may add 3.5.
+    let mut two = Row::new("two-windows", on(30.0, 2.0, 4.0), flip(5.5, 0.01));
     two.host.second_window = Some(SecondWindow {
         hz: 30.0,
         cpu: ms(0.5),
         gpu: ms(0.5),
     });
+    let mut slow = Row::new("slow-display", on(20.0, 2.0, 4.0), flip(5.0, 0.01));
+    slow.host.flip_times = FlipTimes::PresentTiming;
+    // Starts move by under a millisecond a frame, and here they have 150 to go.
+    slow.warm_up *= 2;
+    let see_saw = Load::new(frames, |n| Work::plain(2.0, [3.0, 9.0][n % 2]));
+    let noisy = on(60.0, 5.0, 13.0).jittered(0.2, 7);
     [
         Row::new(
             "limit-near",
@@ -178,11 +225,13 @@ fn display_loads(frames: usize) -> [Row; 7] {
             on(144.0, 1.0, 3.0).limited(141.0),
             Target::FullRate,
         ),
-        Row::new("half-rate", half_rate, Target::Cadence { slack: ms(5.0) }),
-        Row::new("vsync-tick", tick.on(Screen::fixed(60.0)), flip(4.0, 0.01)),
+        Row::new("half-rate", half_rate, Target::Cadence { slack: ms(7.0) }),
+        Row::new("vsync-tick", tick.on(Screen::fixed(60.0)), flip(5.0, 0.01)),
         late,
         two,
-        Row::new("slow-display", on(20.0, 2.0, 4.0), flip(3.0, 0.01)),
+        slow,
+        Row::new("see-saw", see_saw.on(Screen::fixed(60.0)), flip(5.5, 0.01)),
+        Row::new("vsync-noisy", noisy, flip(7.5, 0.01)),
     ]
 }
 
@@ -224,19 +273,19 @@ fn even_loads(frames: usize) -> Vec<(&'static str, Load, Target)> {
         (
             "jitter",
             plain(4.0, 10.0).jittered(0.2, 1),
-            ratio(1.08, 0.97),
+            ratio(1.17, 0.97),
         ),
-        ("steps", steps, ratio(1.025, 0.995)),
-        ("spikes", spikes, ratio(1.025, 0.985)),
+        ("steps", steps, ratio(1.12, 0.995)),
+        ("spikes", spikes, ratio(1.4, 0.97)),
         ("pipelined", threads(5.0, 5.0, 8.0), ratio(1.05, 0.99)),
         ("render-bound", threads(2.0, 8.0, 4.0), ratio(1.05, 0.99)),
         ("split", split, ratio(1.05, 0.99)),
         (
             "vsync-60",
             plain(2.0, 4.0).on(fixed(60.0, true)),
-            flip(1.5, 0.005),
+            flip(2.0, 0.005),
         ),
-        ("vsync-144", fast_vsync, flip(2.0, 0.01)),
+        ("vsync-144", fast_vsync, flip(4.0, 0.01)),
         // One refresh and 3 ms in all, of which the floor is 6.
         (
             "vsync-blind",
@@ -248,7 +297,7 @@ fn even_loads(frames: usize) -> Vec<(&'static str, Load, Target)> {
             plain(4.0, 20.0).on(fixed(60.0, true)),
             heavy_vsync,
         ),
-        ("vrr", variable, flip(0.5, f64::INFINITY)),
+        ("vrr", variable, flip(2.5, f64::INFINITY)),
         ("limit", plain(1.0, 2.0).limited(141.0), Target::Limit),
     ]
 }

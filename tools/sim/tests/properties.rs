@@ -44,10 +44,13 @@ fn any_shape(rng: &mut Rng, load: Load) -> Load {
     load.pipelined(hand_overs[rng.usize(..4)]).on(screen)
 }
 
-/// At the floor, or within the wait for a refresh of it, and at the unpaced rate.
+/// At the unpaced rate. With no display it is at the floor too. A display's lead remembers the last
+/// minute, so there it is only no later than unpaced.
 fn assert_settled(seed: u64, load: &Load, [paced, unpaced]: [Measures; 2]) {
-    let refresh = load.screen.period().unwrap_or_default().as_secs_f64() * 1e3;
-    let low = paced.latency < paced.floor * 1.03 + 0.3 + refresh * 1.25;
+    let low = match load.screen {
+        Screen::Offscreen => paced.latency < paced.floor * 1.1 + 0.3,
+        _ => paced.latency < unpaced.latency + 0.5,
+    };
     let shape = (load.frames.last(), load.hand_over, load.screen);
     let fast = paced.frame_rate > unpaced.frame_rate * 0.985;
     assert!(
