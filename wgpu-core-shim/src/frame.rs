@@ -2,17 +2,34 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
+use web_time::Instant;
 use wgpu_hal_ext::Engine;
-use wgpu_hal_ext::pacing::{FrameId, Stage};
+use wgpu_hal_ext::pacing::{Begun, FrameId, Stage, Time};
+
+use crate::sealed::Api;
 
 /// A frame that is reading input and simulating. It can go to another thread.
 ///
 /// Dropping it ends the frame with nothing drawn.
+///
+/// ```no_run
+/// # fn move_things(_: std::time::Duration) {}
+/// # fn draw_and_present() {}
+/// # fn frame(latency: wgpu_core_shim::LowLatency) {
+/// let frame = latency.begin_frame();
+/// move_things(frame.delta());
+/// let _render = frame.begin_render();
+/// draw_and_present();
+/// # }
+/// ```
 #[must_use = "dropping a frame ends it"]
 pub struct Frame {
     engine: Option<Arc<Engine>>,
     id: FrameId,
+    delta: Duration,
+    display_time: Instant,
     flashed: bool,
     /// Stock `wgpu-hal` tells the engine of no submit.
     unpatched: bool,
@@ -25,20 +42,57 @@ pub struct Frame {
 #[must_use = "dropping it ends the frame"]
 pub struct Render(Frame);
 
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn instant(time: Time) -> Instant {
+    wgpu_hal_pacing::System::instant(time)
+}
+
+/// The web has no engine, and so none of its times.
+#[cfg(target_family = "wasm")]
+pub(crate) fn instant(_: Time) -> Instant {
+    Instant::now()
+}
+
 impl Frame {
-    pub(crate) fn new(engine: Option<Arc<Engine>>, id: FrameId, unpatched: bool) -> Self {
-        let flashed = false;
+    pub(crate) fn new(engine: &Arc<Engine>, api: Api, Begun { id, timing }: Begun) -> Self {
+        let mut frame = Self::inert((id, timing.delta, instant(timing.display_time)));
+        frame.engine = Some(Arc::clone(engine));
+        frame.unpatched = matches!(api, Api::Unknown);
+        frame
+    }
+
+    pub(crate) fn inert((id, delta, display_time): (FrameId, Duration, Instant)) -> Self {
         Self {
-            engine,
+            engine: None,
             id,
-            flashed,
-            unpatched,
+            delta,
+            display_time,
+            flashed: false,
+            unpatched: false,
         }
     }
 
     /// The frame's number, as in its markers and its report.
     pub fn id(&self) -> FrameId {
         self.id
+    }
+
+    /// The step to animate by: the time from the frame before to this one, as the player will see it.
+    ///
+    /// Under vsync at a fixed rate it is a whole number of refreshes. The steps add up to real time,
+    /// so a missed refresh, a stall or a pause comes back as one long step. Cap it if your physics
+    /// needs that. It is never zero. The first is the frame limit, one refresh, or 1/60 s.
+    pub fn delta(&self) -> Duration {
+        if let Some(engine) = &self.engine {
+            engine.steps_by_delta(self.id);
+        }
+        self.delta
+    }
+
+    /// When this frame is expected on screen. Where nothing is known of the display, it is when the
+    /// frame is expected to be drawn.
+    pub fn display_time(&self) -> Instant {
+        self.display_time
     }
 
     /// Says that this frame's input holds a click, for NVIDIA's latency analyser. Only the first
@@ -54,10 +108,11 @@ impl Frame {
     /// now. The wait then counts neither in the reports nor in the pacer's forecasts.
     ///
     /// A program that draws only when something happens calls this when its event loop wakes. It
-    /// never sleeps, and does nothing once the simulation has ended.
+    /// never sleeps, and does nothing once the simulation has ended. Afterwards [`Self::delta`]
+    /// includes the wait.
     pub fn resume(&mut self) {
-        if let Some(engine) = &self.engine {
-            engine.resume(self.id);
+        if let Some(timing) = (self.engine.as_ref()).and_then(|engine| engine.resume(self.id)) {
+            (self.delta, self.display_time) = (timing.delta, instant(timing.display_time));
         }
     }
 
@@ -108,5 +163,10 @@ impl Render {
     /// The frame's number, as in its markers and its report.
     pub fn id(&self) -> FrameId {
         self.0.id
+    }
+
+    /// As [`Frame::display_time`].
+    pub fn display_time(&self) -> Instant {
+        self.0.display_time
     }
 }

@@ -1,12 +1,15 @@
 //! The safe API.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use web_time::Instant;
 use wgpu_hal_ext::Engine;
 use wgpu_hal_pacing::Env;
 
+use crate::frame::instant;
+use crate::inert::Inert;
 use crate::sealed::{Api, IsValid, Key};
 use crate::{
     Backend, Budget, Capabilities, Frame, FrameId, FrameReport, Mode, OutOfBand, QueueExt, Reason,
@@ -18,14 +21,23 @@ use crate::{
 /// It never fails: where it cannot work it is inert, and [`Self::status`] says why. It does not
 /// keep the device alive, and turns inert when that is lost or dropped. wgpu 29 and 30 tell
 /// nobody of `Device::destroy`; there it turns inert once the queue is dropped.
+///
+/// One line paces a program, such as an eframe application, at its presents:
+///
+/// ```no_run
+/// # fn start(queue: wgpu30::Queue) {
+/// use wgpu_core_shim::{LowLatency, Mode};
+///
+/// LowLatency::new(&queue).set_mode(Mode::On);
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct LowLatency(Inner);
 
 #[derive(Clone)]
 enum Inner {
     Engine(Arc<Engine>, Api, Option<IsValid>),
-    /// The settings and the number of frames, so that both still read back as elsewhere.
-    Inert(Arc<Mutex<(Settings, u64)>>),
+    Inert(Arc<Mutex<Inert>>),
 }
 
 impl LowLatency {
@@ -34,11 +46,14 @@ impl LowLatency {
     pub fn new(queue: &impl QueueExt) -> Self {
         Self(match queue.engine(Key) {
             Some((engine, api)) => Inner::Engine(engine, api, queue.validity(Key)),
-            None => Inner::Inert(Arc::default()),
+            None => Inner::Inert(Arc::new(Mutex::new(Inert::new()))),
         })
     }
 
-    /// Sets the mode. Like every setting, it survives resizes.
+    /// Sets the mode. Like every setting, it survives resizes, and before the first frame it gives
+    /// way to a `WGPU_LOW_LATENCY*` variable.
+    ///
+    /// If the program never calls [`Self::begin_frame`], the sleep comes after each present.
     pub fn set_mode(&self, mode: Mode) {
         self.configure(|settings| settings.mode = mode);
     }
@@ -87,7 +102,7 @@ impl LowLatency {
     pub fn settings(&self) -> Settings {
         match &self.0 {
             Inner::Engine(engine, ..) => engine.settings(),
-            Inner::Inert(state) => state.lock().unwrap_or_else(PoisonError::into_inner).0,
+            Inner::Inert(state) => lock(state).settings,
         }
     }
 
@@ -134,15 +149,33 @@ impl LowLatency {
     pub fn begin_frame(&self) -> Frame {
         self.notice_destruction();
         match &self.0 {
+            Inner::Engine(engine, api, _) => Frame::new(engine, *api, engine.begin_frame()),
+            Inner::Inert(state) => Frame::inert(lock(state).begin_frame()),
+        }
+    }
+
+    /// As [`Self::begin_frame`], but it never sleeps. Until the frame's time has come it returns the
+    /// moment at which to ask again. Asking sooner does no harm, and a frame that is asked for late
+    /// is simply late.
+    ///
+    /// ```no_run
+    /// # fn draw(_: wgpu_core_shim::Frame) {}
+    /// # fn wake_up_at(_: std::time::Instant) {}
+    /// # fn about_to_wait(latency: wgpu_core_shim::LowLatency) {
+    /// match latency.try_begin_frame() {
+    ///     Ok(frame) => draw(frame),
+    ///     Err(later) => wake_up_at(later),
+    /// }
+    /// # }
+    /// ```
+    pub fn try_begin_frame(&self) -> Result<Frame, Instant> {
+        self.notice_destruction();
+        match &self.0 {
             Inner::Engine(engine, api, _) => {
-                let unpatched = matches!(api, Api::Unknown);
-                Frame::new(Some(Arc::clone(engine)), engine.begin_frame(), unpatched)
+                let begun = engine.try_begin_frame().map_err(instant)?;
+                Ok(Frame::new(engine, *api, begun))
             }
-            Inner::Inert(state) => {
-                let frames = &mut state.lock().unwrap_or_else(PoisonError::into_inner).1;
-                *frames += 1;
-                Frame::new(None, FrameId::from(*frames), false)
-            }
+            Inner::Inert(_) => Ok(self.begin_frame()),
         }
     }
 
@@ -161,7 +194,7 @@ impl LowLatency {
         match &self.0 {
             Inner::Engine(engine, ..) => engine.status(),
             Inner::Inert(state) => {
-                let settings = state.lock().unwrap_or_else(PoisonError::into_inner).0;
+                let settings = lock(state).settings;
                 let mut status = Status::default();
                 status.reason = Some(why_inert());
                 (status.mode, status.frame_limit) = (settings.mode, settings.frame_limit);
@@ -179,6 +212,14 @@ impl LowLatency {
     /// that you took, and you get each report once.
     pub fn reports_after(&self, seen: FrameId) -> Vec<FrameReport> {
         (self.engine()).map_or_else(Vec::new, |engine| engine.reports_after(seen))
+    }
+
+    /// The moment that [`FrameReport::start`] counts from. Add the two to get an `Instant`.
+    pub fn epoch(&self) -> Instant {
+        match &self.0 {
+            Inner::Engine(engine, ..) => instant(engine.created()),
+            Inner::Inert(state) => lock(state).created,
+        }
     }
 
     /// The last 120 frames' means. It does not allocate.
@@ -212,11 +253,13 @@ impl LowLatency {
     fn configure(&self, change: impl FnOnce(&mut Settings)) {
         match &self.0 {
             Inner::Engine(engine, ..) => engine.configure(change),
-            Inner::Inert(state) => {
-                change(&mut state.lock().unwrap_or_else(PoisonError::into_inner).0)
-            }
+            Inner::Inert(state) => change(&mut lock(state).settings),
         }
     }
+}
+
+fn lock(state: &Mutex<Inert>) -> MutexGuard<'_, Inert> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Why a queue has no engine: the hooks are disabled, or it is the web's or the no-op back end's.

@@ -62,7 +62,19 @@ macro_rules! major {
 
             fn engine(&self, _: Key) -> Option<(Arc<Engine>, Api)> {
                 if cfg!(not(any(fork = $major, target_family = "wasm"))) {
-                    return Some((unpatched::engine(self), Api::Unknown));
+                    #[cfg(all(
+                        any(windows, unix),
+                        not(any(target_vendor = "apple", target_family = "wasm"))
+                    ))]
+                    // SAFETY: the queue is not touched.
+                    let address = unsafe { self.as_hal::<$wgpu::hal::api::Vulkan>() }
+                        .map(|hal| std::ptr::from_ref(&*hal).addr());
+                    #[cfg(not(all(
+                        any(windows, unix),
+                        not(any(target_vendor = "apple", target_family = "wasm"))
+                    )))]
+                    let address = None;
+                    return Some((unpatched::engine(self, address), Api::Unknown));
                 }
                 let vulkan =
                     self.with_hooks(Key, |hooks| (Arc::clone(hooks.engine()), Api::Vulkan));
@@ -97,14 +109,15 @@ macro_rules! major {
             fn window(&self, _: Key, api: Api) -> Option<SurfaceId> {
                 match api {
                     Api::Vulkan => self.with_hooks(Key, SurfaceHooks::id),
-                    _ => address!($wgpu, $major, self, api).map(wgpu_hal_portable::surface::id),
+                    _ => address!($wgpu, $major, self, api).map(Address::window),
                 }
             }
 
-            unsafe fn stage_present_chain(&self, _: Key, chain: *mut c_void) -> Option<()> {
+            unsafe fn stage_present_chain(&self, _: Key, chain: *mut c_void) -> Option<bool> {
                 with_vulkan!($wgpu, $major, self, |hal, chain| {
                     // SAFETY: passed on to the caller.
-                    (hal.hooks()).map(|_| unsafe { hal.set_next_present_chain(chain) })
+                    unsafe { hal.set_next_present_chain(chain) };
+                    hal.hooks().map(|_| hal.has_vulkan_swapchain())
                 })
             }
         }

@@ -15,6 +15,8 @@ use crate::{OutOfBand, SubmitExtras};
 pub enum HookError {
     /// The queue or surface does not belong to wgpu's Vulkan back end.
     NotVulkan,
+    /// The surface is not configured, so it has no swapchain.
+    NoSwapchain,
     /// The driver returned this error.
     Driver(vk::Result),
 }
@@ -23,6 +25,7 @@ impl fmt::Display for HookError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotVulkan => write!(f, "this needs wgpu's Vulkan back end"),
+            Self::NoSwapchain => write!(f, "the surface is not configured"),
             Self::Driver(error) => write!(f, "the Vulkan driver returned {error:?}"),
         }
     }
@@ -36,8 +39,9 @@ impl std::error::Error for HookError {}
 pub struct Submission<Index> {
     /// What `Queue::submit` returned.
     pub index: Index,
-    /// Whether the driver got the extras. If not, no semaphore among them will be waited for or
-    /// signalled: wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's.
+    /// Whether the driver got the extras. If not, none of their semaphores is used up or signalled:
+    /// wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's. It is also false
+    /// if wgpu rejects another thread's submit at the same moment. The commands then still wait.
     pub consumed: bool,
 }
 
@@ -45,6 +49,18 @@ pub struct Submission<Index> {
 ///
 /// "The next submit" is whichever reaches the driver first: another thread's, or one that wgpu
 /// makes for itself. [`Self::submit_with`] has no such race.
+///
+/// ```no_run
+/// # use wgpu30 as wgpu;
+/// use wgpu_core_shim::{QueueExt, SubmitExtras, ash::vk};
+///
+/// # fn draw(queue: wgpu::Queue, commands: wgpu::CommandBuffer, decoded: vk::Semaphore) {
+/// let extras = SubmitExtras::new().wait(decoded, Some(7), vk::PipelineStageFlags::ALL_COMMANDS);
+/// // SAFETY: `decoded` is a timeline semaphore of this device, whose signal has been submitted.
+/// let submission = unsafe { queue.submit_with([commands], &extras) };
+/// assert!(submission.consumed);
+/// # }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `wgpu::Queue` of a version that wgpu-core-shim was built for",
     note = "the shim's wgpu-* feature and the wgpu-hal patch must have your wgpu's major version",
@@ -89,23 +105,27 @@ pub trait QueueExt: HookedQueue {
 
     /// Submits `buffers` with `extras` on the same `VkSubmitInfo`. No other thread's submit can
     /// take them, and nothing stays staged afterwards, also if the submit is rejected or panics.
-    /// Nor can a submit from wgpu's error handler or from a deferred buffer map. The first call on
-    /// a queue is preceded by an empty submit, which flushes pending writes.
+    /// Nor can a submit from wgpu's error handler or from a deferred buffer map. An empty submit
+    /// goes first, so pending `write_buffer` and `write_texture` calls do not wait for the extras.
     ///
     /// # Safety
     ///
     /// The semaphores must be this device's, valid to wait for or signal, and alive until the
     /// submit has finished. The chain must be as for [`Self::set_next_submit_chain`], and writable.
-    /// It comes back unchanged.
-    unsafe fn submit_with(
+    /// It comes back unchanged. Each wait must be as for [`Self::add_wait_semaphore`].
+    unsafe fn submit_with<Borrowed>(
         &self,
         buffers: impl IntoIterator<Item = Self::CommandBuffer>,
-        extras: &SubmitExtras,
+        extras: &SubmitExtras<Borrowed>,
     ) -> Submission<Self::SubmissionIndex> {
         // The iterator is the caller's code, and may itself submit.
-        let buffers = Vec::from_iter(buffers);
-        // SAFETY: passed on to the caller.
-        let (index, consumed) = unsafe { submit_attached(self, buffers, extras) };
+        let (mut buffers, mut index) = (Vec::from_iter(buffers), None);
+        let empty = || _ = self.plain_submit(Vec::new());
+        let own = || index = Some(self.plain_submit(std::mem::take(&mut buffers)));
+        // SAFETY: each closure submits once, and the caller vouches for the extras.
+        let consumed = self.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, empty, own) });
+        let index = index.unwrap_or_else(|| self.plain_submit(buffers));
+        let consumed = consumed == Some(true);
         Submission { index, consumed }
     }
 
@@ -132,6 +152,11 @@ pub trait QueueExt: HookedQueue {
     ///
     /// The semaphore must be this device's and valid to wait for. Keep it alive until it is removed
     /// or that submit has finished.
+    ///
+    /// A binary semaphore's signal must have been submitted before that submit, and so must all that
+    /// the signal depends on. The same goes for a timeline value: wgpu's later submits wait on a binary
+    /// semaphore that this one signals. If the signal comes from the host or is submitted later,
+    /// wait for it on the CPU before you submit.
     unsafe fn add_wait_semaphore(
         &self,
         semaphore: vk::Semaphore,
@@ -189,29 +214,4 @@ pub trait QueueExt: HookedQueue {
             hooks.notify_out_of_band(other, kind)
         }) == Some(true)
     }
-}
-
-/// One function for each major, so that every call reaches hal at the same depth of the stack.
-///
-/// # Safety
-/// As for [`QueueExt::submit_with`].
-#[inline(never)]
-unsafe fn submit_attached<Q: QueueExt + ?Sized>(
-    queue: &Q,
-    mut buffers: Vec<Q::CommandBuffer>,
-    extras: &SubmitExtras,
-) -> (Q::SubmissionIndex, bool) {
-    let mut index = None;
-    let mut submit = |empty: bool| {
-        let buffers = if empty {
-            Vec::new()
-        } else {
-            std::mem::take(&mut buffers)
-        };
-        index = Some(queue.plain_submit(buffers));
-    };
-    // SAFETY: passed on to the caller.
-    let consumed = queue.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, &mut submit) });
-    let index = index.unwrap_or_else(|| queue.plain_submit(buffers));
-    (index, consumed == Some(true))
 }

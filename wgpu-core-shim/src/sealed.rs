@@ -58,7 +58,9 @@ pub trait HookedSurface {
     /// The window's name among the devices of `api`.
     fn window(&self, key: Key, api: Api) -> Option<SurfaceId>;
 
+    /// Says whether there was a swapchain to take the chain, if this is a Vulkan surface.
+    ///
     /// # Safety
     /// As for `SurfaceExt::set_next_present_chain`.
-    unsafe fn stage_present_chain(&self, key: Key, chain: *mut c_void) -> Option<()>;
+    unsafe fn stage_present_chain(&self, key: Key, chain: *mut c_void) -> Option<bool>;
 }

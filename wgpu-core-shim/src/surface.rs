@@ -8,6 +8,16 @@ use crate::queue::{HookError, QueueExt};
 use crate::sealed::{HookedSurface, Key};
 
 /// Vulkan interop on `wgpu::Surface`.
+///
+/// ```no_run
+/// # use wgpu30 as wgpu;
+/// use wgpu_core_shim::SurfaceExt;
+///
+/// # fn choose(surface: wgpu::Surface, queue: wgpu::Queue) -> wgpu::PresentMode {
+/// let best = surface.optimized_present_modes(&queue);
+/// best.first().copied().unwrap_or(wgpu::PresentMode::Fifo)
+/// # }
+/// ```
 pub trait SurfaceExt: HookedSurface {
     /// `wgpu::PresentMode`.
     type PresentMode;
@@ -29,7 +39,10 @@ pub trait SurfaceExt: HookedSurface {
     /// or `configure` cancels it. The chain is never written to, so it can be used again.
     ///
     /// Once a chain has held a present id, the fork adds no more of its own on that device. To use
-    /// yours, start with a swapchain's first present.
+    /// yours, start with a swapchain's first present. Once one has asked for present timing, the fork
+    /// asks no more on that swapchain, and leaves the answers to you.
+    ///
+    /// It fails on a surface that is not configured.
     ///
     /// # Safety
     ///
@@ -37,7 +50,11 @@ pub trait SurfaceExt: HookedSurface {
     /// until it is used, replaced or cancelled.
     unsafe fn set_next_present_chain(&self, chain: *mut c_void) -> Result<(), HookError> {
         // SAFETY: passed on to the caller.
-        unsafe { self.stage_present_chain(Key, chain) }.ok_or(HookError::NotVulkan)
+        match unsafe { self.stage_present_chain(Key, chain) } {
+            None => Err(HookError::NotVulkan),
+            Some(false) if !chain.is_null() => Err(HookError::NoSwapchain),
+            Some(_) => Ok(()),
+        }
     }
 
     /// Has the next `configure` carry `chain` on its `VkSwapchainCreateInfoKHR`. A later call

@@ -10,9 +10,10 @@ use wgpu_hal_pacing::{Clocks, Env, Reason};
 /// Each queue's hash and its engine. To keep the queue itself would keep its device alive.
 static ENGINES: Mutex<Vec<(u64, Weak<Engine>)>> = Mutex::new(Vec::new());
 
-/// The engine of `queue`. It lasts for as long as a handle or a frame of it does.
-pub(crate) fn engine<Queue: Hash + 'static>(queue: &Queue) -> Arc<Engine> {
-    let name = (std::any::TypeId::of::<Queue>(), queue);
+/// The engine of `queue`. It lasts for as long as a handle or a frame of it does. Queues of two
+/// instances can have the same hash, so the `address` of hal's queue tells those apart.
+pub(crate) fn engine<Queue: Hash + 'static>(queue: &Queue, address: Option<usize>) -> Arc<Engine> {
+    let name = (std::any::TypeId::of::<Queue>(), queue, address);
     let name = BuildHasherDefault::<DefaultHasher>::default().hash_one(name);
     let env = Env::get();
     let mut engines = ENGINES.lock().unwrap_or_else(PoisonError::into_inner);
@@ -28,6 +29,7 @@ pub(crate) fn engine<Queue: Hash + 'static>(queue: &Queue) -> Arc<Engine> {
     let clocks = Clocks {
         gpu: Err(reason),
         display: None,
+        present_timing: false,
         driver: Err(reason),
     };
     let engine = Engine::new(clocks, env);

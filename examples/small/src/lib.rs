@@ -41,9 +41,10 @@ impl Canvas {
         }))?;
         let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
         let size = window.inner_size();
-        let config = surface
+        let mut config = surface
             .get_default_config(&adapter, size.width.max(1), size.height.max(1))
             .context("the adapter cannot draw to this window")?;
+        config.present_mode = wgpu::PresentMode::Fifo;
         surface.configure(&device, &config);
         let canvas = Self {
             device,
@@ -99,6 +100,12 @@ impl Canvas {
             self.queue.present(image);
         }
     }
+}
+
+/// The refresh rate of the monitor that `window` is on, in hertz.
+pub fn refresh_rate(window: &Window) -> Option<f64> {
+    let millihertz = window.current_monitor()?.refresh_rate_millihertz()?;
+    Some(f64::from(millihertz) / 1e3)
 }
 
 /// The whole game: a colour that follows the mouse, and is white for one frame after a click.

@@ -23,6 +23,11 @@ impl Queue {
     /// Has the next submit wait for `semaphore` at `stage`.
     ///
     /// It must be this device's, and stay valid until it is removed or that submit has finished.
+    ///
+    /// A binary semaphore's signal must have been submitted before that submit, and so must all that
+    /// the signal depends on. The same goes for a timeline value: wgpu's later submits wait on a binary
+    /// semaphore that this one signals. If the signal comes from the host or is submitted later,
+    /// wait for it on the CPU before you submit.
     pub fn add_wait_semaphore(
         &self,
         semaphore: vk::Semaphore,
@@ -110,6 +115,12 @@ impl Surface {
             // SAFETY: passed on to the caller.
             unsafe { hooks.set_create_chain(chain) }
         }
+    }
+
+    /// For `wgpu-core-shim` only.
+    #[doc(hidden)]
+    pub fn has_vulkan_swapchain(&self) -> bool {
+        (self.swapchain.read().as_ref()).is_some_and(|it| it.as_any().is::<NativeSwapchain>())
     }
 
     /// For `wgpu-core-shim` only.

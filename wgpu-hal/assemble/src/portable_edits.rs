@@ -7,6 +7,8 @@ const ADAPTER: &str = "dynamic/adapter.rs";
 const SURFACE: &str = "dynamic/surface.rs";
 const GL_MODULE: &str = "#[cfg(portable)]\nmod fork;\n\n";
 const GL_ANCHOR: &str = "impl Drop for Inner {";
+const DEVICE_DROP: &str = "impl Drop for Device {\n    fn drop(&mut self) {";
+const DEVICE_DROPPED: &str = "\n        crate::portable::device_dropped(self);";
 
 #[rustfmt::skip]
 pub(crate) const EDITS: &[Edit] = &[
@@ -20,7 +22,10 @@ pub(crate) const EDITS: &[Edit] = &[
     edit("paced device", ADAPTER).after("queue),\n        })", ".map(DynOpenDevice::paced)"),
     edit("paced hal device", ADAPTER).replace("queue),\n        }\n", "queue),\n        }.paced()\n"),
 
-    edit("new surface", "dynamic/instance.rs").after("{ Box::new(surface) })", ".inspect(crate::portable::surface::created)"),
+    // Pacing uses the device, which may be dropped before its queue. Metal's has no `Drop` upstream.
+    edit("GL device drop", "gles/mod.rs").after(DEVICE_DROP, DEVICE_DROPPED),
+    edit("DX12 device drop", "dx12/mod.rs").after(DEVICE_DROP, DEVICE_DROPPED),
+
     edit("configure", SURFACE).replace("S::configure(", "crate::portable::surface::configure("),
     edit("unconfigure", SURFACE).replace("S::unconfigure(", "crate::portable::surface::unconfigure("),
     edit("timed acquire", SURFACE).replace("S::acquire_texture(", "crate::portable::surface::acquire("),

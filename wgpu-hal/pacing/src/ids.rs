@@ -65,6 +65,11 @@ impl Caller {
 }
 
 impl SurfaceId {
+    /// The name of the window whose surface lies at that address. No fresh name is that high.
+    pub fn at(address: usize) -> Self {
+        Self(address as u64 | 1 << 63)
+    }
+
     /// A name that no other window has.
     pub fn fresh() -> Self {
         Self(fresh())

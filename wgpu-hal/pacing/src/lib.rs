@@ -30,7 +30,7 @@ mod timing;
 
 pub use budget::{Budget, BudgetError};
 pub use capabilities::{Capabilities, FlipClock};
-pub use engine::{Clocks, Engine};
+pub use engine::{Begun, Clocks, Engine};
 pub use env::{Env, Variables};
 pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{

@@ -27,6 +27,15 @@ pub fn timer_step(remaining: Span) -> Span {
 /// The operating system.
 pub enum System {}
 
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+impl System {
+    /// That time as the standard library has it.
+    pub fn instant(time: Time) -> Instant {
+        *START + (time - Time::START).duration().unwrap_or_default()
+    }
+}
+
 impl Platform for System {
     type Mutex<T: Send + 'static> = Mutex<T>;
     type Guard<'a, T: Send + 'static> = MutexGuard<'a, T>;
@@ -34,7 +43,6 @@ impl Platform for System {
     type Thread = JoinHandle<()>;
 
     fn now() -> Time {
-        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         Time::START + START.elapsed().into()
     }
 

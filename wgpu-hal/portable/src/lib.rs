@@ -14,6 +14,6 @@ mod registry;
 pub mod surface;
 
 pub use fence::{Fence, Fences, poll};
-pub use queue::QueueHooks;
+pub use queue::{QueueHooks, device_dropped};
 pub use registry::{Address, Engine, engine_of_queue};
 pub use wgpu_hal_pacing as pacing;

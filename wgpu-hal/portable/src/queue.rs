@@ -22,15 +22,17 @@ impl QueueHooks {
         let clocks = Clocks {
             gpu: clock.clone().map(|clock| clock as _),
             display: None,
+            present_timing: false,
             driver: Err(Reason::NotVulkan),
         };
         let engine = Engine::new(clocks, Env::get());
+        let clock = clock.ok();
         DEVICES.lock().push(registry::Device {
             device,
             queue,
             engine: Arc::clone(&engine),
+            clock: clock.clone(),
         });
-        let clock = clock.ok();
         Self { engine, clock }
     }
 
@@ -51,7 +53,7 @@ impl QueueHooks {
 
     /// Times `present`. Where the fork runs the frames itself, this sleeps afterwards.
     pub fn present<R>(&self, surface: Address, present: impl FnOnce() -> R) -> R {
-        let swapchain = (self.engine.is_active()).then(|| registry::swapchain(surface));
+        let swapchain = (self.engine.times_presents()).then(|| registry::swapchain(surface));
         let plan = (swapchain.flatten()).and_then(|(_, id)| self.engine.plan_present(id));
         let result = present();
         if let Some(plan) = plan {
@@ -68,9 +70,22 @@ impl QueueHooks {
 
 impl Drop for QueueHooks {
     fn drop(&mut self) {
-        (DEVICES.lock()).retain(|entry| !Arc::ptr_eq(&entry.engine, &self.engine));
-        self.engine.shut_down();
-        (self.clock.iter()).for_each(|clock| clock.close());
+        shut_down(|entry| Arc::ptr_eq(&entry.engine, &self.engine));
+    }
+}
+
+/// A device is about to go. If its queue is still there, pacing ends now, since that uses both.
+pub fn device_dropped(device: Address) {
+    shut_down(|entry| entry.device == device);
+}
+
+fn shut_down(is_it: impl Fn(&registry::Device) -> bool) {
+    let mut devices = DEVICES.lock();
+    let entry = (devices.iter().position(is_it)).map(|place| devices.remove(place));
+    drop(devices);
+    if let Some(registry::Device { engine, clock, .. }) = entry {
+        engine.shut_down();
+        clock.inspect(|clock| clock.close());
     }
 }
 
@@ -83,6 +98,21 @@ mod tests {
     use super::*;
     use crate::clock::tests::Gpu;
     use crate::engine_of_queue;
+
+    #[test]
+    fn a_device_that_goes_before_its_queue_is_not_used_again() {
+        let gpu = Arc::new(Gpu::default());
+        let address = Address::of(&*gpu);
+        let hooks = QueueHooks::new(address, address, Ok(gpu.fences()));
+        let submit = || hooks.submit(|| Ok::<_, ()>(())).unwrap();
+        engine_of_queue(address).unwrap().begin_frame();
+        submit();
+        device_dropped(address);
+        assert_eq!((gpu.made.load(SeqCst), gpu.destroyed.load(SeqCst)), (1, 1));
+        submit();
+        drop(hooks);
+        assert_eq!((gpu.made.load(SeqCst), gpu.destroyed.load(SeqCst)), (1, 1));
+    }
 
     #[test]
     fn a_device_lost_with_work_in_flight_stands_down_and_frees_its_fences() {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use wgpu_hal_pacing::{SurfaceId, SwapchainId};
 
+use crate::clock::FenceClock;
+
 /// One device's latency state.
 pub type Engine = wgpu_hal_pacing::Engine<wgpu_hal_pacing::System>;
 
@@ -17,18 +19,24 @@ impl Address {
     pub fn of<T: ?Sized>(object: &T) -> Self {
         Self(std::ptr::from_ref(object).addr())
     }
+
+    /// The name of the window whose surface this is. It outlasts the window's swapchains.
+    pub fn window(self) -> SurfaceId {
+        SurfaceId::at(self.0)
+    }
 }
 
 pub(crate) struct Device {
     pub device: Address,
     pub queue: Address,
     pub engine: Arc<Engine>,
+    pub clock: Option<Arc<FenceClock>>,
 }
 
+/// A surface, for as long as it is configured with a device that has hooks.
 pub(crate) struct Surface {
     pub address: Address,
-    pub id: SurfaceId,
-    pub swapchain: Option<(Arc<Engine>, SwapchainId)>,
+    pub swapchain: (Arc<Engine>, SwapchainId),
 }
 
 /// No engine is called under either lock.
@@ -50,24 +58,9 @@ pub(crate) fn engine_of_device(device: Address) -> Option<Arc<Engine>> {
     engine(|entry| entry.device == device)
 }
 
-/// Runs `work` on a surface's entry, which it makes if there is none.
-pub(crate) fn with_surface<R>(address: Address, work: impl FnOnce(&mut Surface) -> R) -> R {
-    let mut surfaces = SURFACES.lock();
-    let place = surfaces.iter().position(|entry| entry.address == address);
-    let place = place.unwrap_or_else(|| {
-        surfaces.push(Surface {
-            address,
-            id: SurfaceId::fresh(),
-            swapchain: None,
-        });
-        surfaces.len() - 1
-    });
-    work(&mut surfaces[place])
-}
-
 /// The swapchain of a surface that is configured with a device that has hooks.
 pub(crate) fn swapchain(surface: Address) -> Option<(Arc<Engine>, SwapchainId)> {
     let surfaces = SURFACES.lock();
     let found = surfaces.iter().find(|entry| entry.address == surface);
-    found?.swapchain.clone()
+    Some(found?.swapchain.clone())
 }

@@ -2,19 +2,9 @@
 
 use std::sync::Arc;
 
-use wgpu_hal_pacing::{FlipClock, PresentMode, SurfaceId, Swapchain, SwapchainId};
+use wgpu_hal_pacing::{FlipClock, PresentMode, Swapchain, SwapchainId};
 
 use crate::registry::{self, Address, SURFACES};
-
-/// A surface has been made, perhaps where an earlier one lay. Hal does not say when one is dropped.
-pub fn created(surface: Address) {
-    SURFACES.lock().retain(|entry| entry.address != surface);
-}
-
-/// The window's name, which outlasts its swapchains.
-pub fn id(surface: Address) -> SurfaceId {
-    registry::with_surface(surface, |entry| entry.id)
-}
 
 /// The surface has a new swapchain of `device`.
 pub fn configured(surface: Address, device: Address, mode: PresentMode, images: u32) {
@@ -22,13 +12,14 @@ pub fn configured(surface: Address, device: Address, mode: PresentMode, images: 
         return;
     };
     let id = SwapchainId::fresh();
-    let surface = registry::with_surface(surface, |entry| {
-        entry.swapchain = Some((Arc::clone(&engine), id));
-        entry.id
+    retire(surface);
+    SURFACES.lock().push(registry::Surface {
+        address: surface,
+        swapchain: (Arc::clone(&engine), id),
     });
     engine.add_swapchain(Swapchain {
         id,
-        surface,
+        surface: surface.window(),
         mode,
         opted_in: false,
         refused: false,
@@ -40,7 +31,7 @@ pub fn configured(surface: Address, device: Address, mode: PresentMode, images: 
 /// The surface's swapchain, if it has one, is about to go.
 pub fn retire(surface: Address) {
     if let Some((engine, id)) = registry::swapchain(surface) {
-        registry::with_surface(surface, |entry| entry.swapchain = None);
+        SURFACES.lock().retain(|entry| entry.address != surface);
         engine.remove_swapchain(id);
     }
 }
@@ -54,4 +45,30 @@ pub fn acquire<R>(surface: Address, acquire: impl FnOnce() -> R) -> R {
         engine.acquired(id, start);
     }
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu_hal_pacing::Reason;
+
+    use super::*;
+    use crate::QueueHooks;
+
+    #[test]
+    fn nothing_is_kept_of_a_surface_that_is_no_longer_configured() {
+        let objects = [0_u8; 2];
+        let [device, surface] = objects.each_ref().map(Address::of);
+        let _hooks = QueueHooks::new(device, device, Err(Reason::NotVulkan));
+        let entries = || {
+            SURFACES
+                .lock()
+                .iter()
+                .filter(|s| s.address == surface)
+                .count()
+        };
+        (0..2).for_each(|_| configured(surface, device, PresentMode::Fifo, 3));
+        assert_eq!(entries(), 1);
+        retire(surface);
+        assert_eq!(entries(), 0);
+    }
 }

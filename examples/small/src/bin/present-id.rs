@@ -1,6 +1,8 @@
 //! The raw hooks: ten frames, each with an id of the application's own on its present and, for
 //! NVIDIA's driver, on its submit. `LowLatency` does all this by itself; the hooks are for
 //! extensions that it does not cover.
+//!
+//! It needs wgpu 30 or later for `Queue::present`. On 29, call `image.present()`.
 
 use std::sync::Arc;
 
@@ -32,13 +34,14 @@ fn present_ten(window: Arc<Window>, mut canvas: Canvas) -> Result<()> {
         let commands = canvas.fill(&image, wgpu::Color::BLUE);
 
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(id);
-        let mut extras = SubmitExtras::new();
         if tag_submits {
-            extras = extras.chain((&raw mut tag).cast());
+            let extras = SubmitExtras::new().push_next(&mut tag);
+            // SAFETY: the tag's extension is enabled.
+            let submission = unsafe { canvas.queue.submit_with([commands], &extras) };
+            ensure!(submission.consumed, "the submit did not reach the driver");
+        } else {
+            canvas.queue.submit([commands]);
         }
-        // SAFETY: the tag extends `VkSubmitInfo`, its extension is enabled, and it outlives the call.
-        let submission = unsafe { canvas.queue.submit_with([commands], &extras) };
-        ensure!(submission.consumed, "the submit did not reach the driver");
 
         let ids = [id];
         let mut present_id = vk::PresentIdKHR::default().present_ids(&ids);

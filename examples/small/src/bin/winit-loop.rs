@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use latency_examples::{Canvas, Game};
+use latency_examples::{Canvas, Game, refresh_rate};
 use wgpu_core_shim::{Frame, LowLatency, Mode};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
@@ -35,6 +35,7 @@ impl Running {
         let (window, canvas) = Canvas::open(event_loop, "winit loop").expect("a window and a GPU");
         let latency = LowLatency::new(&canvas.queue);
         latency.set_mode(Mode::On);
+        latency.set_refresh_rate(refresh_rate(&window));
         println!("{}", latency.status());
         Self {
             window,
@@ -83,6 +84,9 @@ impl ApplicationHandler for App {
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         let Some(running) = &mut self.0 else { return };
         running.game.handle(&event);
+        if let WindowEvent::Moved(_) = event {
+            (running.latency).set_refresh_rate(refresh_rate(&running.window));
+        }
         if running.game.over {
             event_loop.exit();
         } else if event == WindowEvent::RedrawRequested {

@@ -22,6 +22,20 @@ pub(crate) mod fence;
 mod queue;
 pub(crate) mod surface;
 
+/// Ends pacing on a device that is being dropped.
+#[cfg(any(dx12, gles, metal))]
+pub(crate) fn device_dropped(_device: &impl crate::Device) {
+    #[cfg(portable)]
+    wgpu_hal_portable::device_dropped(wgpu_hal_portable::Address::of(_device));
+}
+
+#[cfg(metal)]
+impl Drop for crate::metal::Device {
+    fn drop(&mut self) {
+        device_dropped(self);
+    }
+}
+
 #[cfg(not(portable))]
 impl crate::DynOpenDevice {
     pub(crate) fn paced(self) -> Self {

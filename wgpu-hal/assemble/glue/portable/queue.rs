@@ -22,8 +22,8 @@ impl DynOpenDevice {
     /// Gives the queue our hooks, unless it is Vulkan's, which has its own, or they are disabled.
     pub(crate) fn paced(self) -> Self {
         // SAFETY: both are boxed, so they stay where they are. Only the hooks keep these references,
-        // and use them only from the first frame until they are dropped, just before the queue.
-        // wgpu's queue keeps its device alive until then.
+        // and use them only from the first frame until the queue or the device is about to be
+        // dropped.
         let hal = unsafe {
             Hal {
                 device: &*core::ptr::from_ref(&*self.device),

@@ -1,20 +1,14 @@
-//! What `DynSurface` and `DynInstance` call in place of a surface's own methods.
+//! What `DynSurface` calls in place of a surface's own methods.
 
-use alloc::boxed::Box;
 use core::time::Duration;
 
 #[cfg(portable)]
 use wgpu_hal_portable::{pacing::PresentMode, surface as hooks, Address};
 
-use crate::{AcquiredSurfaceTexture, Api, DynSurface, Surface, SurfaceConfiguration, SurfaceError};
+use crate::{AcquiredSurfaceTexture, Api, Surface, SurfaceConfiguration, SurfaceError};
 
 type Device<S> = <<S as Surface>::A as Api>::Device;
 type Fence<S> = <<S as Surface>::A as Api>::Fence;
-
-pub(crate) fn created(surface: &Box<dyn DynSurface>) {
-    #[cfg(portable)]
-    hooks::created(Address::of(&**surface));
-}
 
 /// # Safety
 /// As for [`Surface::configure`].

@@ -15,6 +15,9 @@ use crate::{DynDevice, DynFence, FenceValue};
 
 impl Device {
     pub(crate) fn pacing_fences(&self, hal: Hal) -> Result<Fences, Reason> {
+        if self.shared.options.fence_behavior.is_auto_finish() {
+            return Err(Reason::FencesFinishAtOnce);
+        }
         let is_ours = self.context().inner.lock().context.is_some();
         is_ours
             .then(|| hal.fences(wait))

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod handles;
+mod present_timing;
 mod present_wait;
 mod reflex;
 mod semaphore;
@@ -9,6 +10,7 @@ mod stamps;
 mod timeline;
 
 pub(crate) use handles::Handles;
-pub(crate) use present_wait::PresentWait;
+pub(crate) use present_timing::{News, PresentTiming, TimingFunctions};
+pub(crate) use present_wait::{PresentWait, WaitFunction};
 pub(crate) use reflex::Reflex;
 pub(crate) use timeline::Timeline;

@@ -1,6 +1,7 @@
 //! The driver's pacer: NVIDIA Reflex. The machine names only swapchains that have opted in.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ash::vk;
@@ -11,11 +12,16 @@ use super::handles::Handles;
 use super::semaphore::Semaphore;
 use crate::vulkan::{Nvidia, Timelines};
 
+/// How long a device that is dropped waits for a sleep that had timed out.
+const LAST_WAIT: Duration = Duration::from_millis(100);
+
 pub(crate) struct Reflex {
     handles: Arc<Handles>,
     nvidia: Nvidia,
     /// The driver signals it to end a sleep.
     semaphore: Semaphore,
+    /// The latest sleep that the driver has accepted.
+    last_sleep: AtomicU64,
 }
 
 impl Reflex {
@@ -25,6 +31,7 @@ impl Reflex {
         Self {
             handles: Arc::clone(handles),
             nvidia,
+            last_sleep: AtomicU64::new(0),
             // SAFETY: passed on to the caller.
             semaphore: unsafe { Semaphore::new(handles, timelines) },
         }
@@ -33,9 +40,15 @@ impl Reflex {
     /// # Safety
     /// `device` must be the one that `revoke_device` returned.
     pub unsafe fn destroy(&self, device: vk::Device) {
-        // SAFETY: Vulkan asks only that no submit still uses a semaphore, and none ever uses this
-        // one. It has no call to cancel a sleep, nor a promise that a wait for one would end.
-        unsafe { self.semaphore.destroy(device) };
+        // A sleep cannot be cancelled. If one may still signal the semaphore, that goes only with
+        // the device.
+        let last = self.last_sleep.load(Ordering::Relaxed);
+        // SAFETY: the caller vouches for the device, and no submit ever uses this semaphore.
+        unsafe {
+            if last == 0 || self.semaphore.reaches(device, last, LAST_WAIT) {
+                self.semaphore.destroy(device);
+            }
+        }
     }
 }
 
@@ -60,7 +73,11 @@ impl DriverPacer for Reflex {
             let ask = |raw| unsafe { self.nvidia.sleep(raw, (semaphore, sleep.0)) };
             self.handles.with_swapchain(swapchain, ask)
         });
-        Ok(asked.transpose()?.is_some())
+        let accepted = asked.transpose()?.is_some();
+        if accepted {
+            self.last_sleep.store(sleep.0, Ordering::Relaxed);
+        }
+        Ok(accepted)
     }
 
     fn wait(&self, sleep: SleepId, timeout: Duration) -> Result<bool, Reason> {

@@ -51,6 +51,16 @@ impl Semaphore {
         self.handles.with_device(wait)
     }
 
+    /// As [`Self::wait`], once the device has been revoked. A lost device signals nothing more.
+    ///
+    /// # Safety
+    /// `device` must be the one that `revoke_device` returned.
+    pub unsafe fn reaches(&self, device: vk::Device, value: u64, timeout: Duration) -> bool {
+        // SAFETY: passed on to the caller.
+        let wait = |raw| unsafe { self.functions.wait(device, (raw, value), timeout) };
+        self.raw().map(wait) != Some(Ok(false))
+    }
+
     /// # Safety
     /// `device` must be the one that `revoke_device` returned, and every submit that uses the
     /// semaphore must be complete.

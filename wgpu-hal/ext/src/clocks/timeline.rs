@@ -69,8 +69,8 @@ impl GpuClock for Timeline {
 
     fn wait(&self, submit: Serial, timeout: Duration) -> Result<Option<Finish>, Reason> {
         let stamps = self.stamps.as_ref();
-        // Only the waiting thread has time for this, and it has most while the GPU is still busy.
-        if let Some(stamps) = stamps.filter(|_| !timeout.is_zero()) {
+        // There is most time for this while the GPU is still busy.
+        if let Some(stamps) = stamps {
             stamps.calibrate();
         }
         let finish = || {

@@ -1,15 +1,15 @@
 //! The hooks of a device and its one queue.
 
 use std::ffi::{CStr, c_void};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
 use wgpu_hal_pacing::{Clocks, Env, OutOfBand, Reason};
 
-use super::attachment::Attachment;
-use super::extras::SubmitExtras;
+use super::attachment::{Attachment, Claim, Numbers};
+use super::extras::{Extras, SubmitExtras};
 use super::submit::Batch;
 use crate::clocks::{Handles, PresentWait, Reflex, Timeline};
 use crate::sync::{AtomicBool, Engine, Mutex};
@@ -24,19 +24,17 @@ pub struct DeviceHooks {
     queue: vk::Queue,
     pub(super) instance: vk::Instance,
     pub(super) physical_device: vk::PhysicalDevice,
-    /// Loaded only where a surface's low-latency present modes can be asked for.
+    /// Loaded only where a surface has capabilities that matter to us.
     pub(super) surface_queries: Option<(
         khr::surface::Instance,
         khr::get_surface_capabilities2::Instance,
     )>,
     /// The `VkQueue`'s lock. It also guards the arrays that submits are built in.
-    batch: Mutex<Batch>,
-    staged: Mutex<SubmitExtras>,
+    batch: Mutex<(Batch, Numbers)>,
+    staged: Mutex<Extras>,
     /// These two let a plain submit skip `staged` and the thread-local.
     has_staged: AtomicBool,
     attached: AtomicUsize,
-    /// How deep in the stack an attachment's own submit arrives.
-    own_depth: OnceLock<usize>,
     engine: Arc<Engine>,
     pub(super) functions: Functions,
     pub(super) handles: Arc<Handles>,
@@ -76,8 +74,8 @@ impl DeviceHooks {
             false => unsafe { Functions::load(adapter, device, enabled, family) },
         };
         let capabilities2 = khr::get_surface_capabilities2::NAME;
-        let can_query =
-            functions.nvidia.is_ok() && adapter.instance_extensions.contains(&capabilities2);
+        let can_query = (functions.nvidia.is_ok() || functions.present_ids_2)
+            && adapter.instance_extensions.contains(&capabilities2);
         // SAFETY: the functions are this device's, and `shut_down` precedes its destruction.
         let (handles, timeline, present_wait, reflex) = unsafe {
             let handles = Handles::new(device.handle());
@@ -91,6 +89,7 @@ impl DeviceHooks {
         let clocks = Clocks {
             gpu: timeline.clone().map(|clock| clock as _),
             display: present_wait.map(|clock| Arc::new(clock) as _),
+            present_timing: functions.present_timing.is_some(),
             driver: reflex.clone().map(|pacer| pacer as _),
         };
         Self {
@@ -107,7 +106,6 @@ impl DeviceHooks {
             staged: Mutex::default(),
             has_staged: AtomicBool::new(false),
             attached: AtomicUsize::new(0),
-            own_depth: OnceLock::new(),
             engine: Engine::new(clocks, env),
             functions,
             handles,
@@ -242,20 +240,24 @@ impl DeviceHooks {
         self.stage(|staged| staged.chain = Chain::new(chain));
     }
 
-    fn stage<R>(&self, change: impl FnOnce(&mut SubmitExtras) -> R) -> R {
+    fn stage<R>(&self, change: impl FnOnce(&mut Extras) -> R) -> R {
         let mut staged = self.staged.lock();
         self.has_staged.store(true, Ordering::Release);
         change(&mut staged)
     }
 
-    /// Runs `submit(false)`, gives `extras` to the submit that it makes on this queue, and says
-    /// whether the driver accepted them. Afterwards nothing is staged, panic or not.
-    ///
-    /// The first call is preceded by `submit(true)`, which must take the same path with no commands.
+    /// Runs `empty` and then `own`, gives `extras` to the submit that `own` makes on this queue, and
+    /// says whether the driver accepted them. Afterwards nothing is staged, panic or not.
     ///
     /// # Safety
-    /// The extras must be valid for that submit, and their chain writable.
-    pub unsafe fn attach(&self, extras: &SubmitExtras, submit: &mut dyn FnMut(bool)) -> bool {
+    /// Each must call `wgpu::Queue::submit` once, `empty` with no commands. The extras must be valid
+    /// for the second submit, and their chain writable.
+    pub unsafe fn attach<B>(
+        &self,
+        extras: &SubmitExtras<B>,
+        empty: impl FnOnce(),
+        own: impl FnOnce(),
+    ) -> bool {
         struct Counted<'a>(&'a AtomicUsize);
         impl Drop for Counted<'_> {
             fn drop(&mut self) {
@@ -264,35 +266,35 @@ impl DeviceHooks {
         }
         self.attached.fetch_add(1, Ordering::Relaxed);
         let _counted = Counted(&self.attached);
-        let mut run = |extras, depth: Option<usize>| {
-            Attachment::run(self.queue, extras, depth, &mut || submit(depth.is_none()))
-        };
-        let nothing = SubmitExtras::new();
-        let known = self.own_depth.get().copied();
-        // Only a lost device rejects an empty submit, and then no submit can take the extras.
-        let depth = known.or_else(|| run(&nothing, None).taken_at.get());
-        let depth = depth.map_or(0, |depth| *self.own_depth.get_or_init(|| depth));
-        run(extras, Some(depth)).delivered.get()
+        Attachment::run(self.queue, &extras.0, empty, own)
     }
 
-    /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds.
+    /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds. `number` is
+    /// the value that hal's fence gets from it.
     ///
     /// # Safety
     /// `info` and `fence` must be valid for the queue. `info`'s chain may only hold a
     /// `VkTimelineSemaphoreSubmitInfo`.
     #[inline]
-    pub unsafe fn submit(&self, info: &vk::SubmitInfo<'_>, fence: vk::Fence) -> VkResult<()> {
-        let mut batch = self.batch.lock();
-        let plain = !self.engine.is_active()
-            && !self.has_staged.load(Ordering::Acquire)
-            && self.attached.load(Ordering::Relaxed) == 0;
+    pub unsafe fn submit(
+        &self,
+        info: &vk::SubmitInfo<'_>,
+        fence: vk::Fence,
+        number: u64,
+    ) -> VkResult<()> {
+        let (batch, numbers) = &mut *self.batch.lock();
+        let is_attached = self.attached.load(Ordering::Relaxed) > 0;
+        let has_extras = self.engine.is_active() || self.has_staged.load(Ordering::Acquire);
         // SAFETY: the caller vouches for the arguments, and the lock synchronises the queue.
         let result = unsafe {
-            match plain {
-                true => (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence),
-                false => Attachment::take(self.queue, |attached| {
-                    self.submit_with_extras(&mut batch, attached, info, fence)
-                }),
+            if is_attached {
+                Attachment::claim(self.queue, numbers, number, |claim, attached| {
+                    self.submit_with_extras(batch, claim, attached, info, fence)
+                })
+            } else if has_extras {
+                self.submit_with_extras(batch, Claim::None, None, info, fence)
+            } else {
+                (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence)
             }
         };
         result.inspect_err(|_| self.give_up())
@@ -303,32 +305,36 @@ impl DeviceHooks {
     unsafe fn submit_with_extras(
         &self,
         batch: &mut Batch,
+        claim: Claim,
         attached: Option<&Attachment<'_>>,
         info: &vk::SubmitInfo<'_>,
         fence: vk::Fence,
     ) -> VkResult<()> {
         // Staging stays locked through the call, so whoever cancels a chain or removes a semaphore
         // may free it straight away.
-        let takes_staged = !attached.is_some_and(Attachment::is_measuring);
-        let mut staged =
-            (takes_staged && self.has_staged.load(Ordering::Acquire)).then(|| self.staged.lock());
-        let nothing = SubmitExtras::new();
+        let takes_staged = claim != Claim::Empty && self.has_staged.load(Ordering::Acquire);
+        let mut staged = takes_staged.then(|| self.staged.lock());
+        let nothing = Extras::default();
+        let borrowed = attached.filter(|_| claim == Claim::Unsure);
+        let borrowed = borrowed.map(|attached| attached.extras.borrowed_waits());
+        let own = attached.filter(|_| claim == Claim::Own);
         let extras = [
-            attached.map_or(&nothing, Attachment::extras),
-            staged.as_deref().unwrap_or(&nothing),
+            own.map(|own| own.extras).or(borrowed.as_ref()),
+            staged.as_deref(),
         ];
+        let extras = extras.map(|extras| extras.unwrap_or(&nothing));
         // SAFETY: the caller vouches for `info` and `fence`, and each stager for its extras.
         let result = unsafe {
-            batch.submit(&self.engine, self.gpu_clock(), info, extras, |info| {
-                self.device.queue_submit(self.queue, &[info], fence)
+            batch.submit(&self.engine, self.gpu_clock(), info, extras, |infos| {
+                self.device.queue_submit(self.queue, infos, fence)
             })
         };
         if let Some(staged) = &mut staged {
             staged.clear();
             self.has_staged.store(false, Ordering::Release);
         }
-        if let Some(attached) = attached {
-            attached.delivered.set(result.is_ok());
+        if let Some(own) = own {
+            own.delivered.set(result.is_ok());
         }
         result
     }

@@ -3,7 +3,7 @@
 use ash::prelude::VkResult;
 use ash::vk;
 
-use super::extras::SubmitExtras;
+use super::extras::Extras;
 use crate::clocks::Timeline;
 use crate::sync::Engine;
 use crate::vulkan::{Chain, Splice};
@@ -51,8 +51,8 @@ impl Batch {
         engine: &Engine,
         clock: Option<&Timeline>,
         info: &vk::SubmitInfo<'_>,
-        extras: [&SubmitExtras; 2],
-        submit: impl FnOnce(vk::SubmitInfo<'_>) -> VkResult<()>,
+        extras: [&Extras; 2],
+        submit: impl FnOnce(&[vk::SubmitInfo<'_>]) -> VkResult<()>,
     ) -> VkResult<()> {
         // SAFETY: passed on to the caller.
         let (theirs, their_tag) = unsafe {
@@ -74,8 +74,12 @@ impl Batch {
         }
         let plan = engine.plan_submit(their_tag);
         let mut info = *info;
+        // SAFETY: the caller vouches for the chains.
+        let counts_signals = unsafe { counts_signals(theirs.whole()) };
         if let Some((plan, clock)) = plan.zip(clock) {
-            self.signals.push(clock.semaphore(), Some(plan.serial.0));
+            if !counts_signals {
+                self.signals.push(clock.semaphore(), Some(plan.serial.0));
+            }
             // SAFETY: the caller vouches for `info` and the chains.
             let (commands, is_open) = unsafe {
                 let commands = slice(info.p_command_buffers, info.command_buffer_count);
@@ -108,7 +112,17 @@ impl Batch {
             tag.present_id = id;
             info = info.push_next(&mut tag);
         }
-        submit(info)?;
+        match plan.zip(clock).filter(|_| counts_signals) {
+            None => submit(&[info])?,
+            // Our signal gets a batch of its own, which ends after the caller's.
+            Some((plan, clock)) => {
+                let (semaphore, value) = ([clock.semaphore()], [plan.serial.0]);
+                let mut timeline =
+                    vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&value);
+                let ours = vk::SubmitInfo::default().signal_semaphores(&semaphore);
+                submit(&[info, ours.push_next(&mut timeline)])?;
+            }
+        }
         if let Some(plan) = plan {
             engine.submitted(&plan);
         }
@@ -139,6 +153,18 @@ impl Batch {
                 ),
             );
         }
+    }
+}
+
+/// Whether `chain` has a struct that describes each of the submit's signal semaphores.
+///
+/// # Safety
+/// It must be valid.
+unsafe fn counts_signals(chain: Chain) -> bool {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        chain.find::<vk::DeviceGroupSubmitInfo<'_>>().is_some()
+            || chain.find::<vk::D3D12FenceSubmitInfoKHR<'_>>().is_some()
     }
 }
 

@@ -8,8 +8,9 @@ use wgpu_hal_pacing::PresentMode;
 use wgpu_hal_pacing::SurfaceId;
 
 use super::device::DeviceHooks;
+use crate::clocks::WaitFunction;
 use crate::sync::Mutex;
-use crate::vulkan::{Chain, Splice};
+use crate::vulkan::{Chain, Splice, newer};
 
 /// What is known of a swapchain that has just been made.
 pub struct NewSwapchain {
@@ -21,6 +22,9 @@ pub struct NewSwapchain {
     pub(crate) opted_in: bool,
     /// Whether the driver would make it only without the opt-in.
     pub(crate) refused: bool,
+    /// The flags that we added, and the moment in a present that its surface can time.
+    pub(crate) flags: vk::SwapchainCreateFlagsKHR,
+    pub(crate) timed_stage: u32,
 }
 
 impl NewSwapchain {
@@ -32,6 +36,8 @@ impl NewSwapchain {
             mode,
             opted_in: false,
             refused: false,
+            flags: vk::SwapchainCreateFlagsKHR::empty(),
+            timed_stage: 0,
         }
     }
 }
@@ -70,8 +76,8 @@ impl SurfaceHooks {
         *self.create_chain.lock() = Chain::new(chain);
     }
 
-    /// Calls `create` with `info`, the staged chain and the opt-in to Reflex. If that fails, it
-    /// calls it again without the opt-in.
+    /// Calls `create` with `info`, the staged chain, and the opt-ins to Reflex and to the display
+    /// clocks. If that fails, it calls it again without the opt-ins.
     ///
     /// # Safety
     /// `info`'s chain must be valid and writable, and `create` must make a swapchain of `device`.
@@ -95,16 +101,24 @@ impl SurfaceHooks {
         let has_reflex = device.functions.nvidia.is_ok();
         let mut opt_in = vk::SwapchainLatencyCreateInfoNV::default().latency_mode_enable(true);
         let adds = has_reflex && their_choice.is_none();
+        // SAFETY: `create` makes a swapchain of the device for this surface.
+        let (mut flags, timed_stage) = unsafe { self.clock_flags(device) };
+        let flagged = info.flags(info.flags | flags);
         let result = create(&match adds {
-            true => info.push_next(&mut opt_in),
-            false => info,
+            true => flagged.push_next(&mut opt_in),
+            false => flagged,
         });
         let gone = [
             vk::Result::ERROR_DEVICE_LOST,
             vk::Result::ERROR_SURFACE_LOST_KHR,
         ];
-        let refused = adds && result.is_err_and(|error| !gone.contains(&error));
-        let raw = device.notice(match refused {
+        let is_ours = adds || !flags.is_empty();
+        let tries_again = is_ours && result.is_err_and(|error| !gone.contains(&error));
+        let refused = adds && tries_again;
+        if tries_again {
+            flags = vk::SwapchainCreateFlagsKHR::empty();
+        }
+        let raw = device.notice(match tries_again {
             // The failed call has retired the old swapchain, and a retired one must not be named.
             true => create(&info.old_swapchain(vk::SwapchainKHR::null())),
             false => result,
@@ -120,15 +134,64 @@ impl SurfaceHooks {
             },
             opted_in: has_reflex && their_choice.unwrap_or(true) && !refused,
             refused,
+            flags,
+            timed_stage,
         };
         Ok((raw, swapchain))
+    }
+
+    /// The flags for the display clocks that both the device and this surface have, and the stage
+    /// of a present to time.
+    ///
+    /// # Safety
+    /// The device must be able to present to this surface.
+    unsafe fn clock_flags(&self, device: &DeviceHooks) -> (vk::SwapchainCreateFlagsKHR, u32) {
+        let (functions, none) = (&device.functions, vk::SwapchainCreateFlagsKHR::empty());
+        let queries = device.surface_queries.as_ref();
+        let Some((_, queries)) = queries.filter(|_| functions.present_ids_2) else {
+            return (none, 0);
+        };
+        let (mut id, mut wait) = <(newer::Id2Capabilities, newer::Wait2Capabilities)>::default();
+        let mut timing = newer::TimingCapabilities::default();
+        let mut all = vk::SurfaceCapabilities2KHR::default().push_next(&mut id);
+        if matches!(functions.wait_for_present, Some(WaitFunction::Second(_))) {
+            all = all.push_next(&mut wait);
+        }
+        if functions.present_timing.is_some() {
+            all = all.push_next(&mut timing);
+        }
+        let info = vk::PhysicalDeviceSurfaceInfo2KHR::default().surface(self.raw);
+        // SAFETY: the caller vouches for the surface, and the device knows each struct.
+        let result = unsafe {
+            queries.get_physical_device_surface_capabilities2(
+                device.physical_device,
+                &info,
+                &mut all,
+            )
+        };
+        let stages = [
+            newer::STAGE_FIRST_PIXEL_OUT,
+            newer::STAGE_FIRST_PIXEL_VISIBLE,
+        ];
+        let stage = stages
+            .into_iter()
+            .find(|stage| timing.supported == vk::TRUE && timing.stages & stage != 0);
+        let clocks = [
+            stage.map(|_| newer::CREATE_PRESENT_TIMING),
+            (wait.supported == vk::TRUE).then_some(newer::CREATE_PRESENT_WAIT_2),
+        ];
+        let clocks = clocks.into_iter().flatten().reduce(|a, b| a | b);
+        match clocks.filter(|_| result.is_ok() && id.supported == vk::TRUE) {
+            Some(clocks) => (clocks | newer::CREATE_PRESENT_ID_2, stage.unwrap_or(0)),
+            None => (none, 0),
+        }
     }
 
     /// The present modes that NVIDIA's driver has optimised for low latency on this surface.
     pub fn optimized_present_modes(&self, device: &DeviceHooks) -> Vec<vk::PresentModeKHR> {
         let queries = device.surface_queries.as_ref();
-        let Some((surface, capabilities2)) = queries.filter(|_| device.instance == self.instance)
-        else {
+        let is_asked = device.instance == self.instance && device.functions.nvidia.is_ok();
+        let Some((surface, capabilities2)) = queries.filter(|_| is_asked) else {
             return Vec::new();
         };
         let adapter = device.physical_device;

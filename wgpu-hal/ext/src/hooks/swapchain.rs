@@ -10,12 +10,9 @@ use wgpu_hal_pacing::{FlipClock, PresentId, PresentPlan, Swapchain, SwapchainId,
 
 use super::device::DeviceHooks;
 use super::surface::NewSwapchain;
-use crate::clocks::Handles;
+use crate::clocks::{Handles, News, PresentTiming, WaitFunction};
 use crate::sync::Engine;
-use crate::vulkan::{Chain, Splice};
-
-/// `VK_STRUCTURE_TYPE_PRESENT_ID_2_KHR`, which is newer than ash 0.38.
-const PRESENT_ID_2: vk::StructureType = vk::StructureType::from_raw(1_000_479_001);
+use crate::vulkan::{Chain, Splice, newer};
 
 /// The fork's part of hal's swapchain.
 pub struct SwapchainHooks {
@@ -24,6 +21,10 @@ pub struct SwapchainHooks {
     swapchain: SwapchainId,
     present_chain: Chain,
     last_id: PresentId,
+    takes_id_2: bool,
+    /// Present timing while it is in use, and the clock that takes over if it fails.
+    timing: Option<PresentTiming>,
+    next_best: FlipClock,
 }
 
 impl SwapchainHooks {
@@ -35,6 +36,15 @@ impl SwapchainHooks {
             // SAFETY: passed on to the caller.
             unsafe { device.handles.add_swapchain(id, new.raw) };
         }
+        let next_best = match device.functions.wait_for_present {
+            Some(WaitFunction::First(_)) => FlipClock::PresentWait,
+            Some(_) if new.flags.contains(newer::CREATE_PRESENT_WAIT_2) => FlipClock::PresentWait,
+            _ => FlipClock::BlockedCalls,
+        };
+        let timing = (device.functions.present_timing)
+            .filter(|_| new.flags.contains(newer::CREATE_PRESENT_TIMING))
+            // SAFETY: the swapchain was made with that flag, for that stage.
+            .map(|functions| unsafe { PresentTiming::new(functions, new.raw, new.timed_stage) });
         device.engine().add_swapchain(Swapchain {
             id,
             surface: new.surface,
@@ -42,10 +52,9 @@ impl SwapchainHooks {
             opted_in: new.opted_in,
             refused: new.refused,
             images,
-            clock: match device.engine().capabilities().flip_timing {
-                true => FlipClock::PresentWait,
-                false => FlipClock::BlockedCalls,
-            },
+            clock: timing
+                .as_ref()
+                .map_or(next_best, |_| FlipClock::PresentTiming),
         });
         Self {
             engine: Arc::clone(device.engine()),
@@ -53,6 +62,9 @@ impl SwapchainHooks {
             swapchain: id,
             present_chain: Chain::default(),
             last_id: PresentId::default(),
+            takes_id_2: new.flags.contains(newer::CREATE_PRESENT_ID_2),
+            timing,
+            next_best,
         }
     }
 
@@ -89,7 +101,8 @@ impl SwapchainHooks {
         })
     }
 
-    /// Calls `present` under the queue's lock, with `info`, the staged chain and a present id.
+    /// Calls `present` under the queue's lock, with `info`, the staged chain, a present id and a
+    /// request for the flip's time.
     ///
     /// # Safety
     /// `info` must present this swapchain alone, and its chain must be valid and writable.
@@ -97,36 +110,114 @@ impl SwapchainHooks {
         &mut self,
         device: &DeviceHooks,
         mut info: vk::PresentInfoKHR<'_>,
-        present: impl FnOnce(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
+        mut present: impl FnMut(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
     ) -> VkResult<bool> {
         let theirs = std::mem::take(&mut self.present_chain);
         // SAFETY: the caller vouches for hal's chain, and the stager for theirs.
         let chain = unsafe {
-            let mut id_types = [vk::StructureType::PRESENT_ID_KHR, PRESENT_ID_2].into_iter();
-            if id_types.any(|kind| theirs.find_type(kind).is_some()) {
-                device.user_present_ids.store(true, Ordering::Relaxed);
+            if !theirs.is_empty() {
+                self.make_way(device, theirs);
             }
             Splice::new(Chain::new(info.p_next), theirs)
         };
         info.p_next = chain.whole().as_ptr();
-
+        let mut send = |info: &vk::PresentInfoKHR<'_>| device.with_queue(|_| present(info));
         let mut presenting = self.presenting();
-        let ours = device.functions.present_ids && !device.user_present_ids.load(Ordering::Relaxed);
-        let id = (presenting.as_ref().filter(|_| ours)).map(|p| p.plan.id_after(self.last_id));
-        self.last_id = id.unwrap_or(self.last_id);
-        let ids = [self.last_id.0];
-        let mut ids = vk::PresentIdKHR::default().present_ids(&ids);
-        let info = if id.is_some() {
-            info.push_next(&mut ids)
-        } else {
-            info
+        let takes_ids = device.functions.present_ids || self.takes_id_2;
+        let ours = takes_ids && !device.user_present_ids.load(Ordering::Relaxed);
+        let result = match presenting.as_mut().filter(|_| ours) {
+            // SAFETY: passed on to the caller.
+            Some(presenting) => unsafe { self.present_with_id(device, presenting, info, send) },
+            None => send(&info),
         };
-        let result = device.with_queue(|_| present(&info));
-        let result = result.inspect_err(|&error| device.swapchain_failed(error));
-        if let Some(presenting) = &mut presenting {
-            presenting.id = id.filter(|_| result.is_ok());
+        result.inspect_err(|&error| device.swapchain_failed(error))
+    }
+
+    /// Stops adding what the application's own chain has.
+    ///
+    /// # Safety
+    /// The chain must be valid, and the swapchain in no other use.
+    unsafe fn make_way(&mut self, device: &DeviceHooks, theirs: Chain) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let has_ids = theirs.find::<vk::PresentIdKHR<'_>>().is_some()
+                || theirs.find::<newer::PresentId2>().is_some();
+            if has_ids {
+                device.user_present_ids.store(true, Ordering::Relaxed);
+            }
+            if has_ids || theirs.find::<newer::TimingsInfo>().is_some() {
+                // The answers from here on are the application's.
+                self.fetch_flips();
+                self.stop_timing();
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::present`].
+    unsafe fn present_with_id(
+        &mut self,
+        device: &DeviceHooks,
+        presenting: &mut Presenting,
+        info: vk::PresentInfoKHR<'_>,
+        mut send: impl FnMut(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
+    ) -> VkResult<bool> {
+        self.last_id = presenting.plan.id_after(self.last_id);
+        let ids = [self.last_id.0];
+        let mut id = vk::PresentIdKHR::default().present_ids(&ids);
+        let mut id_2 = newer::PresentId2::default();
+        (id_2.count, id_2.ids) = (1, ids.as_ptr());
+        let mut info = info;
+        if device.functions.present_ids {
+            info = info.push_next(&mut id);
+        }
+        if self.takes_id_2 {
+            info = info.push_next(&mut id_2);
+        }
+        // SAFETY: hal gives a present the swapchain to itself.
+        let mut request = (self.timing.as_mut()).and_then(|timing| unsafe { timing.request() });
+        let timed = request.as_ref().map(|request| {
+            let mut timings = newer::TimingsInfo::default();
+            (timings.count, timings.infos) = (1, request);
+            send(&info.push_next(&mut timings))
+        });
+        // A present that finds no room for its answer has had no effect.
+        let result = timed.filter(|result| *result != Err(newer::QUEUE_FULL));
+        request = request.filter(|_| result.is_some());
+        let result = result.unwrap_or_else(|| send(&info));
+        if result.is_ok() {
+            let timing = self.timing.as_mut();
+            presenting.id = (timing.is_none() || request.is_some()).then_some(self.last_id);
+            if let Some(timing) = timing.filter(|_| request.is_some()) {
+                timing.asked();
+            }
+            // SAFETY: as above.
+            unsafe { self.fetch_flips() };
+        }
+        if self.timing.as_ref().is_some_and(PresentTiming::is_useless) {
+            self.stop_timing();
         }
         result
+    }
+
+    /// # Safety
+    /// The swapchain must be in no other use.
+    unsafe fn fetch_flips(&mut self) {
+        let Some(timing) = &mut self.timing else {
+            return;
+        };
+        let tell = |news| match news {
+            News::Flip(id, at) => self.engine.flip_timed(self.swapchain, id, at),
+            News::Refresh(period) => self.engine.refresh_told(self.swapchain, period),
+        };
+        // SAFETY: passed on to the caller, and our owner keeps the swapchain alive.
+        unsafe { timing.fetch(tell) };
+    }
+
+    fn stop_timing(&mut self) {
+        if self.timing.take().is_some() {
+            self.engine.change_clock(self.swapchain, self.next_best);
+        }
     }
 }
 

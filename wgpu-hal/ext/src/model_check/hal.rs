@@ -45,7 +45,7 @@ impl Device {
 
     pub fn submit(&self) {
         // SAFETY: an empty submit is valid. It fails only on a lost device.
-        let _ = unsafe { self.0.submit(&Default::default(), vk::Fence::null()) };
+        let _ = unsafe { self.0.submit(&Default::default(), vk::Fence::null(), 0) };
     }
 }
 
@@ -115,7 +115,7 @@ impl Window {
 
     pub fn frame(&mut self) {
         let engine = Arc::clone(self.device.0.engine());
-        let frame = engine.begin_frame();
+        let frame = engine.begin_frame().id;
         engine.advance(frame, Stage::Rendering);
         self.draw();
         engine.advance(frame, Stage::Ended);

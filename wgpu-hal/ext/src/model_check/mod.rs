@@ -76,7 +76,7 @@ fn simulate(engine: &Arc<Engine>, frames: usize) -> JoinHandle<()> {
     let engine = Arc::clone(engine);
     spawn(move || {
         for _ in 0..frames {
-            let frame = engine.begin_frame();
+            let frame = engine.begin_frame().id;
             engine.trigger_flash(frame);
             engine.driver_reports();
             engine.advance(frame, Stage::Ended);

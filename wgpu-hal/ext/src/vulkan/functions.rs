@@ -2,15 +2,16 @@
 
 use std::ffi::CStr;
 
-use ash::{khr, vk};
+use ash::khr;
 use wgpu_hal_pacing::Reason;
 
 use super::loader::Loader;
 use super::nvidia::Nvidia;
-use super::setup::cut_down;
+use super::setup::granted;
 use super::support::{Adapter, Support};
 use super::timelines::Timelines;
 use super::timestamps::Timestamps;
+use crate::clocks::{TimingFunctions, WaitFunction};
 
 /// What a device can do for us, or why not.
 pub(crate) struct Functions {
@@ -18,7 +19,9 @@ pub(crate) struct Functions {
     pub timestamps: Option<Timestamps>,
     pub nvidia: Result<Nvidia, Reason>,
     pub present_ids: bool,
-    pub wait_for_present: Option<vk::PFN_vkWaitForPresentKHR>,
+    pub present_ids_2: bool,
+    pub wait_for_present: Option<WaitFunction>,
+    pub present_timing: Option<TimingFunctions>,
 }
 
 impl Functions {
@@ -29,7 +32,9 @@ impl Functions {
             timestamps: None,
             nvidia: Err(reason),
             present_ids: false,
+            present_ids_2: false,
             wait_for_present: None,
+            present_timing: None,
         }
     }
 
@@ -46,8 +51,8 @@ impl Functions {
             return Self::none(Reason::NoTimelineSemaphores);
         }
         // SAFETY: passed on to the caller.
-        let support =
-            cut_down(device.handle()).unwrap_or_else(|| unsafe { Support::query(adapter) });
+        let offered = || unsafe { Support::query(adapter) }.without_newer();
+        let support = granted(device.handle()).unwrap_or_else(offered);
         let loader = Loader {
             instance: adapter.instance,
             device: device.handle(),
@@ -71,10 +76,40 @@ impl Functions {
                     _ => Nvidia::load(&loader, revision),
                 }),
                 present_ids,
-                wait_for_present: (present_ids && present_wait)
-                    .then(|| loader.get(c"vkWaitForPresentKHR").ok())
+                present_ids_2: support.present_id_2,
+                wait_for_present: if present_ids && present_wait {
+                    loader
+                        .get(c"vkWaitForPresentKHR")
+                        .ok()
+                        .map(WaitFunction::First)
+                } else if support.present_wait_2 {
+                    loader
+                        .get(c"vkWaitForPresent2KHR")
+                        .ok()
+                        .map(WaitFunction::Second)
+                } else {
+                    None
+                },
+                present_timing: (support.present_timing)
+                    .then(|| present_timing(&loader).ok())
                     .flatten(),
             }
         }
+    }
+}
+
+/// # Safety
+/// The loader's device must be alive.
+unsafe fn present_timing(loader: &Loader<'_>) -> Result<TimingFunctions, Reason> {
+    // SAFETY: the device is alive, and each name is paired with its own function's type.
+    unsafe {
+        Ok(TimingFunctions {
+            device: loader.device,
+            set_queue_size: loader.get(c"vkSetSwapchainPresentTimingQueueSizeEXT")?,
+            properties: loader.get(c"vkGetSwapchainTimingPropertiesEXT")?,
+            domains: loader.get(c"vkGetSwapchainTimeDomainPropertiesEXT")?,
+            past: loader.get(c"vkGetPastPresentationTimingEXT")?,
+            read_clock: loader.get(c"vkGetCalibratedTimestampsKHR")?,
+        })
     }
 }

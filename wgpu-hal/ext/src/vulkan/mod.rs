@@ -4,6 +4,7 @@ mod chain;
 mod error;
 mod functions;
 mod loader;
+pub(crate) mod newer;
 mod nvidia;
 mod quirks;
 mod setup;

@@ -9,12 +9,13 @@ use ash::{khr, vk};
 use wgpu_hal_pacing::{Env, Reason};
 
 use super::chain::Chain;
+use super::newer;
 use super::support::{Adapter, Support, revision};
 
 thread_local! {
-    /// What this thread's latest device got, if that was not all that we asked for. Hal makes the
-    /// device's hooks straight afterwards, in a function whose signature is public.
-    static CUT_DOWN: Cell<Option<(vk::Device, Support)>> = const { Cell::new(None) };
+    /// What this thread's latest device got. Hal makes the device's hooks straight afterwards, in a
+    /// function whose signature is public.
+    static GRANTED: Cell<Option<(vk::Device, Support)>> = const { Cell::new(None) };
 }
 
 /// `vkCreateInstance`, with what the query for a surface's low-latency present modes needs.
@@ -46,7 +47,8 @@ pub unsafe fn create_instance(
 }
 
 /// `vkCreateDevice`, with our extensions and features besides those that hal and the user's callback
-/// chose. If that fails it leaves out Reflex, and then all of ours, which is stock hal's call.
+/// chose. If that fails it leaves out the newest, then Reflex, and then all of ours, which is stock
+/// hal's call.
 ///
 /// # Safety
 /// The adapter's handles must be alive, `info` valid with a writable chain, and `extensions` the
@@ -61,13 +63,17 @@ pub unsafe fn create_device(
     let mut attempt = |support: Support| {
         // SAFETY: passed on to the caller, and `support` is no more than the adapter offers.
         let device = unsafe { create_with(adapter, extensions, info, &support) }?;
-        CUT_DOWN.set((support != all).then_some((device.handle(), support)));
+        GRANTED.set(Some((device.handle(), support)));
         Ok(device)
     };
     let mut tried = all;
     let mut result = attempt(all);
-    let reflex = Err(Reason::Refused);
-    for less in [Support { reflex, ..all }, Support::none(Reason::Refused)] {
+    let (older, reflex) = (all.without_newer(), Err(Reason::Refused));
+    for less in [
+        older,
+        Support { reflex, ..older },
+        Support::none(Reason::Refused),
+    ] {
         if result.is_err() && !less.extensions().eq(tried.extensions()) {
             (tried, result) = (less, attempt(less));
         }
@@ -75,9 +81,9 @@ pub unsafe fn create_device(
     result
 }
 
-/// What `device` was cut down to, if [`create_device`] has just had to.
-pub(super) fn cut_down(device: vk::Device) -> Option<Support> {
-    let (made, support) = CUT_DOWN.take()?;
+/// What `device` got, if [`create_device`] has just made it.
+pub(super) fn granted(device: vk::Device) -> Option<Support> {
+    let (made, support) = GRANTED.take()?;
     (made == device).then_some(support)
 }
 
@@ -92,7 +98,14 @@ unsafe fn wanted(adapter: &Adapter<'_>, extensions: &[&CStr]) -> Support {
     let offered = unsafe { Support::query(adapter) };
     let presents = extensions.contains(&khr::swapchain::NAME)
         && adapter.instance_extensions.contains(&khr::surface::NAME);
+    // An application that enables one of these itself is left alone with them.
+    let newer = [
+        newer::PRESENT_TIMING,
+        newer::PRESENT_ID_2,
+        newer::PRESENT_WAIT_2,
+    ];
     match presents {
+        true if newer.iter().any(|name| extensions.contains(name)) => offered.without_newer(),
         true => offered,
         false => Support {
             timestamps: offered.timestamps,
@@ -113,16 +126,27 @@ unsafe fn create_with(
     support: &Support,
 ) -> VkResult<ash::Device> {
     let mut enabled = extensions.clone();
-    enabled.extend(
-        support
-            .extensions()
-            .filter(|name| !extensions.contains(name)),
-    );
+    for name in support.extensions() {
+        if !enabled.contains(&name) {
+            enabled.push(name);
+        }
+    }
     let names = pointers(&enabled);
     let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
     let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
     let theirs = Chain::new(info.p_next);
     let mut info = info.enabled_extension_names(&names);
+    let (mut id_2, mut wait_2) = <(newer::Id2Features, newer::Wait2Features)>::default();
+    let mut timing = newer::TimingFeatures::default();
+    (id_2.enabled, wait_2.enabled, timing.enabled) = (vk::TRUE, vk::TRUE, vk::TRUE);
+    let ours_alone: [(_, &mut dyn vk::ExtendsDeviceCreateInfo); 3] = [
+        (support.present_id_2, &mut id_2),
+        (support.present_wait_2, &mut wait_2),
+        (support.present_timing, &mut timing),
+    ];
+    for (_, feature) in ours_alone.into_iter().filter(|feature| feature.0) {
+        info = info.push_next(feature);
+    }
     let mut flags = Vec::new();
     // SAFETY: the caller vouches for the adapter and `info`, whose chain is writable. `find` checks
     // each struct's type, and `push_next` writes only to the struct that it is given.

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use ash::{ext, khr, nv, vk};
 use wgpu_hal_pacing::Reason;
 
+use super::newer;
 use super::quirks::{Avoid, Host};
 
 /// This extension's two names, each with its query for time domains and its read. EXT is first
@@ -47,6 +48,10 @@ pub(super) struct Support {
     pub reflex: Result<u32, Reason>,
     pub present_id: bool,
     pub present_wait: bool,
+    /// These three need a flag on each swapchain. Waits use the second version only if they must.
+    pub present_id_2: bool,
+    pub present_wait_2: bool,
+    pub present_timing: bool,
     /// The extension for calibrated timestamps.
     pub timestamps: Option<&'static CStr>,
 }
@@ -57,6 +62,9 @@ impl Support {
             reflex: Err(reason),
             present_id: false,
             present_wait: false,
+            present_id_2: false,
+            present_wait_2: false,
+            present_timing: false,
             timestamps: None,
         }
     }
@@ -71,17 +79,34 @@ impl Support {
         let has = |name: &CStr| revision(&offered, name) > 0;
         let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
         let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-        if let Some(properties2) = adapter.properties2.filter(|_| has(khr::present_id::NAME)) {
-            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut id);
-            if has(khr::present_wait::NAME) {
-                features = features.push_next(&mut wait);
-            }
+        let (mut id_2, mut wait_2) = <(newer::Id2Features, newer::Wait2Features)>::default();
+        let mut timing = newer::TimingFeatures::default();
+        let all: [(_, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); 5] = [
+            (khr::present_id::NAME, &mut id),
+            (khr::present_wait::NAME, &mut wait),
+            (newer::PRESENT_ID_2, &mut id_2),
+            (newer::PRESENT_WAIT_2, &mut wait_2),
+            (newer::PRESENT_TIMING, &mut timing),
+        ];
+        let known = all.into_iter().filter(|(name, _)| has(name));
+        let mut features = known.fold(vk::PhysicalDeviceFeatures2::default(), |all, (_, one)| {
+            all.push_next(one)
+        });
+        if let Some(properties2) = adapter.properties2.filter(|_| !features.p_next.is_null()) {
             // SAFETY: the handle is alive, and the chain has only structs that the device knows.
             unsafe { properties2.get_physical_device_features2(adapter.raw, &mut features) };
         }
         // SAFETY: passed on to the caller.
         let host = unsafe { host(adapter, has(khr::driver_properties::NAME)) };
-        let present_id = id.present_id == vk::TRUE && host.quirks().all(|q| q != Avoid::PresentIds);
+        let takes_ids = host.quirks().all(|quirk| quirk != Avoid::PresentIds);
+        let present_id = id.present_id == vk::TRUE && takes_ids;
+        let present_wait = present_id && wait.present_wait == vk::TRUE;
+        let asks_surfaces =
+            (adapter.instance_extensions).contains(&khr::get_surface_capabilities2::NAME);
+        let has_id_2 = id_2.enabled == vk::TRUE && takes_ids && asks_surfaces;
+        let present_wait_2 = has_id_2 && wait_2.enabled == vk::TRUE && !present_wait;
+        let present_timing =
+            has_id_2 && timing.enabled == vk::TRUE && has(khr::calibrated_timestamps::NAME);
         let avoided = host.quirks().find_map(|quirk| match quirk {
             Avoid::Reflex(reason) => Some(reason),
             Avoid::PresentIds => None,
@@ -96,8 +121,21 @@ impl Support {
                 revision => avoided.map_or(Ok(revision), Err),
             },
             present_id,
-            present_wait: present_id && wait.present_wait == vk::TRUE,
+            present_wait,
+            present_id_2: present_wait_2 || present_timing,
+            present_wait_2,
+            present_timing,
             timestamps: timestamps.find(|name| adapter.properties2.is_some() && has(name)),
+        }
+    }
+
+    /// Without the extensions that need a flag on each swapchain.
+    pub fn without_newer(self) -> Self {
+        Self {
+            present_id_2: false,
+            present_wait_2: false,
+            present_timing: false,
+            ..self
         }
     }
 
@@ -106,6 +144,11 @@ impl Support {
             self.timestamps,
             self.present_id.then_some(khr::present_id::NAME),
             self.present_wait.then_some(khr::present_wait::NAME),
+            self.present_id_2.then_some(newer::PRESENT_ID_2),
+            self.present_wait_2.then_some(newer::PRESENT_WAIT_2),
+            self.present_timing.then_some(newer::PRESENT_TIMING),
+            self.present_timing
+                .then_some(khr::calibrated_timestamps::NAME),
             self.reflex.is_ok().then_some(nv::low_latency2::NAME),
         ];
         names.into_iter().flatten()

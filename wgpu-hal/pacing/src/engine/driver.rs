@@ -1,19 +1,28 @@
 //! Carries out what the machine decides for the driver's pacer, and tells it how that went.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::shared::Shared;
 use crate::graphics::{DriverPacer, SleepId};
+use crate::ids::SwapchainId;
 use crate::machine::{Markers, Ticket};
 use crate::platform::Platform;
 use crate::report::FrameReport;
 use crate::slice::Slice;
 use crate::status::Reason;
-use crate::time::Time;
 
 /// The sleep's wait is cut into slices, because nothing promises its end once the swapchain is
 /// gone, and because the device must be able to go.
 const SLICE: Slice = Slice::LONGEST;
+
+/// A sleep that the driver has accepted.
+#[derive(Clone, Copy)]
+pub(super) struct DriverSleep {
+    id: SleepId,
+    swapchain: SwapchainId,
+    ticket: Ticket,
+}
 
 /// With no pacer in the driver, every method does nothing.
 pub(super) struct Driver<P: Platform> {
@@ -28,8 +37,11 @@ impl<P: Platform> Driver<P> {
         Self { pacer, order }
     }
 
-    pub fn start(&self) -> Result<(), Reason> {
-        self.pacer.as_ref().map_or(Ok(()), |pacer| pacer.start())
+    /// If that fails, the software pacer runs alone.
+    pub fn start(&self, shared: &Shared<P>) {
+        if let Some(Err(reason)) = self.pacer.as_ref().map(|pacer| pacer.start()) {
+            give_up(shared, reason);
+        }
     }
 
     pub fn send(&self, markers: Option<Markers>) {
@@ -53,47 +65,53 @@ impl<P: Platform> Driver<P> {
         }
     }
 
-    /// Lets the driver sleep for a frame, if it is the one that paces.
-    pub fn sleep(&self, shared: &Shared<P>, ticket: Ticket) {
-        let Some(pacer) = &self.pacer else { return };
+    /// Has the driver sleep for a frame, if it is the one that paces.
+    pub fn begin_sleep(&self, shared: &Shared<P>, ticket: Ticket) -> Option<DriverSleep> {
+        let pacer = self.pacer.as_ref()?;
         self.apply_modes(shared);
-        if let Err(reason) = self.try_sleep(&**pacer, shared, ticket) {
+        let swapchain = shared.lock().next_driver_sleep()?;
+        let mut order = P::lock(&self.order);
+        order.0 += 1;
+        let id = *order;
+        let accepted = pacer.sleep(swapchain, id);
+        drop(order);
+        self.or_give_up(shared, accepted)?.then_some(DriverSleep {
+            id,
+            swapchain,
+            ticket,
+        })
+    }
+
+    /// Whether there is no more to wait for. If it `may_wait`, it first does so for one slice.
+    pub fn is_over(&self, shared: &Shared<P>, sleep: DriverSleep, may_wait: bool) -> bool {
+        let Some(pacer) = &self.pacer else {
+            return true;
+        };
+        let deadline = shared.lock().driver_deadline(sleep.ticket);
+        let left = || (deadline - P::now()).duration().unwrap_or_default();
+        let timeout = match may_wait {
+            true => left().min(SLICE.timeout()),
+            false => Duration::ZERO,
+        };
+        let is_over = pacer.wait(sleep.id, timeout).and_then(|ended| {
+            let mut machine = shared.lock();
+            if !ended && machine.driver_swapchain() != Ok(sleep.swapchain) {
+                Ok(true)
+            } else if ended || left().is_zero() {
+                machine.driver_slept(sleep.ticket, ended).map(|()| true)
+            } else {
+                Ok(false)
+            }
+        });
+        self.or_give_up(shared, is_over).unwrap_or(true)
+    }
+
+    fn or_give_up<T>(&self, shared: &Shared<P>, result: Result<T, Reason>) -> Option<T> {
+        if let Err(reason) = result {
             give_up(shared, reason);
             self.apply_modes(shared);
         }
-    }
-
-    fn try_sleep(
-        &self,
-        pacer: &dyn DriverPacer,
-        shared: &Shared<P>,
-        ticket: Ticket,
-    ) -> Result<(), Reason> {
-        let Some(swapchain) = shared.lock().next_driver_sleep() else {
-            return Ok(());
-        };
-        let mut order = P::lock(&self.order);
-        order.0 += 1;
-        let sleep = *order;
-        if !pacer.sleep(swapchain, sleep)? {
-            return Ok(());
-        }
-        drop(order);
-
-        let deadline = shared.lock().driver_deadline(ticket);
-        let slice = |deadline: Time| (deadline - P::now()).duration().unwrap_or_default();
-        let mut left = slice(deadline);
-        loop {
-            let ended = pacer.wait(sleep, left.min(SLICE.timeout()))?;
-            let mut machine = shared.lock();
-            if !ended && machine.driver_swapchain() != Ok(swapchain) {
-                return Ok(());
-            }
-            left = slice(machine.driver_deadline(ticket));
-            if ended || left.is_zero() {
-                return machine.driver_slept(ticket, ended);
-            }
-        }
+        result.ok()
     }
 
     pub fn reports(&self, shared: &Shared<P>) -> Vec<FrameReport> {

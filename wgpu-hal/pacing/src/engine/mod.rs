@@ -5,6 +5,7 @@
 //! calls the driver under the machine's.
 
 mod driver;
+mod frames;
 mod observers;
 mod shared;
 
@@ -13,17 +14,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::capabilities::{Capabilities, FlipClock};
 use crate::csv_log::CsvLog;
-use crate::env::{Env, tell};
+use crate::env::Env;
 use crate::graphics::{DisplayClock, DriverPacer, GpuClock, Marker};
 use crate::ids::{FrameId, PresentId, SurfaceId, SwapchainId};
-use crate::machine::{Machine, PresentPlan, SubmitPlan, Swapchain, Wake};
+use crate::machine::{Machine, PresentPlan, SubmitPlan, Swapchain};
 use crate::pacer::Stage;
 use crate::platform::Platform;
 use crate::report::{FrameReport, Summary};
 use crate::settings::{OutOfBand, Settings};
 use crate::status::{Reason, Status};
-use crate::time::Time;
+use crate::time::{Span, Time};
+use crate::timing::FrameTiming;
 use driver::Driver;
+pub use frames::Begun;
+use frames::Waiting;
 use shared::Shared;
 
 /// What the graphics API supplies for one device, or why it does not.
@@ -33,6 +37,8 @@ pub struct Clocks {
     pub gpu: Result<Arc<dyn GpuClock>, Reason>,
     /// Times flips.
     pub display: Option<Arc<dyn DisplayClock>>,
+    /// Whether a swapchain may tell its flips' times by itself.
+    pub present_timing: bool,
     /// Paces frames in the driver.
     pub driver: Result<Arc<dyn DriverPacer>, Reason>,
 }
@@ -46,16 +52,31 @@ pub struct Engine<P: Platform> {
     env: &'static Env,
     /// Whether the hooks have anything to do. Until then each costs this one load.
     active: AtomicBool,
+    /// Whether the fork is to run the frames itself, from the next present on.
+    automatic: AtomicBool,
     announced: AtomicBool,
+    /// The request that a caller who does not block is still waiting on.
+    waiting: P::Mutex<Option<Waiting>>,
     /// The observers. `None` until the first frame.
     threads: P::Mutex<Option<Vec<P::Thread>>>,
 }
 
 /// What the application calls.
 impl<P: Platform> Engine<P> {
-    /// Changes the settings. A frame that is asleep takes notice.
+    /// Changes the settings. A frame that is asleep takes notice. Until the first frame, what the
+    /// player has chosen through the variables stays.
     pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
-        self.shared.update(|machine, _| machine.configure(change));
+        let automatic = self.shared.update(|machine, _| {
+            let is_first = !machine.has_begun();
+            machine.configure(|settings| {
+                change(settings);
+                if is_first {
+                    *settings = self.env.variables.over(*settings);
+                }
+            });
+            machine.start_automatic()
+        });
+        self.automatic.store(automatic, Ordering::Relaxed);
         self.driver.apply_modes(&self.shared);
     }
 
@@ -96,45 +117,14 @@ impl<P: Platform> Engine<P> {
         self.shared.lock().summary()
     }
 
+    /// When the device was made, which is what the reports' times count from.
+    pub fn created(&self) -> Time {
+        self.shared.lock().created()
+    }
+
     /// The reports that the driver's pacer keeps, oldest first. None while it is not running.
     pub fn driver_reports(&self) -> Vec<FrameReport> {
         self.driver.reports(&self.shared)
-    }
-
-    /// Sleeps until the next frame should read its input, and returns that frame.
-    pub fn begin_frame(self: &Arc<Self>) -> FrameId {
-        let forks_own = self.shared.lock().stop_automatic();
-        match forks_own {
-            // The fork has just slept for it, and there is to be one sleep between two presents.
-            Some((frame, Stage::Simulating)) => return frame,
-            Some((frame, _)) => self.advance(frame, Stage::Ended),
-            None => {}
-        }
-        self.sleep()
-    }
-
-    fn sleep(self: &Arc<Self>) -> FrameId {
-        self.start();
-        let ticket = self
-            .shared
-            .update(|machine, now| machine.request(P::caller(), now));
-        self.driver.sleep(&self.shared, ticket);
-        let mut machine = self.shared.lock();
-        loop {
-            let now = P::now();
-            match machine.wake(ticket, now) {
-                Wake::At(time) => machine = P::sleep(&self.shared.changed, machine, time),
-                Wake::Now(frame, markers) => {
-                    let plan = machine.plan(frame);
-                    self.shared.settle(machine);
-                    self.driver.send(markers);
-                    if let Some(plan) = plan {
-                        log::debug!("frame {} {plan}", frame.get());
-                    }
-                    return frame;
-                }
-            }
-        }
     }
 
     /// Moves a frame on to `stage`. A frame that has come that far, or was overtaken, stays put.
@@ -144,10 +134,17 @@ impl<P: Platform> Engine<P> {
         self.driver.send(markers);
     }
 
-    /// The application has waited for input until now, while it held `frame`.
-    pub fn resume(&self, frame: FrameId) {
-        self.shared
-            .update(|machine, now| machine.resume(frame, now));
+    /// The application has waited for input until now, while it held `frame`. Returns its new timing.
+    pub fn resume(&self, frame: FrameId) -> Option<FrameTiming> {
+        self.shared.update(|machine, now| {
+            machine.resume(frame, now);
+            machine.timing(frame)
+        })
+    }
+
+    /// The game animates `frame` by its step, and not by a clock of its own.
+    pub fn steps_by_delta(&self, frame: FrameId) {
+        self.shared.lock().steps_by_delta(frame);
     }
 
     /// Sends the flash marker, if the frame is still simulating.
@@ -185,8 +182,9 @@ impl<P: Platform> Engine<P> {
         let support = Capabilities {
             reflex: clocks.driver.clone().map(|pacer| pacer.revision()),
             software_pacer: clocks.gpu.clone().map(drop),
-            flip_timing: clocks.display.is_some(),
+            flip_timing: clocks.display.is_some() || clocks.present_timing,
             display_clock: match clocks.display {
+                _ if clocks.present_timing => FlipClock::PresentTiming,
                 Some(_) => FlipClock::PresentWait,
                 None => FlipClock::BlockedCalls,
             },
@@ -199,7 +197,9 @@ impl<P: Platform> Engine<P> {
             driver: Driver::new(clocks.driver.ok()),
             env,
             active: AtomicBool::new(false),
+            automatic: AtomicBool::new(env.automatic),
             announced: AtomicBool::new(false),
+            waiting: P::mutex(None),
             threads: P::mutex(None),
         })
     }
@@ -210,21 +210,36 @@ impl<P: Platform> Engine<P> {
         self.active.load(Ordering::Acquire)
     }
 
+    /// Whether presents are: also if the next one starts the fork's own frames.
+    #[inline]
+    pub fn times_presents(&self) -> bool {
+        self.is_active() || self.automatic.load(Ordering::Relaxed)
+    }
+
     /// A swapchain has been made.
     pub fn add_swapchain(self: &Arc<Self>, swapchain: Swapchain) {
-        let automatic = self.shared.update(|machine, _| {
-            machine.add_swapchain(swapchain);
-            machine.is_automatic()
-        });
-        if automatic {
+        (self.shared).update(|machine, _| machine.add_swapchain(swapchain));
+        if self.env.automatic && self.automatic.load(Ordering::Relaxed) {
             self.start();
             // The variables count as the user's first settings.
             self.configure(|_| {});
-            if !self.announced.swap(true, Ordering::Relaxed) {
-                tell(log::Level::Info, format_args!("{}", self.status()));
-            }
         }
         self.driver.apply_modes(&self.shared);
+    }
+
+    /// The driver has told when a present was shown. `None` if it does not know, or it never was.
+    pub fn flip_timed(&self, swapchain: SwapchainId, id: PresentId, at: Option<Time>) {
+        (self.shared).update(|machine, _| machine.flip_timed(swapchain, id, at));
+    }
+
+    /// The driver has told a swapchain's refresh period. `None` if it is unknown or variable.
+    pub fn refresh_told(&self, swapchain: SwapchainId, period: Option<Span>) {
+        (self.shared).update(|machine, _| machine.refresh_told(swapchain, period));
+    }
+
+    /// A swapchain's flips are timed by another clock from now on.
+    pub fn change_clock(&self, swapchain: SwapchainId, clock: FlipClock) {
+        (self.shared).update(|machine, _| machine.change_clock(swapchain, clock));
     }
 
     /// A swapchain is about to go.
@@ -263,7 +278,12 @@ impl<P: Platform> Engine<P> {
     }
 
     /// A present is about to be made.
-    pub fn plan_present(&self, swapchain: SwapchainId) -> Option<PresentPlan> {
+    #[inline]
+    pub fn plan_present(self: &Arc<Self>, swapchain: SwapchainId) -> Option<PresentPlan> {
+        if !self.times_presents() {
+            return None;
+        }
+        self.start();
         self.is_active().then(|| {
             let plan = (self.shared)
                 .update(|machine, now| machine.plan_present(swapchain, P::caller(), now));
@@ -282,17 +302,6 @@ impl<P: Platform> Engine<P> {
         self.driver.send(markers);
         if plan.may_sleep() {
             self.sleep_if_owed(None);
-        }
-    }
-
-    fn sleep_if_owed(self: &Arc<Self>, acquiring: Option<SwapchainId>) {
-        let swap = |frame| {
-            let over = self.shared.lock().swap_automatic_frame(frame);
-            over.inspect(|&frame| self.advance(frame, Stage::Ended));
-        };
-        if self.env.automatic && self.shared.lock().take_owed_sleep(acquiring) {
-            swap(None);
-            swap(Some(self.sleep()));
         }
     }
 
@@ -316,7 +325,7 @@ impl<P: Platform> Engine<P> {
     fn try_start(self: &Arc<Self>, threads: &mut Vec<P::Thread>) -> Result<(), Reason> {
         if let Ok(gpu) = self.gpu.clone() {
             gpu.start()?;
-            self.driver.start()?;
+            self.driver.start(&self.shared);
             let engine = Arc::clone(self);
             let observe = move || {
                 observers::observe_gpu(&engine.shared, &*gpu);

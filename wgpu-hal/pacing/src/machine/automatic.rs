@@ -3,6 +3,7 @@
 use super::Machine;
 use crate::ids::{FrameId, SwapchainId};
 use crate::pacer::Stage;
+use crate::settings::Mode;
 
 /// The frames that the fork runs for an application that knows nothing of it: one from each present
 /// of the pacing window to the next.
@@ -14,8 +15,13 @@ pub(super) struct Automatic {
 }
 
 impl Machine {
-    /// Whether there are any.
-    pub fn is_automatic(&self) -> bool {
+    /// Runs them if the settings ask for anything and the application has begun no frame. Says
+    /// whether there are any.
+    pub fn start_automatic(&mut self) -> bool {
+        let is_wanted = self.settings.mode != Mode::Off || self.settings.frame_limit.is_some();
+        if is_wanted && !self.by_hand {
+            self.automatic.get_or_insert_default();
+        }
         self.automatic.is_some()
     }
 
@@ -47,6 +53,7 @@ impl Machine {
 
     /// The application begins frames itself from now on. Returns the fork's frame and its stage.
     pub fn stop_automatic(&mut self) -> Option<(FrameId, Stage)> {
+        self.by_hand = true;
         let frame = self.automatic.take()?.open?;
         Some((frame, self.pacer.in_flight.stage(frame)))
     }

@@ -50,6 +50,8 @@ pub struct Machine {
     /// Whether the last frame to end presented nothing, as in a minimised window.
     stopped_presenting: bool,
     automatic: Option<Automatic>,
+    /// Whether the application has begun a frame itself.
+    by_hand: bool,
     sleepers: Sleepers,
     serial: Serial,
     tags: Tags,
@@ -79,6 +81,7 @@ impl Machine {
             judged: None,
             stopped_presenting: false,
             automatic: automatic.then(Automatic::default),
+            by_hand: false,
             sleepers: Sleepers::default(),
             serial: Serial::default(),
             tags: Tags::default(),
@@ -124,6 +127,11 @@ impl Machine {
     /// A swapchain is retired.
     pub fn remove_swapchain(&mut self, id: SwapchainId) {
         self.change_windows(|windows| windows.remove(id));
+    }
+
+    /// A swapchain's flips are timed by another clock from now on.
+    pub fn change_clock(&mut self, id: SwapchainId, clock: FlipClock) {
+        self.change_windows(|windows| windows.change_clock(id, clock));
     }
 
     /// Changes the windows, and forgets the display if another swapchain paces afterwards.
@@ -214,6 +222,17 @@ impl Machine {
         self.windows.takes_part(caller);
         self.pacer.in_flight.request(now);
         self.sleepers.join(now)
+    }
+
+    /// Whether any frame has begun.
+    pub fn has_begun(&self) -> bool {
+        self.pacer.in_flight.newest != FrameId::NONE
+    }
+
+    /// That request is given up.
+    pub fn withdraw(&mut self, ticket: Ticket) {
+        let place = self.sleepers.place(ticket);
+        self.sleepers.line.remove(place);
     }
 
     /// That thread is awake. Its frame begins, or it learns how long to sleep.

@@ -102,6 +102,12 @@ impl Windows {
         self.list.retain(|window| window.swapchain.id != id);
     }
 
+    pub fn change_clock(&mut self, id: SwapchainId, clock: FlipClock) {
+        if let Some(window) = self.get(id) {
+            window.swapchain.clock = clock;
+        }
+    }
+
     fn get(&mut self, id: SwapchainId) -> Option<&mut Window> {
         self.list.iter_mut().find(|w| w.swapchain.id == id)
     }

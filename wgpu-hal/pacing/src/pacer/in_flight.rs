@@ -205,6 +205,12 @@ impl InFlight {
         self.submits.front().map(|submit| submit.serial)
     }
 
+    /// How many frames the GPU has yet to finish, and when its oldest submit was made.
+    pub(super) fn backlog(&self) -> (usize, Option<Time>) {
+        let frames = self.frames.iter().filter(|frame| frame.pending > 0);
+        (frames.count(), self.submits.front().map(|submit| submit.at))
+    }
+
     /// Every submit up to `serial` was found finished at `now`, and that one as `finish` says.
     pub(super) fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {

@@ -44,6 +44,9 @@ use work::{CallWork, LONGEST_CALL, MOSTLY_BUSY, Work};
 
 /// A stage holds the loop back once it is this many times as slow as the display and the limit.
 const CLEARLY_SLOWER: f64 = 1.02;
+/// No swapchain queues more frames than this, and no thread of ours wakes later than this.
+const DEEPEST_QUEUE: usize = 8;
+const LATEST_NEWS: Span = Span::millis(30);
 
 /// Follows every frame from its wake to its flip, and says when the next should start.
 pub(crate) struct Pacer {
@@ -109,10 +112,23 @@ impl Pacer {
         }
         if request.sleeper == Sleeper::Pacer {
             let for_queue = plan.queue.map(|(time, margin)| time - margin);
-            let paced = for_queue.max(plan.aim.map(|aim| aim.start));
+            let paced = match self.is_running_away(called) {
+                true => Some(called + LONGEST_SLEEP),
+                false => for_queue.max(plan.aim.map(|aim| aim.start)),
+            };
             plan.wake = unpaced.max(paced.unwrap_or(called).min(called + LONGEST_SLEEP));
         }
         plan
+    }
+
+    /// Whether frames pile up on the GPU faster than anything is learnt of them, as they can with no
+    /// swapchain. The next one then waits for news.
+    fn is_running_away(&self, now: Time) -> bool {
+        let (frames, since) = self.in_flight.backlog();
+        match self.work.has_learnt() {
+            true => frames > DEEPEST_QUEUE && since.is_some_and(|since| now - since > LATEST_NEWS),
+            false => frames > 2,
+        }
     }
 
     /// The shortest interval that the display and the limit allow.
@@ -161,6 +177,7 @@ impl Pacer {
         // limit either. Under a display that is no faster, catching up only refills the swapchain.
         let catch_up = match self.display_keeps(limit) {
             true => limit * f64::from(self.display.output.images + 1),
+            false if sleeper == Sleeper::Driver => Span::ZERO,
             false => (slept - overslept).clamp(Span::ZERO, limit),
         };
         self.limiter.woke(now, limit, catch_up);

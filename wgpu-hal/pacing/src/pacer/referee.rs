@@ -8,7 +8,7 @@ use crate::status::Reason;
 use crate::time::{Span, Time};
 
 /// Frames that the driver gets before it is judged. As many run without it to show the display.
-const GRACE: u32 = 40;
+const GRACE: u32 = 48;
 /// The driver may spend so many frames beyond the budget.
 const MOST_DEBT: f64 = 4.0;
 /// Under vsync, so many of its starts may be uneven within this time.

@@ -350,7 +350,7 @@ impl Display {
                 self.measure_divided(limit);
             }
         }
-        if frame.id.get() % ENOUGH as u64 == 0 {
+        if frame.id.get().is_multiple_of(ENOUGH as u64) {
             self.measure(frame, usual);
         }
     }
