@@ -40,7 +40,7 @@ pub struct Overlay {
 
 impl Overlay {
     /// The width and height of [`Self::graph`], in points.
-    pub const GRAPH_SIZE: [f32; 2] = [PLOT[0] + 134.0, PLOT[1] + 3.0 * LINE + 2.0 * PADDING];
+    pub const GRAPH_SIZE: [f32; 2] = [PLOT[0] + 134.0, PLOT[1] + 4.0 * LINE + 2.0 * PADDING];
 
     /// An empty overlay, with `scale` pixels to a point. Whole numbers keep the letters sharp.
     pub fn new(scale: f32) -> Self {
@@ -71,8 +71,8 @@ impl Overlay {
         }
     }
 
-    /// Adds a panel with the frame rate, the 1% low and the latency, and a stacked bar for each of
-    /// the last 120 frames, the newest on the right.
+    /// Adds a panel with the frame rate, the 1% low, the latency, the stutters and the animation
+    /// error, and a stacked bar for each of the last 120 frames, the newest on the right.
     pub fn graph(&mut self, [left, top]: [f32; 2], latency: &LowLatency) {
         let [width, height] = Self::GRAPH_SIZE;
         self.fill([left, top, width, height], SHADE);
@@ -83,11 +83,13 @@ impl Overlay {
             Some(backend) => format!("low latency {}: {backend}", status.mode),
             None => "no pacing".into(),
         };
-        self.text([left, top], 1.0, WHITE, &figures(&latency.summary()));
-        self.text([left, top + LINE], 1.0, GREY, &pacing);
+        let summary = latency.summary();
+        self.text([left, top], 1.0, WHITE, &figures(&summary));
+        self.text([left, top + LINE], 1.0, WHITE, &smoothness(&summary));
+        self.text([left, top + 2.0 * LINE], 1.0, GREY, &pacing);
         let title = format!("Where each frame's time goes, 0 to {range} ms");
-        self.text([left, top + 2.0 * LINE], 1.0, GREY, &title);
-        self.bars([left, top + 3.0 * LINE + PLOT[1]], range, &reports);
+        self.text([left, top + 3.0 * LINE], 1.0, GREY, &title);
+        self.bars([left, top + 4.0 * LINE + PLOT[1]], range, &reports);
     }
 
     fn bars(&mut self, [left, bottom]: [f32; 2], range_ms: f32, reports: &[FrameReport]) {
@@ -130,6 +132,17 @@ fn figures(summary: &Summary) -> String {
     format!("{rate} fps, 1% low {low}   latency {latency} ms, p99 {p99} ms")
 }
 
+fn smoothness(summary: &Summary) -> String {
+    let stutters = summary
+        .stutters
+        .map_or("-".into(), |count| count.to_string());
+    match summary.mean.animation_error_ms {
+        Some(error) => format!("stutters {stutters}, animation error {error:.2} ms"),
+        None if summary.latency_ends_at_gpu() => "no flip times: latency ends at the GPU".into(),
+        None => String::new(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -145,6 +158,18 @@ mod tests {
         let place = |part: usize| overlay.rectangles()[part][0].map(f32::round);
         assert_eq!(place(0), [952.0, 192.0, 6.0, 48.0]);
         assert_eq!(place(3), [952.0, 60.0, 6.0, 132.0]);
+    }
+
+    #[test]
+    fn smoothness_is_shown_where_flips_are_timed_and_otherwise_where_latency_ends() {
+        let mut summary = Summary::default();
+        summary.mean.latency = Some(Duration::from_millis(16));
+        assert_eq!(
+            smoothness(&summary),
+            "no flip times: latency ends at the GPU"
+        );
+        (summary.stutters, summary.mean.animation_error_ms) = (Some(2), Some(0.25));
+        assert_eq!(smoothness(&summary), "stutters 2, animation error 0.25 ms");
     }
 
     #[test]

@@ -16,7 +16,8 @@ use crate::hud::Hud;
 use crate::renderer::Renderer;
 
 const FLASH: Duration = Duration::from_millis(120);
-const KEYS: &str = "1 off  2 on  3 boost  B back end  V vsync  L limit  Up/Down load  click flash";
+const KEYS: &str =
+    "1 off  2 on  3 boost  B back end  V vsync  L limit  D delta  Up/Down load  click flash";
 
 #[derive(Default)]
 struct App {
@@ -30,7 +31,10 @@ struct Demo {
     latency: LowLatency,
     /// The frame that the input now arriving belongs to.
     frame: Option<Frame>,
-    start: Instant,
+    /// The game's time, whether it steps by the frames' delta, and the clock at its last step.
+    time: Duration,
+    steps_by_delta: bool,
+    stepped: Instant,
     clicked: Option<Instant>,
     cursor: [f32; 2],
     backend: Option<Backend>,
@@ -42,6 +46,11 @@ pub fn run(event_loop: EventLoop<()>) -> Result<()> {
     let mut app = App::default();
     event_loop.run_app(&mut app)?;
     app.error.map_or(Ok(()), Err)
+}
+
+fn refresh_rate(window: &Window) -> Option<f64> {
+    let millihertz = window.current_monitor()?.refresh_rate_millihertz()?;
+    Some(f64::from(millihertz) / 1e3)
 }
 
 impl ApplicationHandler for App {
@@ -60,6 +69,7 @@ impl ApplicationHandler for App {
         match event {
             WindowEvent::CloseRequested => event_loop.exit(),
             WindowEvent::Resized(size) => demo.renderer.resize(size.into()),
+            WindowEvent::Moved(_) => demo.latency.set_refresh_rate(refresh_rate(&demo.window)),
             WindowEvent::CursorMoved { position, .. } => demo.cursor = position.into(),
             WindowEvent::MouseInput {
                 state: ElementState::Pressed,
@@ -92,6 +102,7 @@ impl Demo {
         let renderer = Renderer::new(&window, event_loop.owned_display_handle())?;
         let latency = LowLatency::new(&renderer.queue);
         latency.set_mode(Mode::On);
+        latency.set_refresh_rate(refresh_rate(&window));
         let (name, api) = (&renderer.adapter.name, renderer.adapter.backend);
         println!("{name} ({api})\n{}", latency.status());
         let is_cpu = renderer.adapter.device_type == wgpu::DeviceType::Cpu;
@@ -102,7 +113,9 @@ impl Demo {
             renderer,
             latency,
             frame: None,
-            start: Instant::now(),
+            time: Duration::ZERO,
+            steps_by_delta: true,
+            stepped: Instant::now(),
             clicked: None,
             backend: None,
         })
@@ -124,11 +137,10 @@ impl Demo {
                 self.backend = self.backend.xor(Some(Backend::Software));
                 self.latency.set_backend(self.backend);
             }
+            KeyCode::KeyD => self.steps_by_delta = !self.steps_by_delta,
             KeyCode::KeyV => self.renderer.set_vsync(!self.renderer.vsync()),
             KeyCode::KeyL => {
-                let monitor = self.window.current_monitor();
-                let millihertz = monitor.and_then(|monitor| monitor.refresh_rate_millihertz());
-                let limit = frame_limit_below(f64::from(millihertz.unwrap_or(60_000)) / 1e3);
+                let limit = frame_limit_below(refresh_rate(&self.window).unwrap_or(60.0));
                 let limited = self.latency.status().frame_limit.is_some();
                 self.latency.set_frame_limit(limit.filter(|_| !limited));
             }
@@ -139,10 +151,13 @@ impl Demo {
     }
 
     fn redraw(&mut self) {
+        let now = Instant::now();
+        let by_clock = now - std::mem::replace(&mut self.stepped, now);
+        let frame = self.frame.as_ref().filter(|_| self.steps_by_delta);
+        self.time += frame.map_or(by_clock, Frame::delta);
         let render = self.frame.take().map(Frame::begin_render);
         let hud = self.hud();
-        self.renderer
-            .draw(self.start.elapsed(), self.load, hud.rectangles());
+        self.renderer.draw(self.time, self.load, hud.rectangles());
         drop(render);
         // Sleep now, so that the event loop collects the next frame's input afterwards.
         self.frame = Some(self.latency.begin_frame());
@@ -177,6 +192,12 @@ impl Demo {
                 KEYS,
             ],
         );
+        let source = if self.steps_by_delta {
+            "Frame::delta"
+        } else {
+            "the clock"
+        };
+        hud.runner(self.time, &format!("stepped by {source}"));
         hud.graph(&self.latency);
         hud.flash(
             self.clicked

@@ -1,5 +1,7 @@
 //! The overlay, built from rectangles.
 
+use std::time::Duration;
+
 use wgpu_core_shim::{LowLatency, Overlay};
 
 /// Left, top, width and height in pixels, then linear RGBA.
@@ -50,6 +52,15 @@ impl Hud {
             self.overlay
                 .text([20.0, 46.0 + index as f32 * 15.0], 1.0, colour, line);
         }
+    }
+
+    /// A block that crosses the window once a second. The eye follows it, and sees any judder.
+    pub fn runner(&mut self, time: Duration, label: &str) {
+        let (width, top) = (self.size[0], 130.0);
+        self.overlay.fill([0.0, top, width, 60.0], SHADE);
+        self.overlay.text([20.0, top + 4.0], 1.0, GREY, label);
+        let left = time.as_secs_f64().fract() as f32 * width;
+        self.overlay.fill([left, top + 18.0, 16.0, 38.0], WHITE);
     }
 
     pub fn graph(&mut self, latency: &LowLatency) {

@@ -1,6 +1,6 @@
 //! The frame loop under test.
 
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, Sender, SyncSender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -9,6 +9,7 @@ use wgpu_core_shim::{Frame, Mode};
 
 use crate::busy_cores::Running;
 use crate::gpu::acquire;
+use crate::neighbours::{self, Decoder, OtherProgram};
 use crate::second_window::SecondWindow;
 use crate::stopwatch::Stopwatch;
 use crate::timestamps::Timestamps;
@@ -29,6 +30,8 @@ struct FrameLoop<'a> {
     late: Vec<Duration>,
     /// Tells the second window that the first has presented.
     presented: SyncSender<()>,
+    /// What each frame's submit waits for, and how that is told to start.
+    decoder: Option<(&'a Decoder<'a>, Sender<Instant>)>,
 }
 
 /// Runs `load` to its end with that frame limit, and returns each frame's timestamps.
@@ -41,7 +44,7 @@ pub fn run(
     run_on(gpu, load, &Host::default(), strategy, limit)
 }
 
-/// As [`run`], with the late wake-ups and the second window of `host`.
+/// As [`run`], with the late wake-ups of `host`, and all that shares its GPU.
 pub fn run_on(
     gpu: &Gpu,
     load: &Load,
@@ -56,6 +59,10 @@ pub fn run_on(
     gpu.latency.set_budget(load.budget);
     gpu.configure(strategy);
     let second = (host.second_window.map(|work| SecondWindow::open(gpu, work))).transpose()?;
+    let other = host.other_work.map(OtherProgram::open).transpose()?;
+    let decodes = host.submit_delay > Host::default().submit_delay;
+    let decoder = (decodes.then(|| Decoder::new(gpu, host.submit_delay))).transpose()?;
+    let (decode, pictures) = mpsc::channel();
     gpu.display.inspect(|display| display.clear());
 
     let (start, count) = (Instant::now(), load.frames.len());
@@ -71,6 +78,7 @@ pub fn run_on(
         times: times.as_ref(),
         late: lateness(host, count),
         presented,
+        decoder: decoder.as_ref().map(|decoder| (decoder, decode)),
     };
     let running = &Running::default();
     let (inputs, delivered) = std::thread::scope(|scope| {
@@ -84,14 +92,21 @@ pub fn run_on(
                     .map_or(Ok(()), |()| window.draw_while(running))
             })
         });
+        let beside = [
+            second,
+            (other.as_ref()).map(|other| scope.spawn(|| other.work_while(running))),
+            (host.worker)
+                .map(|work| scope.spawn(move || neighbours::work_while(gpu, work, running))),
+            (decoder.as_ref()).map(|decoder| scope.spawn(|| decoder.decode(pictures))),
+        ];
         let (inputs, drawn) = stopwatch.time(move || match load.hand_over {
             HandOver::None => frame_loop.on_one_thread(),
             _ => frame_loop.on_two_threads(),
         })?;
         drop(stop);
-        second.map_or(Ok(()), |thread| {
-            thread.join().expect("drawing does not panic")
-        })?;
+        for thread in beside.into_iter().flatten() {
+            thread.join().expect("no thread beside the loop panics")?;
+        }
         let flips = flips.map(|thread| thread.join().expect("waiting does not panic"));
         anyhow::Ok((inputs, flips.unwrap_or(Ok(drawn))?))
     })?;
@@ -210,6 +225,10 @@ impl FrameLoop<'_> {
             gpu.occupy_cpu_until(recorded);
 
             let start = Instant::now();
+            if let Some((decoder, decode)) = self.decoder.as_ref().filter(|_| part == 1) {
+                decoder.hold_next_submit(index as u64 + 1)?;
+                decode.send(start)?;
+            }
             gpu.submit(commands, last.then_some(self.stopwatch));
             if let Some(image) = image {
                 gpu.present(image);

@@ -6,6 +6,7 @@ mod busy_cores;
 pub mod doctor;
 mod frame_loop;
 mod gpu;
+mod neighbours;
 mod second_window;
 mod stopwatch;
 mod strategy;

@@ -4,12 +4,16 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use latency_sim::{Budget, Host, Load, Measures, Pacing, Screen, Trace, simulate};
+use latency_sim::{
+    Budget, Hint, Host, Load, MOST_FRAMES, Measures, Pacing, Screen, Trace, simulate,
+};
 use serde_json::json;
 
 const WARM_UP: usize = 300;
 /// A fifth of the run is then still one frame.
 const FEWEST_FRAMES: u32 = 5;
+/// Milliseconds of CPU work in the lightest frame that a game has.
+const LEAST_CPU: f64 = 0.1;
 /// So many take some seconds.
 const MANY_FRAMES: usize = 500_000;
 
@@ -42,8 +46,11 @@ pub struct Args {
         default_value_t
     )]
     budget: Budget,
+    /// Each frame's CPU work, in place of the capture's
+    #[arg(long, value_name = "MS", allow_negative_numbers = true, value_parser = milliseconds)]
+    cpu: Option<f64>,
     /// Frames to run; the capture repeats to fill them [default: as many as it has]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_FRAMES)..=10_000_000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(i64::from(FEWEST_FRAMES)..=MOST_FRAMES as i64))]
     frames: Option<u32>,
     /// Print only the figures, as JSON
     #[arg(long)]
@@ -58,24 +65,37 @@ fn rate(text: &str, range: RangeInclusive<f64>) -> Result<f64, String> {
         .ok_or_else(|| format!("expected a number from {least} to {most}, such as 60 or 59.94"))
 }
 
-pub fn run(args: Args) -> Result<()> {
-    crate::announce_if_large(&args.capture);
-    let trace = Trace::read(&args.capture)?;
-    let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);
-    let present_wait = !args.no_present_wait;
-    let mut load = trace
-        .load(count)
-        .with_budget(args.budget)
-        .on(match args.refresh {
+fn milliseconds(text: &str) -> Result<f64, String> {
+    let text = text.trim().to_lowercase().replace(',', ".");
+    let time = text.trim_end_matches("ms").trim().parse().ok();
+    (time.filter(|time| (0.01..=1000.0).contains(time)))
+        .ok_or_else(|| "expected milliseconds from 0.01 to 1000, such as 2 or 4.5".into())
+}
+
+impl Args {
+    fn load(&self, trace: &Trace, count: usize) -> Load {
+        let present_wait = !self.no_present_wait;
+        let load = (trace.load(count).with_budget(self.budget)).on(match self.refresh {
             None => Screen::Offscreen,
-            Some(hz) if args.vrr => Screen::Variable { hz, present_wait },
+            Some(hz) if self.vrr => Screen::Variable { hz, present_wait },
             Some(hz) => Screen::Fixed { hz, present_wait },
         });
-    if let Some(fps) = args.limit {
-        load = load.limited(fps);
+        match self.limit {
+            Some(fps) => load.limited(fps),
+            None => load,
+        }
     }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    crate::announce_if_large(&args.capture);
+    let mut trace = Trace::read(&args.capture)?;
+    args.cpu.inspect(|&cpu| trace.set_cpu(cpu));
+    let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);
+    let load = args.load(&trace, count);
     let host = Host {
         images: args.images.into(),
+        hint: Hint::Right,
         ..Host::default()
     };
     let warm_up = WARM_UP.min(count / 5);
@@ -86,6 +106,17 @@ pub fn run(args: Args) -> Result<()> {
         Measures::new(&load, &simulate(&load, &host, pacing), warm_up..count)
     });
 
+    if trace.may_hide_waits {
+        trace.set_cpu(LEAST_CPU);
+        let light = args.load(&trace, count);
+        let least = Measures::new(&light, &simulate(&light, &host, Pacing::On), warm_up..count);
+        trace.notes.push(format!(
+            "This capture cannot tell CPU work from a wait for a swapchain image, where wgpu games \
+             block. With pacing on, latency is between {:.2} ms (all waiting) and {:.2} ms (all \
+             work, as below). If you know the CPU's work, pass --cpu MS.",
+            least.latency, runs[1].latency,
+        ));
+    }
     let heading = format!(
         "Modelled, not measured: {count} frames of {}, the first {warm_up} not counted.",
         trace.name,
@@ -114,6 +145,7 @@ fn as_json(load: &Load, runs: &[Measures; 2]) -> serde_json::Value {
             "low_fps": run.low_rate,
             "missed": has_fixed_refresh(load).then_some(run.missed),
             "uneven": has_fixed_refresh(load).then_some(run.uneven),
+            "jerks": run.jerks,
         })
     });
     json!({ "floor_ms": runs[0].floor, "off": off, "on": on })
@@ -128,7 +160,9 @@ fn as_table(load: &Load, [off, on]: &[Measures; 2]) -> String {
     row("latency, 99th percentile (ms)", |run| run.latency_p99);
     row("frame rate (fps)", |run| run.frame_rate);
     row("1% low (fps)", |run| run.low_rate);
+    row("jerks (%)", |run| run.jerks * 100.0);
     if has_fixed_refresh(load) {
+        row("stutters a minute", |run| run.stutters);
         row("refreshes missed (%)", |run| run.missed * 100.0);
         row("frames shown unevenly (%)", |run| run.uneven * 100.0);
     }

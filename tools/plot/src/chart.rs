@@ -136,6 +136,7 @@ fn stages(area: &Area<'_>, runs: &[Run]) -> Result<()> {
             milliseconds(latency(run)),
             milliseconds(run.mean(|frame| frame.sleep)),
         );
+        let label = [vec![label], run.remarks()].concat().join("; ");
         // The labels are the upper chart's key as well.
         let line = PathElement::new([(0, 11), (20, 11)], run_colour(index).stroke_width(3));
         bars.draw(&(EmptyElement::at((0.0, top)) + line + Text::new(label, (28, 6), LABEL)))?;

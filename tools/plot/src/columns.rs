@@ -35,6 +35,8 @@ enum Field {
     InPresent,
     /// From the present to the flip.
     UntilFlip,
+    AnimationError,
+    Stutters,
     /// Not used, but as one of the last columns it shows whether a line is whole.
     Tail,
 }
@@ -54,6 +56,8 @@ const OURS: &[Source] = &[
     (Field::QueueWait, false, &["MsQueueWait"]),
     (Field::Gpu, false, &["MsGPUBusy", "MsGPUTime"]),
     (Field::FlipWait, false, &["MsFlipWait"]),
+    (Field::AnimationError, false, &["MsAnimationError"]),
+    (Field::Stutters, false, &["Stutters"]),
     (Field::Tail, false, &["Device", "DisplayLatency"]),
 ];
 
@@ -67,6 +71,7 @@ const PRESENT_MON: &[Source] = &[
     (Field::UntilGpu, false, &["MsGPULatency", "GPULatency"]),
     (Field::InPresent, false, &["MsInPresentAPI"]),
     (Field::UntilFlip, false, &["MsUntilDisplayed"]),
+    (Field::AnimationError, false, &["MsAnimationError", "AnimationError"]),
 ];
 
 pub struct Columns {
@@ -172,12 +177,13 @@ impl Columns {
             };
             let (name, cell) = (header.cell(column), row.cell(column));
             // PresentMon gives a negative time where events came out of order.
+            let is_signed = field == Field::AnimationError;
             let negated = cell
                 .strip_prefix('-')
-                .filter(|rest| !self.is_ours && !rest.is_empty());
+                .filter(|rest| (is_signed || !self.is_ours) && !rest.is_empty());
             let number = (notation.parse(negated.unwrap_or(cell)))
                 .with_context(|| format!("line {}: {name} is {}", row.line, quoted(cell)))?;
-            anyhow::Ok(number.filter(|_| negated.is_none()))
+            anyhow::Ok(number.filter(|_| is_signed || negated.is_none()))
         };
         let require = |field| {
             let name = self.column(field).map_or("", |column| header.cell(column));
@@ -210,6 +216,8 @@ impl Columns {
             interval: interval.into(),
             latency: latency.into(),
             sleep: get(Field::Sleep)?.into(),
+            animation_error: get(Field::AnimationError)?.into(),
+            stutters: get(Field::Stutters)?.into(),
             stages: [simulation, cpu, queued, gpu, get(Field::FlipWait)?].map(Into::into),
         })
     }

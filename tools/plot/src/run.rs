@@ -33,6 +33,10 @@ pub struct Frame {
     pub(crate) interval: Timing,
     pub(crate) latency: Timing,
     pub(crate) sleep: Timing,
+    /// Without its sign.
+    pub(crate) animation_error: Timing,
+    /// A count, not a time.
+    pub(crate) stutters: Timing,
     pub(crate) stages: [Timing; STAGES.len()],
 }
 
@@ -82,6 +86,21 @@ impl Run {
         Some(*known.select_nth_unstable_by(rank, f64::total_cmp).1)
     }
 
+    /// What the log knows of smoothness, and where its latency ends if that is not at the screen.
+    pub(crate) fn remarks(&self) -> Vec<String> {
+        let stutters = self.mean(|frame| frame.stutters).zip(self.frame_rate());
+        let error = self.mean(|frame| frame.animation_error);
+        let ends_at_gpu = self.mean(|frame| frame.sleep).is_some()
+            && self.mean(|frame| frame.latency).is_some()
+            && self.mean(|frame| frame.stages[4]).is_none();
+        let remarks = [
+            stutters.map(|(share, rate)| format!("{:.1} stutters a minute", share * rate * 60.0)),
+            error.map(|error| format!("animation error {error:.2} ms")),
+            ends_at_gpu.then(|| "no flip times, so latency ends at the GPU".into()),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+
     /// Frames a second.
     pub fn frame_rate(&self) -> Option<f64> {
         let interval = self.mean(|frame| frame.interval)?;
@@ -117,6 +136,8 @@ mod tests {
             interval: None.into(),
             latency: None.into(),
             sleep: None.into(),
+            animation_error: None.into(),
+            stutters: None.into(),
             stages: [None.into(); STAGES.len()],
         }));
         put_in_order(&mut frames);

@@ -75,6 +75,21 @@ pub struct Sheet {
     rows: Rows<Box<dyn Read>>,
 }
 
+/// Names the logs of other tools that people try, and what those lack.
+fn refuse_other_formats(head: &str) -> Result<()> {
+    let head = head.trim_start().to_lowercase();
+    ensure!(
+        !(head.starts_with('{') && head.contains("\"runs\"")),
+        "it is CapFrameX's JSON, which is no table. Capture with PresentMon, which writes CSV"
+    );
+    ensure!(
+        !(head.contains("frametime") && head.contains("gpu_load")),
+        "it is MangoHud's log, which has no CPU or GPU time for each frame, and no latency. \
+         Record with WGPU_LOW_LATENCY_LOG"
+    );
+    Ok(())
+}
+
 impl Sheet {
     /// The header is the first line with a cell that says one of `keys`. What is above is ignored.
     pub fn open(source: impl Read + 'static, keys: &[&str], wanted: &str) -> Result<Self> {
@@ -82,6 +97,7 @@ impl Sheet {
         (&mut text).take(HEAD).read_to_end(&mut head)?;
         let is_header = |row: &Row| keys.iter().any(|key| row.find(key).next().is_some());
         ensure!(!head.trim_ascii().is_empty(), "the file is empty");
+        refuse_other_formats(&String::from_utf8_lossy(&head))?;
         let dialect = Sniffer::new().sniff_bytes(&head).map(|found| found.dialect);
         let delimiter = dialect.map_or(b',', |dialect| dialect.delimiter);
         // Looking only this far refuses another kind of file quickly.

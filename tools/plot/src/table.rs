@@ -14,6 +14,12 @@ pub fn format(runs: &[Run]) -> String {
             run.name,
         );
     }
+    for run in runs {
+        let remarks = run.remarks();
+        if !remarks.is_empty() {
+            text += &format!("{}: {}\n", run.name, remarks.join(", "));
+        }
+    }
     text
 }
 

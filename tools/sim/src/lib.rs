@@ -31,5 +31,5 @@ pub use script::Pacing;
 pub use set_up::SetUp;
 pub use sweep::Sweep;
 pub use table::{FRAMES, Row, WARM_UP, rows, rows_of};
-pub use trace::Trace;
+pub use trace::{MOST_FRAMES, Trace};
 pub use wgpu_hal_pacing::Budget;

@@ -11,6 +11,10 @@ use crate::load::{HandOver, Load, Work};
 const COMPOSITOR: &str = "(dwm.exe,";
 /// CPU work that adds up to this many frame intervals was done on two threads.
 const OVERLAPPED: f64 = 1.05;
+/// A simulated frame takes some hundred bytes, so no more than these are used.
+pub const MOST_FRAMES: usize = 1_000_000;
+/// CPU time that fills this share of the frame interval may hide a wait.
+const FILLS_THE_FRAME: f64 = 0.9;
 
 /// The frames of a capture that have both a CPU and a GPU time.
 pub struct Trace {
@@ -18,6 +22,8 @@ pub struct Trace {
     pub name: String,
     /// What was left out, as sentences.
     pub notes: Vec<String>,
+    /// Whether the CPU times may be mostly waiting. PresentMon counts a wait in acquire as work.
+    pub may_hide_waits: bool,
     frames: Vec<Work>,
     hand_over: HandOver,
 }
@@ -52,15 +58,18 @@ impl Trace {
                     path.display()
                 )
             })?;
-        let frames = Vec::from_iter(run.frames.iter().filter_map(work));
+        let frames = Vec::from_iter(run.frames.iter().filter_map(work).take(MOST_FRAMES));
         let mut notes = Vec::from_iter(capture.warning.clone());
         if let others @ 1.. = capture.runs.len() - 1 {
             notes.push(format!("The file's other runs are left out: {others}."));
         }
-        if let unusable @ 1.. = run.frames.len() - frames.len() {
+        if let unusable @ 1.. = run.frames.len() - usable(run) {
             notes.push(format!(
                 "Rows with no CPU or GPU time are left out: {unusable}."
             ));
+        }
+        if usable(run) > MOST_FRAMES {
+            notes.push(format!("Only the first {MOST_FRAMES} frames are used."));
         }
         let cpu = frames.iter().map(|work| work.simulation + work.render);
         let cpu = cpu.sum::<std::time::Duration>().as_secs_f64() / frames.len() as f64;
@@ -69,6 +78,10 @@ impl Trace {
         Ok(Self {
             name: run.name.clone(),
             notes,
+            may_hide_waits: !is_split
+                && run
+                    .frame_rate()
+                    .is_some_and(|rate| cpu * rate > FILLS_THE_FRAME),
             frames,
             hand_over: if pipelined {
                 HandOver::Marked
@@ -76,6 +89,18 @@ impl Trace {
                 HandOver::None
             },
         })
+    }
+
+    /// Gives every frame so many milliseconds of CPU work.
+    pub fn set_cpu(&mut self, cpu: f64) {
+        for work in &mut self.frames {
+            let gpu = work.gpu;
+            *work = Work {
+                gpu,
+                ..Work::plain(cpu, 0.0)
+            };
+        }
+        self.may_hide_waits = false;
     }
 
     /// How many frames it has: at least one.

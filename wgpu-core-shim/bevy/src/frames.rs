@@ -24,7 +24,7 @@ use wgpu_core_shim::{Frame, LowLatency, Render};
 
 use crate::monitor::Screens;
 use crate::settings::adopt_variables;
-use crate::{LowLatencySettings, LowLatencyState, diagnostics, flash};
+use crate::{LowLatencySettings, LowLatencyState, diagnostics, flash, time};
 
 /// An update that starts this long after the sleep has waited for input or for a timer. Bevy's
 /// runner does not say when it idles, and collecting events takes it far less time than this.
@@ -112,7 +112,7 @@ pub(crate) fn install(app: &mut App) {
         .add_systems(FirstSettings, (adopt_variables, apply_settings).chain())
         .add_systems(
             SimulationStart,
-            (start_simulation, flash::on_press, diagnostics::measure).chain(),
+            (start_simulation, time::follow_the_display, flash::on_press, diagnostics::measure).chain(),
         )
         .add_systems(SimulationEnd, (end_simulation, apply_settings).chain());
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
@@ -155,6 +155,9 @@ fn apply_settings(
     let mut wanted = settings.for_device();
     wanted.frame_limit = (wanted.frame_limit).max(settings.monitor_limit.interval(&screens));
     state.apply(wanted);
+    if let Some(latency) = state.latency() {
+        latency.set_refresh_rate(screens.refresh_hz());
+    }
 }
 
 fn start_simulation(next: Res<NextFrame>, mut state: ResMut<LowLatencyState>) {

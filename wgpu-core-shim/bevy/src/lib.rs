@@ -32,6 +32,7 @@ mod overlay;
 mod reflected;
 mod settings;
 mod state;
+mod time;
 
 use bevy::app::{App, Plugin};
 
@@ -41,8 +42,9 @@ pub use monitor::MonitorLimit;
 pub use overlay::{LowLatencyOverlay, LowLatencyOverlayPlugin};
 pub use settings::LowLatencySettings;
 pub use state::LowLatencyState;
+pub use time::TimeSource;
 pub use wgpu_core_shim::{
-    Backend, Budget, BudgetError, Capabilities, FrameId, FrameReport, Mode, Reason, SettingsError,
+    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode, Reason, RefreshSource, SettingsError,
     Status, Summary, Variables, frame_limit_below,
 };
 
@@ -72,6 +74,8 @@ impl Plugin for LowLatencyPlugin {
         app.init_resource::<LowLatencySettings>()
             .init_resource::<LowLatencyState>()
             .init_resource::<FlashTrigger>()
+            .init_resource::<TimeSource>()
+            .register_type::<TimeSource>()
             .register_type::<LowLatencySettings>();
         diagnostics::register(app);
     }

@@ -41,7 +41,7 @@ pub(crate) struct Screens<'w, 's> {
 }
 
 impl Screens<'_, '_> {
-    fn refresh_hz(&self) -> Option<f64> {
+    pub fn refresh_hz(&self) -> Option<f64> {
         let window = self.windows.iter().max_by_key(|(_, primary)| *primary);
         // Bevy places a window on its monitor only some time after it has opened.
         let monitor =

@@ -16,6 +16,16 @@ pub enum FlipClock {
     BlockedCalls,
 }
 
+impl fmt::Display for FlipClock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::PresentTiming => "present timing",
+            Self::PresentWait => "present wait",
+            Self::BlockedCalls => "blocked calls",
+        })
+    }
+}
+
 /// What a device offers, whatever the settings are. It is known before the first frame, so a
 /// settings menu can tell whether to offer Reflex and Boost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +69,7 @@ impl fmt::Display for Capabilities {
         }
         let [flips, stamps] =
             [self.flip_timing, self.gpu_timestamps].map(|has| if has { "yes" } else { "no" });
-        write!(f, "; flip timing: {flips}; GPU timestamps: {stamps}")
+        write!(f, "; flip timing: {flips}; GPU timestamps: {stamps}")?;
+        write!(f, "; display clock: {}", self.display_clock)
     }
 }

@@ -102,6 +102,8 @@ pub struct Summary {
     pub refresh_source: Option<RefreshSource>,
     /// The refreshes among them that showed no new frame. `None` where that cannot be seen.
     pub stutters: Option<u32>,
+    /// The share of them with an animation error over 1 ms. `None` where that cannot be seen.
+    pub jerks: Option<f64>,
     /// What held most of them back.
     pub bottleneck: Option<Bottleneck>,
     /// The share of their time in which the GPU worked on them: 1.0 is all of it.
@@ -200,6 +202,7 @@ impl History {
             sum.checked_div(count)
         };
         let errors = self.0.iter().filter_map(|r| r.animation_error_ms);
+        let jerks = errors.clone().filter(|error| error.abs() > 1.0).count();
         let (error, count) = errors.fold((0.0, 0.0), |(sum, n), e| (sum + e.abs(), n + 1.0));
         let mean = FrameReport {
             delta: mean(|r| r.delta),
@@ -233,6 +236,7 @@ impl History {
             refresh_rate: refresh.map(Refresh::hertz),
             refresh_source: refresh.map(|refresh| refresh.source),
             stutters: (self.0.iter().filter_map(|r| r.stutters)).reduce(u32::saturating_add),
+            jerks: (count > 0.0).then(|| jerks as f64 / count),
             bottleneck: self.commonest_bottleneck(),
             gpu_busy: (mean.gpu.zip(rate(mean.interval)))
                 .map(|(gpu, rate)| (gpu.as_secs_f64() * rate).min(1.0)),

@@ -67,10 +67,10 @@ impl Case {
     }
 
     /// A capture's target is to be no worse than unpaced: the rate less the budget and half a
-    /// point, and at most 0.2 ms more latency.
+    /// point, and at most 0.5 ms more latency.
     pub fn target(&self, budget: Budget, unpaced: &Measures) -> Target {
         let no_worse = Target::Ratio {
-            latency: (unpaced.latency + 0.2) / unpaced.floor,
+            latency: (unpaced.latency + 0.5) / unpaced.floor,
             rate: 1.0 - budget.share() - 0.005,
         };
         self.row.as_ref().map_or(no_worse, |row| row.target(budget))

@@ -177,6 +177,10 @@ impl Args {
                 println!("  {strategy} is left out: {reason}");
                 continue;
             }
+            if case.name.starts_with("decoder") && gpu.info.backend != wgpu::Backend::Vulkan {
+                println!("  {strategy} is left out: a decoder needs Vulkan");
+                continue;
+            }
             if std::mem::replace(&mut is_used, true) {
                 gpu = reopen(gpu)?;
             }
@@ -199,6 +203,7 @@ impl Args {
                 target: (budget.zip(unpaced)).map(|(budget, off)| case.target(budget, &off)),
                 measures,
                 unpaced,
+                cost: gpu.latency.summary().cost,
                 samples: &samples,
             })?;
         }

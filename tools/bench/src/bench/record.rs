@@ -30,6 +30,10 @@ pub struct Record {
     pub result: Option<String>,
     pub target: Option<String>,
     pub met: Option<bool>,
+    pub stutters_a_minute: Option<f64>,
+    pub jerks: Option<f64>,
+    /// The share of the frame rate that the library said it cost.
+    pub reported_cost: Option<f64>,
 }
 
 fn write_strategy<S: Serializer>(strategy: &Strategy, to: S) -> Result<S::Ok, S::Error> {

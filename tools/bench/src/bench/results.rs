@@ -20,6 +20,8 @@ pub struct Run<'a> {
     pub measures: Measures,
     /// The same load with three frames in flight, if that was run.
     pub unpaced: Option<Measures>,
+    /// What the library said that pacing cost.
+    pub cost: Option<f64>,
     pub samples: &'a [Sample],
 }
 
@@ -51,11 +53,14 @@ impl Results {
         if self.device != device {
             device.clone_into(&mut self.device);
             println!(
-                "{device}\nTimes are in ms. Spread is the standard deviation of frame intervals."
+                "{device}\nTimes are in ms. Spread is the standard deviation of frame intervals. Stutters \
+                 are a minute, and cost is the library's own figure."
             );
         }
         let title = format!("[{number}/{count}] {load}");
-        println!("\n{title:23} latency      p99  / floor      fps    share   1% low   spread");
+        println!(
+            "\n{title:23} latency      p99  / floor      fps    share   1% low   spread stutters    jerks     cost"
+        );
     }
 
     /// Starts the line that [`Self::add`] ends, so that the user sees what is running.
@@ -71,7 +76,7 @@ impl Results {
         let (m, budget_percent) = (&run.measures, run.budget.map(Budget::percent));
         let share = (run.unpaced).map(|unpaced| m.frame_rate / unpaced.frame_rate);
         println!(
-            " {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2}",
+            " {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2} {:8.1} {:7.1}% {:>8}",
             m.latency,
             m.latency_p99,
             m.ratio(),
@@ -79,6 +84,10 @@ impl Results {
             share.map_or_else(String::new, |share| format!("{:.1}%", share * 100.0)),
             m.low_rate,
             m.interval_spread,
+            m.stutters,
+            m.jerks * 100.0,
+            run.cost
+                .map_or_else(String::new, |cost| format!("{:.1}%", cost * 100.0)),
         );
         let judged = run.target.zip(run.unpaced);
         let (met, result) = (judged.map(|(target, unpaced)| target.judge(m, &unpaced))).unzip();
@@ -101,6 +110,9 @@ impl Results {
             result,
             target: judged.map(|(target, _)| target.to_string()),
             met,
+            stutters_a_minute: Some(round(m.stutters)),
+            jerks: Some(round(m.jerks)),
+            reported_cost: run.cost.map(round),
         });
         Record::write_all(&self.records, &self.folder.join("results.csv"))
             .and_then(|()| self.write_frames(&run))

@@ -121,7 +121,8 @@ impl Args {
         Ok(Figures {
             measures: Measures::new(&load, &samples, counted),
             ends_at_the_flip: screen != Screen::Offscreen,
-            library: gpu.latency.summary().mean,
+            library: gpu.latency.summary(),
+            clock: gpu.latency.capabilities().display_clock,
             status: gpu.latency.status(),
         })
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use latency_sim::Measures;
-use wgpu_core_shim::{FrameReport, Status};
+use wgpu_core_shim::{FlipClock, Status, Summary};
 
 use super::{VIRTUAL_HZ, WORK};
 use crate::{Gpu, Strategy, VirtualDisplay};
@@ -16,8 +16,9 @@ pub struct Figures {
     pub measures: Measures,
     /// Otherwise `measures` end when the GPU has finished.
     pub ends_at_the_flip: bool,
-    /// The library's own means.
-    pub library: FrameReport,
+    /// The library's own figures, and what timed its flips.
+    pub library: Summary,
+    pub clock: FlipClock,
     pub status: Status,
 }
 
@@ -86,9 +87,9 @@ fn method(flips: &str) {
          library's. {flips}\n"
     );
     println!(
-        "| Present mode | Pacing | To GPU end | To screen | fps | Of off | 1% low | Sleep | Notes |"
+        "| Present mode | Pacing | To GPU end | To screen | fps | Of off | 1% low | Stutters a minute | Jerks | Sleep | Clock | Notes |"
     );
-    println!("|---|---|--:|--:|--:|--:|--:|--:|---|");
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|---|---|");
 }
 
 /// The rows of one present mode.
@@ -113,7 +114,7 @@ impl Table {
             Ok(run) => run,
             Err(error) => {
                 let why = cell(format_args!("{error:#}"));
-                return format!("{start} | | | | | | | not measured: {why} |");
+                return format!("{start} | | | | | | | | | | not measured: {why} |");
             }
         };
         let m = &run.measures;
@@ -125,17 +126,27 @@ impl Table {
             true => (None, Some(m.latency)),
             false => (
                 Some(m.latency),
-                millis(run.library.flip).map(|flip| m.latency + flip),
+                millis(run.library.mean.flip).map(|flip| m.latency + flip),
             ),
         };
         let share = self.rate_off.map(|off| m.frame_rate / off * 100.0);
+        let (stutters, jerks) = match run.ends_at_the_flip {
+            true => (Some(m.stutters), Some(m.jerks)),
+            false => {
+                let minutes = run.library.frames as f64 / m.frame_rate / 60.0;
+                let stutters = run.library.stutters.map(|count| f64::from(count) / minutes);
+                (stutters, run.library.jerks)
+            }
+        };
         let figures = [
             (to_gpu_end, ""),
             (to_screen, ""),
             (Some(m.frame_rate), ""),
             (share, "%"),
             (Some(m.low_rate), ""),
-            (millis(run.library.sleep), ""),
+            (stutters, ""),
+            (jerks.map(|share| share * 100.0), "%"),
+            (millis(run.library.mean.sleep), ""),
         ];
         let figures =
             figures.map(|(figure, unit)| figure.map_or("-".into(), |n| format!("{n:.1}{unit}")));
@@ -143,7 +154,11 @@ impl Table {
             Strategy::Automatic => cell(choice(&run.status)),
             _ => String::new(),
         };
-        format!("{start} | {} | {notes} |", figures.join(" | "))
+        format!(
+            "{start} | {} | {} | {notes} |",
+            figures.join(" | "),
+            run.clock
+        )
     }
 }
 
@@ -170,12 +185,13 @@ mod tests {
             delivered: ms(frame * interval + 14.0),
             ..Sample::default()
         });
-        let mut library = FrameReport::default();
-        library.flip = flip.map(ms);
+        let mut library = Summary::default();
+        library.mean.flip = flip.map(ms);
         Ok(Figures {
             measures: Measures::new(&load, &samples, 1..5),
             ends_at_the_flip: false,
             library,
+            clock: FlipClock::PresentWait,
             status: Status::default(),
         })
     }
@@ -185,11 +201,11 @@ mod tests {
         let mut table = Table::rows_for("Fifo".into());
         assert_eq!(
             table.row(Strategy::Off, run(10.0, None)),
-            "| Fifo | off | 14.0 | - | 100.0 | 100.0% | 100.0 | - |  |"
+            "| Fifo | off | 14.0 | - | 100.0 | 100.0% | 100.0 | - | - | - | present wait |  |"
         );
         assert_eq!(
             table.row(Strategy::Pacer, run(12.5, Some(3.0))),
-            "| Fifo | software pacer | 14.0 | 17.0 | 80.0 | 80.0% | 80.0 | - |  |"
+            "| Fifo | software pacer | 14.0 | 17.0 | 80.0 | 80.0% | 80.0 | - | - | - | present wait |  |"
         );
     }
 

@@ -1,6 +1,7 @@
 //! The best display clock: `VK_EXT_present_timing`. A present asks for its flip's time, and later
 //! presents fetch the answers, so no thread waits.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use ash::vk;
@@ -13,8 +14,8 @@ use crate::vulkan::newer::{self, PastTiming, StageTime};
 const QUEUE_SIZE: u32 = 16;
 /// A driver that has given no time in so many presents gives none.
 const PATIENCE: u32 = 2 * QUEUE_SIZE;
-/// The swapchain's clock and ours drift apart by under 0.02 ms in this time.
-const RECALIBRATE: Span = Span::millis(500);
+/// A compositor may tell of a flip this long before it happens.
+const LATEST_FORETOLD: Span = Span::millis(20);
 /// A reading of both clocks that takes longer was interrupted.
 const SLOW_READING: Span = Span::micros(40);
 
@@ -55,7 +56,10 @@ pub(crate) struct PresentTiming {
     /// How often the driver's properties and domains had changed when they were last read.
     counters: [Option<u64>; 2],
     reading: Option<Reading>,
-    unanswered: u32,
+    /// Whether the times are on `CLOCK_MONOTONIC_RAW`, whatever the driver's calibration says.
+    is_raw: bool,
+    /// When each present that is still unanswered was made.
+    unanswered: VecDeque<Time>,
     /// Presents so far, if none has got a time yet.
     fruitless: Option<u32>,
 }
@@ -72,7 +76,8 @@ impl PresentTiming {
             domain_id: None,
             counters: [None; 2],
             reading: None,
-            unanswered: 0,
+            is_raw: false,
+            unanswered: VecDeque::with_capacity(QUEUE_SIZE as usize),
             fruitless: Some(0),
         }
     }
@@ -107,12 +112,12 @@ impl PresentTiming {
             stages: self.stage,
             ..Default::default()
         };
-        (self.unanswered < QUEUE_SIZE).then_some(info)
+        (self.unanswered.len() < QUEUE_SIZE as usize).then_some(info)
     }
 
-    /// The driver has accepted a present with that request.
-    pub fn asked(&mut self) {
-        self.unanswered += 1;
+    /// The driver has accepted a present with that request, which was made `at` that time.
+    pub fn asked(&mut self, at: Time) {
+        self.unanswered.push_back(at);
     }
 
     /// # Safety
@@ -140,7 +145,7 @@ impl PresentTiming {
     /// # Safety
     /// See [`PresentTiming`].
     pub unsafe fn fetch(&mut self, mut tell: impl FnMut(News)) {
-        if self.unanswered == 0 {
+        if self.unanswered.is_empty() {
             return;
         }
         let mut times = [StageTime::default(); QUEUE_SIZE as usize];
@@ -164,10 +169,10 @@ impl PresentTiming {
             return;
         }
         for (timing, time) in timings.iter().zip(&times).take(all.count as usize) {
-            self.unanswered = self.unanswered.saturating_sub(1);
+            let presented = self.unanswered.pop_front().unwrap_or(Time::START);
             let is_known = timing.stage_count > 0 && time.time != 0;
             // SAFETY: passed on to the caller.
-            let at = is_known.then(|| unsafe { self.on_our_clock(timing, time.time) });
+            let at = is_known.then(|| unsafe { self.on_our_clock(timing, time.time, presented) });
             self.fruitless.take_if(|_| at.flatten().is_some());
             tell(News::Flip(PresentId(timing.present_id), at.flatten()));
         }
@@ -200,23 +205,32 @@ impl PresentTiming {
         is_fixed.then(|| Duration::from_nanos(properties.refresh_duration).into())
     }
 
+    /// `None` if the time cannot be that of a flip, which comes between its present and now.
+    ///
     /// # Safety
     /// See [`PresentTiming`].
-    unsafe fn on_our_clock(&mut self, timing: &PastTiming, time: u64) -> Option<Time> {
-        let (domain, now) = ((timing.domain, timing.domain_id), Os::now());
-        self.reading.take_if(|reading| reading.domain != domain);
-        if self
-            .reading
-            .is_none_or(|reading| now - reading.ours > RECALIBRATE)
-        {
+    unsafe fn on_our_clock(
+        &mut self,
+        timing: &PastTiming,
+        time: u64,
+        presented: Time,
+    ) -> Option<Time> {
+        let domain = (timing.domain, timing.domain_id);
+        for _ in 0..2 {
+            self.reading.take_if(|reading| reading.domain != domain);
             // SAFETY: passed on to the caller.
-            self.reading = (0..3)
-                .find_map(|_| unsafe { self.read(domain) })
-                .or(self.reading);
+            self.reading = unsafe { self.read(domain) }.or(self.reading);
+            let Reading { theirs, ours, .. } = self.reading?;
+            let span = |from, to: u64| Span::from(Duration::from_nanos(to.saturating_sub(from)));
+            let at = ours + span(theirs, time) - span(time, theirs);
+            if (presented..Os::now() + LATEST_FORETOLD).contains(&at) {
+                return Some(at);
+            }
+            // Weston presents on the raw clock, and lavapipe (Mesa 26.1) calibrates every domain as
+            // if it were `CLOCK_MONOTONIC`.
+            (self.is_raw, self.reading) = (!self.is_raw, None);
         }
-        let Reading { theirs, ours, .. } = self.reading?;
-        let span = |from: u64, to: u64| Span::from(Duration::from_nanos(to.saturating_sub(from)));
-        Some(ours + span(theirs, time) - span(time, theirs))
+        None
     }
 
     /// # Safety
@@ -234,19 +248,33 @@ impl PresentTiming {
         }
         let (functions, mut theirs, mut deviation) = (self.functions, 0, 0);
         let before = Os::now();
-        // SAFETY: the caller vouches for the swapchain and the domain, and the pointers are to locals.
-        let result = unsafe {
-            (functions.read_clock)(functions.device, 1, &info, &mut theirs, &mut deviation)
-        };
+        if self.is_raw {
+            theirs = raw_clock()?;
+        } else {
+            let (device, read) = (functions.device, functions.read_clock);
+            // SAFETY: the caller vouches for swapchain and domain, and the pointers are to locals.
+            unsafe { read(device, 1, &info, &mut theirs, &mut deviation) }
+                .result()
+                .ok()?;
+        }
         let took = Os::now() - before;
         let ours = before + took * 0.5;
         // The first reading is taken however long it lasts, since no other is to be had.
-        let is_good =
-            result == vk::Result::SUCCESS && (took < SLOW_READING || self.reading.is_none());
-        is_good.then_some(Reading {
+        (took < SLOW_READING || self.reading.is_none()).then_some(Reading {
             domain,
             theirs,
             ours,
         })
     }
+}
+
+#[cfg(target_os = "linux")]
+fn raw_clock() -> Option<u64> {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::MonotonicRaw);
+    Some(Duration::try_from(now).ok()?.as_nanos() as u64)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn raw_clock() -> Option<u64> {
+    None
 }

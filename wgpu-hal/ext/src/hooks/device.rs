@@ -310,9 +310,13 @@ impl DeviceHooks {
         info: &vk::SubmitInfo<'_>,
         fence: vk::Fence,
     ) -> VkResult<()> {
+        if claim == Claim::Empty {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.device.queue_submit(self.queue, &[*info], fence) };
+        }
         // Staging stays locked through the call, so whoever cancels a chain or removes a semaphore
         // may free it straight away.
-        let takes_staged = claim != Claim::Empty && self.has_staged.load(Ordering::Acquire);
+        let takes_staged = self.has_staged.load(Ordering::Acquire);
         let mut staged = takes_staged.then(|| self.staged.lock());
         let nothing = Extras::default();
         let borrowed = attached.filter(|_| claim == Claim::Unsure);

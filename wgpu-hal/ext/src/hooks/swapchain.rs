@@ -189,7 +189,7 @@ impl SwapchainHooks {
             let timing = self.timing.as_mut();
             presenting.id = (timing.is_none() || request.is_some()).then_some(self.last_id);
             if let Some(timing) = timing.filter(|_| request.is_some()) {
-                timing.asked();
+                timing.asked(presenting.plan.start);
             }
             // SAFETY: as above.
             unsafe { self.fetch_flips() };

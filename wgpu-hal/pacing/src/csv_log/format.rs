@@ -51,7 +51,7 @@ pub fn signature() -> String {
 }
 
 pub fn header() -> String {
-    names(COLUMNS.len()) + ",Device\n"
+    names(COLUMNS.len()) + ",Device,MsAnimationError,Stutters\n"
 }
 
 pub fn write_row(
@@ -66,7 +66,15 @@ pub fn write_row(
             None => write!(file, ",NA")?,
         }
     }
-    writeln!(file, ",{device}")
+    write!(file, ",{device}")?;
+    match report.animation_error_ms {
+        Some(error) => write!(file, ",{error:.4}")?,
+        None => write!(file, ",NA")?,
+    }
+    match report.stutters {
+        Some(count) => writeln!(file, ",{count}"),
+        None => writeln!(file, ",NA"),
+    }
 }
 
 impl fmt::Display for DeviceNumber {
@@ -101,16 +109,18 @@ mod tests {
             gpu_span: ms(8),
             flip: ms(9),
             latency: ms(24),
+            animation_error_ms: Some(-2.0),
+            stutters: Some(1),
             ..FrameReport::default()
         };
         assert_eq!(
             header() + &row(&report),
             "FrameId,CPUStartTime,MsBetweenSimulationStart,MsSleep,MsSimulation,MsRenderSubmit,\
              MsInPresentAPI,MsQueueWait,MsGPUTime,MsFlipWait,MsLatency,DisplayLatency,\
-             MsGPUBusy,WakeTime,Device\n\
-             7,94,17,6,1,2,3,4,8,9,24,30,5,100,2\n"
+             MsGPUBusy,WakeTime,Device,MsAnimationError,Stutters\n\
+             7,94,17,6,1,2,3,4,8,9,24,30,5,100,2,-2,1\n"
         );
-        report.flip = None;
-        assert_eq!(row(&report), "7,94,17,6,1,2,3,4,8,NA,24,NA,5,100,2\n");
+        (report.flip, report.animation_error_ms, report.stutters) = (None, None, None);
+        assert_eq!(row(&report), "7,94,17,6,1,2,3,4,8,NA,24,NA,5,100,2,NA,NA\n");
     }
 }

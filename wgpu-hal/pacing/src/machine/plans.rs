@@ -72,7 +72,8 @@ pub struct PresentPlan {
     pub(super) pacing: bool,
     /// Whether a thread that draws another window by itself makes it.
     pub(super) apart: bool,
-    pub(super) start: Time,
+    /// When it began.
+    pub start: Time,
 }
 
 impl PresentPlan {

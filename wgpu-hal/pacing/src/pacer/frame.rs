@@ -42,7 +42,7 @@ pub(super) enum Flip {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
-    /// Whether the last of them carried timestamps.
+    /// Whether any of them carried timestamps.
     pub stamped: bool,
     /// The earliest that the GPU could have started and then worked through without a gap. With one
     /// submit, that is when it arrived. `ready` is the same had no call blocked.

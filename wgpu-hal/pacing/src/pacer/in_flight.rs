@@ -217,7 +217,7 @@ impl InFlight {
             let (id, blocked) = (submit.frame, submit.blocked);
             let is_first = id
                 .and_then(|id| self.find(id))
-                .is_some_and(|f| f.gpu.ready.is_none());
+                .is_some_and(|f| !f.gpu.stamped);
             let ran = self.gpu.finished(submit.at, is_first, finish, now);
             self.submits.pop_front();
             let Some(frame) = id.and_then(|id| self.get(id)) else {
@@ -229,7 +229,7 @@ impl InFlight {
             }
             work.begun = work.begun.max(ran.arrived - work.busy);
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
-            work.stamped = finish != Finish::Seen;
+            work.stamped |= finish != Finish::Seen;
             work.busy += ran.end - ran.start;
             (work.end, work.seen) = (ran.end, ran.seen);
             frame.pending -= 1;

@@ -172,7 +172,17 @@ impl Display {
     /// The refreshes of a display whose rate is fixed.
     pub fn refreshes(&self) -> Option<Schedule> {
         match self.phase {
-            Phase::Locked(Lock { schedule, .. }) | Phase::Divided(schedule) => Some(schedule),
+            Phase::Locked(Lock {
+                schedule, timed, ..
+            }) => {
+                // A flip that is late by exactly a refresh was missed, and not just seen late.
+                let missed = self.timed.seen.back().filter(|last| {
+                    let late = last.seen - schedule.flip_of(last.frame);
+                    timed && (late - schedule.period).abs() < schedule.tolerance() * 0.125
+                });
+                Some(schedule.through(missed.into_iter()))
+            }
+            Phase::Divided(schedule) => Some(schedule),
             Phase::Measuring => {
                 let (period, last) = (self.refresh()?.period, self.timed.seen.back()?);
                 self.timed.fall_on(period).then_some(Schedule {
