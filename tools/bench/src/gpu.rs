@@ -248,6 +248,20 @@ impl Gpu {
         }
     }
 
+    /// Submits so much work, and waits for it.
+    pub(crate) fn finish(&self, time: Duration) -> Result<()> {
+        let commands = self.work(time, None, None);
+        let turn = self.model_next_submit(time);
+        let submission_index = Some(self.queue.submit([commands.buffer]));
+        drop(turn);
+        let timeout = Some(Duration::from_secs(10));
+        self.device.poll(wgpu::PollType::Wait {
+            submission_index,
+            timeout,
+        })?;
+        Ok(())
+    }
+
     pub(crate) fn present(&self, image: SurfaceTexture) {
         // wgpu makes a small submit of its own here.
         let _turn = self.model_next_submit(Duration::ZERO);

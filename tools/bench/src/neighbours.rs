@@ -11,20 +11,10 @@ use wgpu_core_shim::ash::{self, vk};
 use crate::busy_cores::Running;
 use crate::{Gpu, Output};
 
-fn submit_and_wait(gpu: &Gpu, time: Duration) -> Result<()> {
-    let submission_index = Some(gpu.queue.submit([gpu.work(time, None, None)]));
-    let timeout = Some(Duration::from_secs(10));
-    gpu.device.poll(wgpu::PollType::Wait {
-        submission_index,
-        timeout,
-    })?;
-    Ok(())
-}
-
 /// A thread of the game with GPU work of its own.
 pub fn work_while(gpu: &Gpu, worker: Worker, running: &Running) -> Result<()> {
     while running.goes_on() {
-        submit_and_wait(gpu, worker.gpu)?;
+        gpu.finish(worker.gpu)?;
         std::thread::sleep(worker.rests);
     }
     Ok(())
@@ -42,7 +32,7 @@ impl OtherProgram {
     pub fn work_while(&self, running: &Running) -> Result<()> {
         while running.goes_on() {
             let next = Instant::now() + self.1.every;
-            submit_and_wait(&self.0, self.1.takes)?;
+            self.0.finish(self.1.takes)?;
             std::thread::sleep(next.saturating_duration_since(Instant::now()));
         }
         Ok(())

@@ -40,7 +40,15 @@ fn a_gpu_bound_game_loses_its_queue_and_keeps_its_rate() {
     let keys = Vec::from_iter(json["on"].as_object().unwrap().keys());
     assert_eq!(
         keys,
-        ["fps", "latency_ms", "low_fps", "missed", "p99_ms", "uneven"]
+        [
+            "fps",
+            "jerks",
+            "latency_ms",
+            "low_fps",
+            "missed",
+            "p99_ms",
+            "uneven"
+        ]
     );
     assert!(json["on"]["missed"].is_null() && json["on"]["uneven"].is_null());
     assert!(replay(STEADY, "").unwrap().starts_with("Modelled"));
@@ -83,6 +91,27 @@ fn every_kind_of_capture_gives_the_same_load() {
 }
 
 #[test]
+fn cpu_time_that_may_be_a_wait_in_acquire_gets_a_range_and_a_flag_that_settles_it() {
+    let blocked = "MsBetweenPresents,MsCPUBusy,MsGPUBusy\n10,9.9,10\n";
+    let text = replay(blocked, "--frames 1500").unwrap();
+    assert!(
+        text.contains("cannot tell") && text.contains("between 10."),
+        "{text}"
+    );
+    assert_near(&figures(blocked, "--cpu 2")["floor_ms"], 12.0, 1e-6);
+    assert!(!replay(blocked, "--cpu 2").unwrap().contains("cannot tell"));
+}
+
+#[test]
+fn more_frames_than_fit_in_memory_are_refused() {
+    assert!(
+        replay(STEADY, "--frames 5000000")
+            .unwrap_err()
+            .contains("1000000")
+    );
+}
+
+#[test]
 fn what_cannot_be_replayed_gets_its_cause_named() {
     for (capture, flags, cause) in [
         ("MsCPUBusy,Other\n4,1\n", "", "no MsGPUBusy column"),
@@ -93,6 +122,17 @@ fn what_cannot_be_replayed_gets_its_cause_named() {
         ("MsCPUBusy,MsGPUBusy\n4,slow\n", "", "line 2: MsGPUBusy"),
         (STEADY, "--budget 51", "from 0 to 50"),
         (STEADY, "--budget -1", "from 0 to 50"),
+        (
+            "os,cpu,gpu\nLinux,a,b\nfps,frametime,cpu_load,gpu_load\n60,16,5,9\n",
+            "",
+            "MangoHud",
+        ),
+        (
+            r#"{"Hash":"1","Runs":[{"CaptureData":{}}]}"#,
+            "",
+            "CapFrameX",
+        ),
+        (STEADY, "--cpu 0", "from 0.01 to 1000"),
         (STEADY, "--vrr", "--refresh"),
         (STEADY, "--refresh 0", "from 1 to 2000"),
         (STEADY, "--limit nan", "from 1 to"),

@@ -112,7 +112,13 @@ pub(crate) fn install(app: &mut App) {
         .add_systems(FirstSettings, (adopt_variables, apply_settings).chain())
         .add_systems(
             SimulationStart,
-            (start_simulation, time::follow_the_display, flash::on_press, diagnostics::measure).chain(),
+            (
+                start_simulation,
+                time::follow_the_display,
+                flash::on_press,
+                diagnostics::measure,
+            )
+                .chain(),
         )
         .add_systems(SimulationEnd, (end_simulation, apply_settings).chain());
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();

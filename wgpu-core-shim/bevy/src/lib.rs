@@ -44,8 +44,8 @@ pub use settings::LowLatencySettings;
 pub use state::LowLatencyState;
 pub use time::TimeSource;
 pub use wgpu_core_shim::{
-    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode, Reason, RefreshSource, SettingsError,
-    Status, Summary, Variables, frame_limit_below,
+    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode,
+    Reason, RefreshSource, SettingsError, Status, Summary, Variables, frame_limit_below,
 };
 
 /// Sleeps before Bevy collects each frame's input, so that the frame does not wait in a queue

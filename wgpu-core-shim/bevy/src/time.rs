@@ -44,6 +44,11 @@ pub(crate) fn follow_the_display(
         _ => return,
     }
     let frame = (state.frame.as_ref()).filter(|_| *source == TimeSource::Display);
-    *ours = frame.zip(time.last_update()).map(|(frame, last)| last + frame.delta());
-    *strategy = ours.map_or(TimeUpdateStrategy::Automatic, TimeUpdateStrategy::ManualInstant);
+    *ours = frame
+        .zip(time.last_update())
+        .map(|(frame, last)| last + frame.delta());
+    *strategy = ours.map_or(
+        TimeUpdateStrategy::Automatic,
+        TimeUpdateStrategy::ManualInstant,
+    );
 }

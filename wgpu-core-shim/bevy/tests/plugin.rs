@@ -17,11 +17,12 @@ use bevy::render::render_resource::PollType;
 use bevy::render::renderer::{RenderDevice, RenderQueue};
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
+use bevy::time::TimeUpdateStrategy;
 use bevy::window::{Monitor, OnMonitor, PrimaryWindow, WindowRef};
 use bevy::winit::{UpdateMode, WinitPlugin, WinitSettings};
 use bevy_low_latency::{
     Backend, FlashTrigger, LowLatencyOverlay, LowLatencyOverlayPlugin, LowLatencyPlugin,
-    LowLatencySettings, LowLatencyState, Mode, MonitorLimit, diagnostics,
+    LowLatencySettings, LowLatencyState, Mode, MonitorLimit, TimeSource, diagnostics,
 };
 use latency_rig::{
     Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, isolated, verify,
@@ -36,15 +37,19 @@ fn both_ways(variables: &[(&str, &str)], case: impl Fn(App)) {
 }
 
 fn both_ways_with(plugin: &LowLatencyPlugin, variables: &[(&str, &str)], case: impl Fn(App)) {
+    let mut options = Options::new(Config {
+        display: Display::PassThrough,
+        ..Config::default()
+    });
+    for (name, value) in variables {
+        options = options.env(name, value);
+    }
+    both_ways_on(&options, plugin, case);
+}
+
+fn both_ways_on(options: &Options, plugin: &LowLatencyPlugin, case: impl Fn(App)) {
     for pipelined in [true, false] {
-        let config = Config {
-            display: Display::PassThrough,
-            ..Config::default()
-        };
-        let mut options = Options::new(config).xvfb().validation(false);
-        for (name, value) in variables {
-            options = options.env(name, value);
-        }
+        let options = options.clone().xvfb().validation(false);
         isolated(options.case(format!("pipelined: {pipelined}")), || {
             let run_on_any_thread = true;
             let mut plugins = DefaultPlugins.set(WinitPlugin { run_on_any_thread });
@@ -137,6 +142,50 @@ fn backend(world: &World) -> Option<Backend> {
 fn latencies(world: &World) -> Vec<f64> {
     let store = world.resource::<DiagnosticsStore>();
     Vec::from_iter(store.get(&diagnostics::LATENCY).unwrap().values().copied())
+}
+
+#[test]
+fn time_steps_evenly_under_vsync_where_the_clocks_steps_are_uneven() {
+    const HZ: f64 = 20.0;
+    let options = Options::new(Config {
+        display: Display::fixed(HZ),
+        ..Config::default()
+    });
+    both_ways_on(
+        &options.env("WGPU_LOW_LATENCY", "off"),
+        &default(),
+        |mut app| {
+            open_window(app.world_mut());
+            let mut even = [0; 2];
+            run(app, move |world, frame| {
+                std::thread::sleep(Duration::from_millis(frame % 2 * 8));
+                let refreshes = world.resource::<Time<Real>>().delta_secs_f64() * HZ;
+                if frame > 80 {
+                    even[usize::from(frame > 110)] +=
+                        u32::from((refreshes - refreshes.round()).abs() < 0.01);
+                }
+                if frame == 110 {
+                    world.insert_resource(TimeSource::Clock);
+                }
+                assert!(frame < 140 || (even[0] >= 27 && even[1] < 15), "{even:?}");
+                frame == 140
+            });
+        },
+    );
+}
+
+#[test]
+fn a_game_keeps_its_own_time_strategy() {
+    both_ways(&[], |mut app| {
+        open_window(app.world_mut());
+        run(app, |world, frame| {
+            if frame == 5 {
+                world.insert_resource(TimeUpdateStrategy::ManualDuration(LIMIT));
+            }
+            assert!(frame <= 5 || world.resource::<Time<Real>>().delta() == LIMIT);
+            frame == 10
+        });
+    });
 }
 
 #[test]

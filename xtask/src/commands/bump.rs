@@ -43,6 +43,13 @@ pub fn run(Args { version }: Args) -> Result<()> {
         println!("This major is new. docs/maintaining.md says where else to add it.");
         return Ok(());
     }
+    // The shim asks for exactly the release that the fork stands in for.
+    let shim = workspace::root().join("wgpu-core-shim/Cargo.toml");
+    let key = format!(r#"wgpu-hal{major} = {{ package = "wgpu-hal", version = "="#);
+    let manifest = std::fs::read_to_string(&shim)?;
+    let (before, old) = (manifest.split_once(&key)).context("the shim does not name this major")?;
+    let after = old.trim_start_matches(|letter| letter != '"');
+    std::fs::write(&shim, format!("{before}{key}{version}{after}"))?;
     // Otherwise Cargo.lock would name the old release, or go over to the registry's copy of it.
     cargo()
         .args(["update", "--workspace"])

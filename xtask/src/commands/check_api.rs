@@ -13,7 +13,7 @@ use crate::process::{Run, cargo};
 use crate::workspace;
 
 /// Programs written against this commit must go on building.
-const RELEASED: &str = "329e5fb";
+const RELEASED: &str = "8594e6f";
 const SHIM: &str = "wgpu-core-shim";
 /// Where the types that the shim re-exports may be defined.
 const PRIVATE: [&str; 2] = ["wgpu-hal/ext", "wgpu-hal/pacing"];

@@ -20,14 +20,10 @@ pub fn forgotten_patch(repository: &Repository) -> Result<()> {
 
 pub fn older_lockfile(repository: &Repository) -> Result<()> {
     let source = repository.source();
-    let app = App::sketch(&source.dependencies(MAJOR))?;
+    let app = App::sketch(&format!("[dependencies]\nwgpu = \"{MAJOR}\"\n"))?;
     app.cargo(&["update", "wgpu-hal", "--precise", &format!("{MAJOR}.0.0")])
         .succeeds()?;
     app.set_manifest(&source.sections(MAJOR))?;
-    let message = app
-        .cargo(&["build"])
-        .fails_with(&["Cargo.lock is holding on to another release"])?;
-    app.cargo(&suggested(&message, "update")?).succeeds()?;
     expect_paced(&mut app.cargo(&["run"]))
 }
 

@@ -5,9 +5,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use ash::vk;
-use wgpu_hal_pacing::{Platform, PresentId, Span, Time};
+use wgpu_hal_pacing::{Platform, PresentId, Span, System, Time};
 
-use crate::sync::Os;
 use crate::vulkan::newer::{self, PastTiming, StageTime};
 
 /// Room for answers: more than any swapchain queues presents.
@@ -223,7 +222,7 @@ impl PresentTiming {
             let Reading { theirs, ours, .. } = self.reading?;
             let span = |from, to: u64| Span::from(Duration::from_nanos(to.saturating_sub(from)));
             let at = ours + span(theirs, time) - span(time, theirs);
-            if (presented..Os::now() + LATEST_FORETOLD).contains(&at) {
+            if (presented..System::now() + LATEST_FORETOLD).contains(&at) {
                 return Some(at);
             }
             // Weston presents on the raw clock, and lavapipe (Mesa 26.1) calibrates every domain as
@@ -247,7 +246,7 @@ impl PresentTiming {
             info.p_next = (&raw const local).cast();
         }
         let (functions, mut theirs, mut deviation) = (self.functions, 0, 0);
-        let before = Os::now();
+        let before = System::now();
         if self.is_raw {
             theirs = raw_clock()?;
         } else {
@@ -257,7 +256,7 @@ impl PresentTiming {
                 .result()
                 .ok()?;
         }
-        let took = Os::now() - before;
+        let took = System::now() - before;
         let ours = before + took * 0.5;
         // The first reading is taken however long it lasts, since no other is to be had.
         (took < SLOW_READING || self.reading.is_none()).then_some(Reading {
@@ -278,3 +277,6 @@ fn raw_clock() -> Option<u64> {
 fn raw_clock() -> Option<u64> {
     None
 }
+
+#[cfg(test)]
+mod tests;

@@ -176,6 +176,77 @@ fn a_rejected_submits_extras_reach_no_submit_of_its_error_handler_or_deferred_ma
 }
 
 #[test]
+fn a_submit_from_a_map_callback_takes_no_extras() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let (done, buffer, queue) = (Semaphore::timeline(&gpu), gpu.buffer(), gpu.queue.clone());
+        gpu.submit();
+        buffer.map_async(wgpu::MapMode::Read, .., move |_| drop(queue.submit([])));
+        let extras = SubmitExtras::new().signal(done.raw, Some(1));
+        let calls = Calls::during(|| {
+            // SAFETY: the semaphore outlives the submit, and is signalled once.
+            assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
+        });
+        let submits = calls.submits();
+        assert!(submits.len() >= 3, "the callback has submitted");
+        assert_eq!(done.uses(submits.last().unwrap())[1], [Some(1)]);
+        assert_eq!(done.signals(&calls), [1]);
+    });
+}
+
+#[test]
+fn commands_keep_their_waits_while_another_threads_submits_are_rejected() {
+    on_nvidia(|| {
+        let gpu = warm_gpu();
+        gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
+        let ready = Semaphore::timeline(&gpu);
+        let extras =
+            SubmitExtras::new().wait(ready.raw, Some(0), vk::PipelineStageFlags::ALL_COMMANDS);
+        // SAFETY: the semaphore outlives the submits, and starts at that value.
+        let submit = || drop(unsafe { gpu.queue.submit_with([gpu.work()], &extras) });
+        std::thread::scope(|scope| drop(scope.spawn(submit)));
+        let reject = || {
+            let doomed = gpu.buffer();
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.clear_buffer(&doomed, 0, None);
+            let commands = encoder.finish();
+            doomed.destroy();
+            gpu.queue.submit([commands]);
+        };
+        Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
+        let calls = Calls::during(|| beside(&[&reject], || (0..50).for_each(|_| submit())));
+        let waiting = calls
+            .submits()
+            .into_iter()
+            .filter(|it| !ready.uses(it)[0].is_empty());
+        assert_eq!(waiting.count(), 50);
+    });
+}
+
+#[test]
+fn a_chain_that_counts_the_signals_stays_valid_in_a_paced_frame() {
+    on_both(|_| {
+        let app = App::open();
+        app.frame();
+        let counts = Calls::during(|| drop(app.gpu.queue.submit([])))
+            .submits()
+            .pop()
+            .unwrap();
+        // All but the pacer's own signal are wgpu's.
+        let indices = [0; 8];
+        let mut group = vk::DeviceGroupSubmitInfo::default()
+            .wait_semaphore_device_indices(&indices[..counts.waits.len()])
+            .signal_semaphore_device_indices(&indices[..counts.signals.len() - 1]);
+        let render = app.latency.begin_frame().begin_render();
+        let (id, extras) = (render.id(), SubmitExtras::new().push_next(&mut group));
+        // SAFETY: the counts are those of an empty submit, and validation checks them.
+        assert!(unsafe { app.gpu.queue.submit_with([], &extras) }.consumed);
+        drop(render);
+        eventually("the frame is timed", || app.latency.summary().mean.id == id);
+    });
+}
+
+#[test]
 fn waits_for_idle_and_raw_users_never_overlap_a_submit_or_present() {
     on_both(|_| {
         let mut app = App::open();

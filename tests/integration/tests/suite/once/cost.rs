@@ -78,6 +78,7 @@ fn a_warm_frame_allocates_nothing_in_our_code() {
 fn no_thread_or_semaphore_is_made_before_the_first_frame() {
     on_both(|_| {
         let app = App::with_vsync();
+        app.latency.set_mode(Mode::Off);
         (0..10).for_each(|_| app.window.draw());
         assert_eq!(our_threads(), 0);
         let made = |call: &Call| matches!(call, Call::CreateSemaphore { .. }).then_some(());

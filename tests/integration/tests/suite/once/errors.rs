@@ -108,7 +108,9 @@ fn creating_a_semaphore_fails() {
             sweep(Function::CreateSemaphore, &[&MEMORY], |fault, error| {
                 let app = App::with_vsync();
                 assert!(run_into(&app, fault.after(succeeding)));
-                assert_eq!(backend_after(&app, "vkCreateSemaphore", error), None);
+                // The second is Reflex's, which the software pacer does not need.
+                let left = (succeeding == 1).then_some(Backend::Software);
+                assert_eq!(backend_after(&app, "vkCreateSemaphore", error), left);
                 let left_on = Calls::take().modes().pop().is_some_and(|m| m.low_latency);
                 assert!(!left_on);
             });
@@ -166,7 +168,15 @@ fn waiting_for_a_present_fails() {
             let _errors = app.gpu.count_errors();
             if error == LOST {
                 Layer::get().inject(fault);
+                // The loss shows in the next submit or wait for the GPU.
+                let (layer, is_lost) = (Layer::get(), || app.latency.status().backend.is_none());
+                let hits = layer.totals().fault_hits;
                 app.frame();
+                eventually("the fault hits", || layer.totals().fault_hits > hits);
+                eventually("the loss shows", || {
+                    app.gpu.submit();
+                    is_lost()
+                });
                 assert_eq!(backend_after(&app, "", error), None);
             } else {
                 assert!(run_into(&app, fault));

@@ -5,6 +5,7 @@ use crate::common::*;
 mod capabilities;
 mod cost;
 mod errors;
+mod frames;
 mod hand_over;
 mod limit;
 mod misuse;
