@@ -228,10 +228,8 @@ fn a_chain_that_counts_the_signals_stays_valid_in_a_paced_frame() {
     on_both(|_| {
         let app = App::open();
         app.frame();
-        let counts = Calls::during(|| drop(app.gpu.queue.submit([])))
-            .submits()
-            .pop()
-            .unwrap();
+        let calls = Calls::during(|| drop(app.gpu.queue.submit([])));
+        let counts = calls.submits().pop().unwrap();
         // All but the pacer's own signal are wgpu's.
         let indices = [0; 8];
         let mut group = vk::DeviceGroupSubmitInfo::default()
