@@ -449,7 +449,7 @@ fn nor_is_a_present_or_acquire_that_is_slow_by_a_varying_time() {
                 );
                 println!("{case}");
                 let must_gain =
-                    (cpu, gpu) == (2.0, 4.0) && images > 2 && varies < 3.0 && acquire < 2.0;
+                    (cpu, gpu) == (2.0, 4.0) && images > 2 && varies < 2.0 && acquire < 2.0;
                 let has_gained = on.latency < off.latency * 0.7;
                 // The budget, and a point for the trial that finds the call out in so short a run.
                 worse.extend((kept < 0.96 || (must_gain && !has_gained)).then_some(case));

@@ -131,7 +131,7 @@ fn it_survives_and_recovers_from_late_missing_and_backward_timestamps() {
     for seed in 0..SEEDS {
         let mut rng = Rng::with_seed(seed);
         let work = any_work(&mut rng);
-        let load = any_shape(&mut rng, Load::new(900, |_| work));
+        let load = any_shape(&mut rng, Load::new(1200, |_| work));
         let mut chance = || [0.0, 0.05, 0.5, 1.0][rng.usize(..4)];
         let glitches = Glitches {
             during: 100..200,
@@ -144,6 +144,7 @@ fn it_survives_and_recovers_from_late_missing_and_backward_timestamps() {
             glitches,
             ..Host::default()
         };
-        assert_settled(seed, &load, compare(&load, &host, 500));
+        // Late news costs frames, and the budget takes some hundreds more to repay them.
+        assert_settled(seed, &load, compare(&load, &host, 800));
     }
 }
