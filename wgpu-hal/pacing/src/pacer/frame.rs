@@ -10,6 +10,8 @@ use crate::timing::FrameTiming;
 
 /// A driver call that takes less was working, not waiting for something.
 pub(super) const SHORTEST_WAIT: Span = Span::micros(300);
+/// No driver works longer than this in an acquire or a present.
+pub(super) const LONGEST_CALL: Span = Span::millis(3);
 /// The smallest animation error that counts as a visible jerk.
 pub(super) const JERK: Span = Span::millis(1);
 
@@ -142,7 +144,9 @@ impl Frame {
     /// Whether the driver held its present until it was drawn, as a software one does.
     pub fn present_waited_for_gpu(&self) -> bool {
         self.present.is_some_and(|(start, end)| {
-            let work = end - start - self.blocked_presenting;
+            // The driver's work after that is not known until the display is, but it is short.
+            let short = (self.interval.unwrap_or_default() * 0.1).min(LONGEST_CALL);
+            let work = (end - start - self.blocked_presenting).max(short);
             (Span::ZERO - SHORTEST_WAIT..work + SHORTEST_WAIT).contains(&(end - self.gpu.seen))
         })
     }

@@ -35,12 +35,12 @@ use crate::time::{Span, Time};
 use crate::timing::FrameTiming;
 use budget::Ledger;
 use display::{Display, Phase};
-use frame::{Call, Flip, Frame, SHORTEST_WAIT};
+use frame::{Call, Flip, Frame, LONGEST_CALL, SHORTEST_WAIT};
 pub(crate) use in_flight::InFlight;
 use limiter::Limiter;
 use referee::Referee;
 use steps::Steps;
-use work::{CallWork, LONGEST_CALL, MOSTLY_BUSY, Work};
+use work::{CallWork, MOSTLY_BUSY, Work};
 
 /// A stage holds the loop back once it is this many times as slow as the display and the limit.
 const CLEARLY_SLOWER: f64 = 1.02;
@@ -362,8 +362,7 @@ impl Pacer {
             Some(stages) => self.display.learn(
                 &frame,
                 &stages,
-                &usual,
-                self.work.interval.get(),
+                [self.work.interval.get(), usual.busiest()],
                 self.budget,
             ),
             None => self.display.unlock(),

@@ -59,7 +59,10 @@ impl fmt::Display for Plan {
         match (self.request.sleeper, self.queue, self.aim) {
             _ if self.in_trial => write!(f, "ran unpaced, to measure what pacing costs"),
             (Sleeper::Driver, ..) => write!(f, "woke when the driver let it"),
-            _ if slept <= 0.0 => write!(f, "did not sleep: it had no queue to keep out of"),
+            (_, None, None) if slept <= 0.0 => {
+                write!(f, "did not sleep: it had no queue to keep out of")
+            }
+            _ if slept <= 0.0 => write!(f, "did not sleep: its time to start had passed"),
             _ if self.wake == self.unpaced => write!(f, "slept {slept:.2} ms for the frame limit"),
             (_, _, Some(aim)) if aim.start == self.wake => {
                 let lead = millis(aim.flip - aim.start);

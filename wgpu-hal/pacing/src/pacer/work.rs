@@ -1,7 +1,7 @@
 //! Tells work from waiting: learns from finished frames how long each stage takes by itself.
 
 use super::forecast::Forecast;
-use super::frame::{Call, Frame, SHORTEST_WAIT, Stage};
+use super::frame::{Call, Frame, LONGEST_CALL, SHORTEST_WAIT, Stage};
 use super::in_flight::InFlight;
 use super::pipeline::{Pipeline, Stages};
 use super::stats::{Level, Mean, Window};
@@ -10,8 +10,6 @@ use crate::time::{Span, Time};
 
 /// A stage that holds the loop back is busy for at least this share of the time.
 pub(super) const MOSTLY_BUSY: f64 = 0.8;
-/// No driver works longer than this in an acquire or a present.
-pub(super) const LONGEST_CALL: Span = Span::millis(3);
 /// A thread that goes on this soon after an event was waiting for it.
 const BACK_TO_BACK: Span = Span::micros(200);
 /// Frames of hidden waiting before the first cut in the simulation's forecast. Each cut that goes

@@ -22,6 +22,8 @@ const WOBBLE: Span = Span::micros(40);
 const REPAYMENT: f64 = 512.0;
 /// The most frames of unspent budget that are saved up: enough for one hitch with an empty queue.
 const SAVINGS: f64 = 3.0;
+/// The most frames of debt that are carried. More than that comes from wrong timestamps.
+const MOST_DEBT: f64 = 8.0;
 /// Frames that take this many times as long as before, or as short, are another load.
 const OTHER_LOAD: f64 = 2.5;
 
@@ -106,8 +108,9 @@ impl Ledger {
         };
         self.cost.add(cost);
         self.interval.add(interval);
-        let savings = self.interval.get() * -SAVINGS;
-        self.debt = (self.debt + cost - interval * budget.share()).max(savings);
+        let [least, most] =
+            [-SAVINGS, MOST_DEBT].map(|frames| self.interval.get().or_zero() * frames);
+        self.debt = (self.debt + cost - interval * budget.share()).clamp(least, most);
         ours
     }
 

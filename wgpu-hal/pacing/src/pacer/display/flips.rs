@@ -31,6 +31,15 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
+    pub(super) fn new(period: Span, through: &Flip) -> Self {
+        let (frame, flip) = (through.frame, through.seen);
+        Self {
+            period,
+            frame,
+            flip,
+        }
+    }
+
     pub fn flip_of(&self, frame: FrameId) -> Time {
         self.flip + self.period * (frame.get() as f64 - self.frame.get() as f64)
     }
@@ -48,11 +57,7 @@ impl Schedule {
     /// The same period, through the earliest of `flips`.
     pub(super) fn through<'a>(self, flips: impl Iterator<Item = &'a Flip>) -> Self {
         let earliest = flips.min_by_key(|flip| flip.seen - self.flip_of(flip.frame));
-        earliest.map_or(self, |flip| Self {
-            frame: flip.frame,
-            flip: flip.seen,
-            ..self
-        })
+        earliest.map_or(self, |flip| Self::new(self.period, flip))
     }
 }
 
@@ -84,17 +89,15 @@ impl Flips {
         Some(self.seen.range(self.seen.len().checked_sub(ENOUGH)?..))
     }
 
-    /// Their schedule, if they came evenly and the frames had to wait for them.
-    pub fn schedule(&self) -> Option<Schedule> {
+    /// Their schedule, if they came evenly and the frames had to wait for them. The display is known
+    /// to be no faster than the `shortest` period.
+    pub fn schedule(&self, shortest: Option<Span>) -> Option<Schedule> {
         let first = self.seen.front().filter(|_| self.seen.is_full())?;
-        let mut schedule = Schedule {
-            period: self.intervals.median(|&interval| interval),
-            frame: first.frame,
-            flip: first.seen,
-        };
+        let mut schedule = Schedule::new(self.intervals.median(|&interval| interval), first);
         // With a wait of under half a period, the display may refresh twice as often.
         let waited = |flip: &&Flip| flip.seen - flip.ready > schedule.period * 0.5;
-        if self.seen.iter().filter(waited).count() < MEASURED - 2 {
+        let is_shortest = shortest.is_some_and(|it| super::agree(it, schedule.period, 0.02));
+        if !is_shortest && self.seen.iter().filter(waited).count() < MEASURED - 2 {
             return None;
         }
         for _ in 0..2 {

@@ -35,16 +35,16 @@ pub(super) struct Need {
 }
 
 impl Need {
-    /// Learns from a frame that was `ready` then. A full swapchain `covers` so long a need.
+    /// Learns from a frame that was to start `interval` after the last. A full swapchain `covers` so long a need.
     pub fn learn(
         &mut self,
         frame: &Frame,
         stages: &Stages,
-        ready: Time,
         interval: Span,
         covers: Span,
         budget: Budget,
     ) {
+        let ready = frame.ready();
         // A long frame delays those after it too. Passing them through a pipeline of our own shows
         // by how much, whether or not the real ones waited for the display.
         self.pipeline = self
