@@ -48,6 +48,12 @@ pub fn on_both_with(options: impl Fn(Config) -> Options, case: impl Fn(Backend))
     }
 }
 
+/// For a case that drops its device while the driver may still signal a sleep's semaphore. That
+/// semaphore is left to go with the device, which validation reports.
+pub fn leaving_a_sleep(options: Options) -> Options {
+    options.allow_validation("VUID-vkDestroyDevice-device-05137")
+}
+
 /// For a case that loses its device. Khronos validation can hang inside a `vkWaitSemaphores` that
 /// succeeds just as another thread sees the loss, so only the test layer checks these.
 pub fn losing(options: Options) -> Options {

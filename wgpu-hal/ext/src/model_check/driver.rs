@@ -34,7 +34,7 @@ pub struct Driver {
     /// The time-out of each wait that ran out.
     pub timeouts: Vec<Duration>,
     pub broken_rules: Vec<&'static str>,
-    last_sleep: u64,
+    pub last_sleep: u64,
     queue_users: u32,
     handles: u64,
 }

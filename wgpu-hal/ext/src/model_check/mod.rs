@@ -47,7 +47,10 @@ fn explore_with(automatic: bool, schedules: usize, model: fn(Arc<Device>, Arc<En
             model(device, engine, backend);
             let driver = driver::with(std::mem::take);
             assert_eq!(driver.broken_rules, [""; 0]);
-            assert!(driver.destroyed && driver.semaphores.is_empty());
+            // A semaphore that a sleep may still signal goes only with the device.
+            let is_awaited = |&reached: &u64| reached < driver.last_sleep;
+            assert!(driver.destroyed && driver.semaphores.len() <= 1);
+            assert!(driver.semaphores.values().all(is_awaited));
         };
         let random = RandomScheduler::new_from_seed(SEED, schedules);
         Runner::new(random, config()).run(run);
@@ -126,13 +129,22 @@ fn the_driver_ends_up_with_the_last_settings() {
 
 #[test]
 fn first_frames_race_a_start_that_fails() {
-    explore(|device, engine, _| {
-        driver::with(|driver| driver.semaphores_left = Some(1));
-        let mut window = Window::open(&device);
-        let threads = [simulate(&engine, 1), simulate(&engine, 1)];
+    fn back_end_with(
+        semaphores: u32,
+        device: &Arc<Device>,
+        engine: &Arc<Engine>,
+    ) -> Option<Backend> {
+        driver::with(|driver| driver.semaphores_left = Some(semaphores));
+        let mut window = Window::open(device);
+        let threads = [simulate(engine, 1), simulate(engine, 1)];
         window.frame();
         join(threads);
-        assert_eq!(engine.status().backend, None);
+        engine.status().backend
+    }
+    explore(|device, engine, _| assert_eq!(back_end_with(0, &device, &engine), None));
+    // The second semaphore is Reflex's alone.
+    explore(|device, engine, _| {
+        assert_eq!(back_end_with(1, &device, &engine), Some(Backend::Software));
     });
 }
 

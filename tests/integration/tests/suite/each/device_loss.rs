@@ -72,18 +72,21 @@ fn each_error_on_which_wgpu_gives_the_device_up_turns_the_handle_inert() {
 
 #[test]
 fn a_destroyed_device_turns_inert_at_once_where_wgpu_lets_that_be_seen() {
-    on_nvidia(|| {
-        let app = App::open();
-        app.frame();
-        if MAJOR >= 31 {
-            assert_ends(app.latency.clone(), || {
+    isolated(
+        leaving_a_sleep(Options::new(machine(Backend::Nvidia))),
+        || {
+            let app = App::open();
+            app.frame();
+            if MAJOR >= 31 {
+                assert_ends(app.latency.clone(), || {
+                    app.gpu.device.destroy();
+                    app.latency.status();
+                });
+            } else {
                 app.gpu.device.destroy();
-                app.latency.status();
-            });
-        } else {
-            app.gpu.device.destroy();
-            drop(app.latency.begin_frame());
-            assert_eq!(app.latency.status().backend, Some(Backend::Nvidia));
-        }
-    });
+                drop(app.latency.begin_frame());
+                assert_eq!(app.latency.status().backend, Some(Backend::Nvidia));
+            }
+        },
+    );
 }

@@ -63,24 +63,33 @@ fn good_reports_survive_an_odd_one() {
 
 #[test]
 fn a_sleep_that_is_never_signalled_ends_and_the_software_pacer_takes_over() {
-    on_nvidia(|| {
-        let messages = Messages::capture();
-        let app = App::open();
-        app.frame();
-        Layer::get().set_quirks(Quirks {
-            sleep_never_signals: true,
-            ..Quirks::default()
-        });
-        app.frame();
-        assert_eq!(app.latency.status().reason, None, "once may be a hitch");
-        let calls = Calls::during(|| app.frames(10));
-        assert_eq!((calls.sleeps().len(), calls.presents().len()), (2, 10));
-        assert_eq!(calls.modes(), [SleepMode::default()]);
-        let status = app.latency.status();
-        assert_eq!(status.backend, Some(Backend::Software));
-        assert_eq!(status.reason, Some(Reason::SleepTimedOut));
-        assert!(messages.only_warning().contains("kept timing out"));
-    });
+    isolated(
+        leaving_a_sleep(Options::new(machine(Backend::Nvidia))),
+        || {
+            let messages = Messages::capture();
+            let app = App::open();
+            app.frame();
+            Layer::get().set_quirks(Quirks {
+                sleep_never_signals: true,
+                ..Quirks::default()
+            });
+            app.frame();
+            assert_eq!(app.latency.status().reason, None, "once may be a hitch");
+            let calls = Calls::during(|| app.frames(10));
+            assert_eq!((calls.sleeps().len(), calls.presents().len()), (2, 10));
+            assert_eq!(calls.modes(), [SleepMode::default()]);
+            let status = app.latency.status();
+            assert_eq!(status.backend, Some(Backend::Software));
+            assert_eq!(status.reason, Some(Reason::SleepTimedOut));
+            assert!(messages.only_warning().contains("kept timing out"));
+            drop(app);
+            assert_eq!(
+                Layer::get().counts().semaphores,
+                1,
+                "a late signal would hit nothing"
+            );
+        },
+    );
 }
 
 #[test]

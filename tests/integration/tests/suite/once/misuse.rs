@@ -124,7 +124,8 @@ fn an_endless_limit_sleeps_until_it_is_lifted() {
 
 #[test]
 fn handles_and_sleepers_outlive_the_device() {
-    on_both(|_| {
+    let options = |config| leaving_a_sleep(Options::new(config));
+    on_both_with(options, |backend| {
         let app = App::with_vsync();
         app.frame();
         let latency = app.latency.clone();
@@ -133,7 +134,12 @@ fn handles_and_sleepers_outlive_the_device() {
         let sleeping = latency.clone();
         let sleeper = fall_asleep(move || drop(sleeping.begin_frame()));
         drop(app);
-        assert_nothing_left();
+        let left = Counts {
+            semaphores: (backend == Backend::Nvidia).into(),
+            ..Counts::default()
+        };
+        assert_eq!(Layer::get().counts(), left);
+        eventually("our threads end", || our_threads() == 0);
         eventually("the frame wakes", || sleeper.is_finished());
 
         let calls = Calls::during(|| {
