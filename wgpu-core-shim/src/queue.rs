@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::fmt;
 
-use wgpu_hal_ext::DeviceHooks;
 use wgpu_hal_ext::ash::{self, vk};
+use wgpu_hal_ext::{Commands, DeviceHooks};
 
 use crate::sealed::{HookedQueue, Key};
 use crate::{OutOfBand, SubmitExtras};
@@ -40,9 +40,16 @@ pub struct Submission<Index> {
     /// What `Queue::submit` returned.
     pub index: Index,
     /// Whether the driver got the extras. If not, none of their semaphores is used up or signalled:
-    /// wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's. It is also false
-    /// if wgpu rejects another thread's submit at the same moment. The commands then still wait.
+    /// wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's.
     pub consumed: bool,
+}
+
+/// The number in a `wgpu::SubmissionIndex`, which only its `Debug` form shows.
+fn number(index: &impl fmt::Debug) -> Option<u64> {
+    let text = format!("{index:?}");
+    text.trim_matches(|c: char| !c.is_ascii_digit())
+        .parse()
+        .ok()
 }
 
 /// Vulkan interop on `wgpu::Queue`.
@@ -70,7 +77,7 @@ pub trait QueueExt: HookedQueue {
     /// `wgpu::CommandBuffer`.
     type CommandBuffer;
     /// What `wgpu::Queue::submit` returns.
-    type SubmissionIndex;
+    type SubmissionIndex: fmt::Debug;
 
     #[doc(hidden)]
     fn plain_submit(&self, buffers: Vec<Self::CommandBuffer>) -> Self::SubmissionIndex;
@@ -103,10 +110,15 @@ pub trait QueueExt: HookedQueue {
             .map_err(HookError::Driver)
     }
 
-    /// Submits `buffers` with `extras` on the same `VkSubmitInfo`. No other thread's submit can
-    /// take them, and nothing stays staged afterwards, also if the submit is rejected or panics.
-    /// Nor can a submit from wgpu's error handler or from a deferred buffer map. An empty submit
-    /// goes first, so pending `write_buffer` and `write_texture` calls do not wait for the extras.
+    /// Submits `buffers` with `extras`. The commands never run without their waits. No other submit
+    /// takes the extras, and nothing stays staged afterwards, also if wgpu rejects the submit or panics.
+    ///
+    /// An empty submit goes first, so pending `write_buffer` and `write_texture` calls do not wait.
+    /// The extras are on the commands' own `VkSubmitInfo`, unless another thread presents or maps a
+    /// buffer at that very moment. Then the signals and a frame's tag follow in a submit of their own.
+    ///
+    /// One case has no such guarantee. If the chain has any other struct than a frame's tag, and
+    /// wgpu rejects the submit, then a submit from its error handler takes the extras.
     ///
     /// # Safety
     ///
@@ -120,10 +132,14 @@ pub trait QueueExt: HookedQueue {
     ) -> Submission<Self::SubmissionIndex> {
         // The iterator is the caller's code, and may itself submit.
         let (mut buffers, mut index) = (Vec::from_iter(buffers), None);
-        let empty = || _ = self.plain_submit(Vec::new());
-        let own = || index = Some(self.plain_submit(std::mem::take(&mut buffers)));
-        // SAFETY: each closure submits once, and the caller vouches for the extras.
-        let consumed = self.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, empty, own) });
+        let submit = |commands| {
+            number(index.insert(self.plain_submit(match commands {
+                Commands::None => Vec::new(),
+                Commands::Callers => std::mem::take(&mut buffers),
+            })))
+        };
+        // SAFETY: the closure submits what it is asked to, and the caller vouches for the extras.
+        let consumed = self.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, submit) });
         let index = index.unwrap_or_else(|| self.plain_submit(buffers));
         let consumed = consumed == Some(true);
         Submission { index, consumed }

@@ -32,7 +32,7 @@ fn measured<'a>(report: &'a str, mode: &str) -> Vec<&'a str> {
     let rows = report
         .lines()
         .map(|line| Vec::from_iter(line.split('|').map(str::trim)));
-    let rows = rows.filter(|cells| cells.len() == 11 && cells[1].starts_with(mode));
+    let rows = rows.filter(|cells| cells.len() == 14 && cells[1].starts_with(mode));
     let rows = rows.filter(|cells| cells[1] != "FifoRelaxed" && cells[5].parse::<f64>().is_ok());
     rows.map(|cells| cells[2]).collect()
 }

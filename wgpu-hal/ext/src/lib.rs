@@ -14,7 +14,8 @@ mod vulkan;
 
 pub use ash;
 pub use hooks::{
-    Acquiring, DeviceHooks, NewSwapchain, Presenting, SubmitExtras, SurfaceHooks, SwapchainHooks,
+    Acquiring, Commands, DeviceHooks, NewSwapchain, Presenting, SubmitExtras, SurfaceHooks,
+    SwapchainHooks,
 };
 pub use sync::Engine;
 pub use vulkan::{Adapter, create_device, create_instance};

@@ -8,7 +8,7 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 use wgpu_hal_pacing::{Clocks, Env, OutOfBand, Reason};
 
-use super::attachment::{Attachment, Claim, Numbers};
+use super::attachment::{Attachment, Claim, Commands, Numbers};
 use super::extras::{Extras, SubmitExtras};
 use super::submit::Batch;
 use crate::clocks::{Handles, PresentWait, Reflex, Timeline};
@@ -246,17 +246,16 @@ impl DeviceHooks {
         change(&mut staged)
     }
 
-    /// Runs `empty` and then `own`, gives `extras` to the submit that `own` makes on this queue, and
-    /// says whether the driver accepted them. Afterwards nothing is staged, panic or not.
+    /// Calls `submit` two or three times, gives `extras` to the caller's commands, and says whether
+    /// the driver accepted them. Afterwards nothing is staged, panic or not.
     ///
     /// # Safety
-    /// Each must call `wgpu::Queue::submit` once, `empty` with no commands. The extras must be valid
-    /// for the second submit, and their chain writable.
+    /// `submit` must call `wgpu::Queue::submit` once with those [`Commands`], and return the number
+    /// that it got. The extras must be valid for the caller's submit, and their chain writable.
     pub unsafe fn attach<B>(
         &self,
         extras: &SubmitExtras<B>,
-        empty: impl FnOnce(),
-        own: impl FnOnce(),
+        submit: impl FnMut(Commands) -> Option<u64>,
     ) -> bool {
         struct Counted<'a>(&'a AtomicUsize);
         impl Drop for Counted<'_> {
@@ -266,7 +265,14 @@ impl DeviceHooks {
         }
         self.attached.fetch_add(1, Ordering::Relaxed);
         let _counted = Counted(&self.attached);
-        Attachment::run(self.queue, &extras.0, empty, own)
+        // SAFETY: the caller vouches for the chain.
+        let can_follow = unsafe {
+            extras
+                .0
+                .chain
+                .holds_only::<vk::LatencySubmissionPresentIdNV<'_>>()
+        };
+        Attachment::run(self.queue, &extras.0, can_follow, submit)
     }
 
     /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds. `number` is
@@ -319,7 +325,7 @@ impl DeviceHooks {
         let takes_staged = self.has_staged.load(Ordering::Acquire);
         let mut staged = takes_staged.then(|| self.staged.lock());
         let nothing = Extras::default();
-        let borrowed = attached.filter(|_| claim == Claim::Unsure);
+        let borrowed = attached.filter(|_| claim == Claim::InDoubt);
         let borrowed = borrowed.map(|attached| attached.extras.borrowed_waits());
         let own = attached.filter(|_| claim == Claim::Own);
         let extras = [

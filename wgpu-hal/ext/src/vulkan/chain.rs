@@ -38,6 +38,15 @@ impl Chain {
         std::iter::successors(self.0, |node| NonNull::new(unsafe { node.read() }.p_next))
     }
 
+    /// Whether it has no struct of another type than `T`.
+    ///
+    /// # Safety
+    /// The chain must be valid.
+    pub unsafe fn holds_only<T: vk::TaggedStructure>(self) -> bool {
+        // SAFETY: passed on to the caller.
+        unsafe { (self.nodes()).all(|node| node.read().s_type == T::STRUCTURE_TYPE) }
+    }
+
     /// The first struct of type `T`.
     ///
     /// # Safety

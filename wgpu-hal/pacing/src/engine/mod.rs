@@ -74,7 +74,7 @@ impl<P: Platform> Engine<P> {
                     *settings = self.env.variables.over(*settings);
                 }
             });
-            machine.start_automatic()
+            machine.start_automatic(self.env.automatic)
         });
         self.automatic.store(automatic, Ordering::Relaxed);
         self.driver.apply_modes(&self.shared);

@@ -16,11 +16,13 @@ pub(super) struct Automatic {
 
 impl Machine {
     /// Runs them if the settings ask for anything and the application has begun no frame. Says
-    /// whether there are any.
-    pub fn start_automatic(&mut self) -> bool {
+    /// whether there are any. They always run `for_variables`.
+    pub fn start_automatic(&mut self, for_variables: bool) -> bool {
         let is_wanted = self.settings.mode != Mode::Off || self.settings.frame_limit.is_some();
         if is_wanted && !self.by_hand {
             self.automatic.get_or_insert_default();
+        } else if !for_variables && !self.has_begun() {
+            self.automatic = None;
         }
         self.automatic.is_some()
     }

@@ -201,7 +201,6 @@ fn the_gl_back_end_works_as_before_and_has_no_raw_hooks() {
     isolated(options.env("WGPU_LOW_LATENCY", "on"), || {
         let gpu = Gpu::on(instance(wgpu::Backends::GL));
         let latency = LowLatency::new(&gpu.queue);
-        latency.set_mode(Mode::Boost);
         for id in 1..=3 {
             let render = latency.begin_frame().begin_render();
             // SAFETY: there are no extras.
@@ -212,6 +211,7 @@ fn the_gl_back_end_works_as_before_and_has_no_raw_hooks() {
         gpu.queue.write_buffer(&buffer, 0, &[7; 16]);
         assert_eq!(gpu.read(&buffer), [7; 16]);
 
+        latency.set_mode(Mode::Boost);
         let status = latency.status();
         assert_eq!(
             (status.backend, status.reason),

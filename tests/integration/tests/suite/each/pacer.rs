@@ -153,7 +153,6 @@ fn a_flip_is_known_only_with_present_wait() {
 fn the_status_tells_enabled_from_slept() {
     on_both(|backend| {
         let app = App::open();
-        app.window.draw();
         let status = app.latency.status();
         assert_eq!((status.backend, status.mode), (Some(backend), Mode::On));
         assert_eq!((status.frames, status.slept), (0, Duration::ZERO));

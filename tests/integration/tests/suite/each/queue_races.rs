@@ -25,18 +25,10 @@ fn beside(others: &[&(dyn Fn() + Sync)], work: impl FnOnce()) {
     });
 }
 
-/// A device that is past the empty submit with which a queue's first `submit_with` begins.
-fn warm_gpu() -> Gpu {
-    let gpu = Gpu::open();
-    // SAFETY: there are no extras.
-    unsafe { gpu.queue.submit_with([gpu.work()], &SubmitExtras::new()) };
-    gpu
-}
-
 #[test]
 fn submit_with_keeps_its_extras_from_other_threads() {
     on_nvidia(|| {
-        let gpu = warm_gpu();
+        let gpu = Gpu::open();
         let done = Semaphore::timeline(&gpu);
         // A slow submit makes the others queue up for the next.
         Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
@@ -56,7 +48,7 @@ fn submit_with_keeps_its_extras_from_other_threads() {
         let (mine, theirs) = events.partition(|event| event.thread == this_thread);
         let (mine, theirs) = (Calls(mine), Calls(theirs));
         assert_eq!(done.signals(&mine), Vec::from_iter(1..=50));
-        assert_eq!(mine.tags(), Vec::from_iter((1..=50).map(Some)));
+        assert!(mine.tags().into_iter().flatten().eq(1..=50));
         assert!(!theirs.tags().is_empty() && theirs.tags().iter().all(Option::is_none));
     });
 }
@@ -64,7 +56,7 @@ fn submit_with_keeps_its_extras_from_other_threads() {
 #[test]
 fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
     on_nvidia(|| {
-        let gpu = warm_gpu();
+        let gpu = Gpu::open();
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
         let extras = SubmitExtras::new().chain((&raw mut tag).cast());
         let buffers = std::iter::once_with(|| {
@@ -75,7 +67,8 @@ fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
         Calls::take();
         // SAFETY: the chain outlives the submit.
         unsafe { gpu.queue.submit_with(buffers, &extras) };
-        let mut expected = vec![None; HOUSEKEEPING_SUBMITS + 1];
+        // The iterator's own submit, and the empty one that goes first.
+        let mut expected = vec![None; HOUSEKEEPING_SUBMITS + 2];
         expected.push(Some(1));
         assert_eq!(Calls::take().tags(), expected);
     });
@@ -84,7 +77,7 @@ fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
 #[test]
 fn attached_and_staged_extras_share_a_submit() {
     on_nvidia(|| {
-        let gpu = warm_gpu();
+        let gpu = Gpu::open();
         let (first, second) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
         let mut staged = vk::ProtectedSubmitInfo::default();
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
@@ -102,7 +95,7 @@ fn attached_and_staged_extras_share_a_submit() {
             StructureType::LATENCY_SUBMISSION_PRESENT_ID_NV,
             vk::StructureType::PROTECTED_SUBMIT_INFO.into(),
         ];
-        assert_eq!(calls.submits()[0].chain, expected);
+        assert_eq!(calls.submits()[1].chain, expected);
         assert_eq!([first.signals(&calls), second.signals(&calls)], [[1], [2]]);
         assert!(tag.p_next.is_null() && staged.p_next.is_null());
     });
@@ -181,7 +174,7 @@ fn a_submit_from_a_map_callback_takes_no_extras() {
         let gpu = Gpu::open();
         let (done, buffer, queue) = (Semaphore::timeline(&gpu), gpu.buffer(), gpu.queue.clone());
         gpu.submit();
-        buffer.map_async(wgpu::MapMode::Read, .., move |_| drop(queue.submit([])));
+        buffer.map_async(wgpu::MapMode::Read, .., move |_| _ = queue.submit([]));
         let extras = SubmitExtras::new().signal(done.raw, Some(1));
         let calls = Calls::during(|| {
             // SAFETY: the semaphore outlives the submit, and is signalled once.
@@ -195,16 +188,15 @@ fn a_submit_from_a_map_callback_takes_no_extras() {
 }
 
 #[test]
-fn commands_keep_their_waits_while_another_threads_submits_are_rejected() {
+fn commands_keep_their_extras_while_another_threads_submits_are_rejected() {
     on_nvidia(|| {
-        let gpu = warm_gpu();
+        let gpu = Gpu::open();
         gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
         let ready = Semaphore::timeline(&gpu);
         let extras =
             SubmitExtras::new().wait(ready.raw, Some(0), vk::PipelineStageFlags::ALL_COMMANDS);
         // SAFETY: the semaphore outlives the submits, and starts at that value.
-        let submit = || drop(unsafe { gpu.queue.submit_with([gpu.work()], &extras) });
-        std::thread::scope(|scope| drop(scope.spawn(submit)));
+        let submit = || assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
         let reject = || {
             let doomed = gpu.buffer();
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
@@ -218,8 +210,41 @@ fn commands_keep_their_waits_while_another_threads_submits_are_rejected() {
         let waiting = calls
             .submits()
             .into_iter()
-            .filter(|it| !ready.uses(it)[0].is_empty());
+            .filter(|it| it.command_buffers > 0 && !ready.uses(it)[0].is_empty());
         assert_eq!(waiting.count(), 50);
+    });
+}
+
+#[test]
+fn extras_reach_the_driver_when_wgpu_skips_a_submits_number() {
+    on_nvidia(|| {
+        let gpu = Gpu::open();
+        let (ready, done) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
+        let stage = vk::PipelineStageFlags::ALL_COMMANDS;
+        // This callback runs at the end of the empty submit. From wgpu 30 on, it uses a number up.
+        let skip = || {
+            let (buffer, queue) = (gpu.buffer(), gpu.queue.clone());
+            buffer.map_async(wgpu::MapMode::Read, .., move |_| {
+                queue.on_submitted_work_done(|| {});
+            });
+            buffer
+        };
+        let mut protected = vk::ProtectedSubmitInfo::default();
+        let extras = |value| {
+            (SubmitExtras::new().wait(ready.raw, Some(0), stage)).signal(done.raw, Some(value))
+        };
+        let chained = extras(2).chain((&raw mut protected).cast());
+        for (value, extras, follows) in [(1, extras(1), MAJOR >= 30), (2, chained, false)] {
+            let _buffer = skip();
+            let calls = Calls::during(|| {
+                // SAFETY: the semaphores and the chain outlive the submit.
+                assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
+            });
+            let submits = calls.submits();
+            assert_eq!(submits.len(), 2 + usize::from(follows));
+            assert_eq!(ready.uses(submits[1])[0], [Some(0)]);
+            assert_eq!(done.signals(&calls), [value]);
+        }
     });
 }
 
@@ -228,7 +253,7 @@ fn a_chain_that_counts_the_signals_stays_valid_in_a_paced_frame() {
     on_both(|_| {
         let app = App::open();
         app.frame();
-        let calls = Calls::during(|| drop(app.gpu.queue.submit([])));
+        let calls = Calls::during(|| _ = app.gpu.queue.submit([]));
         let counts = calls.submits().pop().unwrap();
         // All but the pacer's own signal are wgpu's.
         let indices = [0; 8];

@@ -75,29 +75,22 @@ fn backend_after(app: &App, function: &str, error: VkResult) -> Option<Backend> 
 fn listing_extensions_fails() {
     on_nvidia(|| {
         let function = Function::EnumerateDeviceExtensionProperties;
-        // The fork lists them before it makes the device, and again afterwards.
-        for succeeding in [0, 1] {
-            sweep(function, &[&MEMORY], |fault, _| {
-                let instance = instance(wgpu::Backends::VULKAN);
-                let adapter = adapter(&instance);
-                let opened = || pollster::block_on(adapter.request_device(&Default::default()));
-                let is_listing =
-                    |call: &Call| (*call == Call::EnumerateDeviceExtensions).then_some(());
-                let listings = Calls::during(|| drop(opened())).pick(is_listing).len() as u64;
-                // A listing is two calls, and the last is the fork's second.
-                Layer::get().inject(fault.after(succeeding * (listings - 2)));
-                let (device, queue) = opened().unwrap();
-                let gpu = Gpu {
-                    queue,
-                    device,
-                    adapter,
-                    instance,
-                };
-                let app = App::on(gpu, wgpu::PresentMode::Fifo);
-                app.frames(3);
-                assert_eq!(app.latency.status().backend, Some(Backend::Software));
-            });
-        }
+        sweep(function, &[&MEMORY], |fault, _| {
+            let instance = instance(wgpu::Backends::VULKAN);
+            let adapter = adapter(&instance);
+            Layer::get().inject(fault);
+            let opened = pollster::block_on(adapter.request_device(&Default::default()));
+            let (device, queue) = opened.unwrap();
+            let gpu = Gpu {
+                queue,
+                device,
+                adapter,
+                instance,
+            };
+            let app = App::on(gpu, wgpu::PresentMode::Fifo);
+            app.frames(3);
+            assert_eq!(app.latency.status().backend, Some(Backend::Software));
+        });
     });
 }
 

@@ -88,7 +88,9 @@ fn steps_are_never_zero_and_a_pause_comes_back_as_one_long_step() {
 
 #[test]
 fn a_present_wait_that_wrongly_says_the_device_is_lost_ends_only_that_clock() {
-    on_both(|backend| {
+    // Khronos validation believes that answer, and then hangs.
+    let options = |config| Options::new(config).validation(false);
+    on_both_with(options, |backend| {
         let app = App::with_vsync();
         // Mesa's X11 code answers so for a time-out.
         let layer = Layer::get();
