@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use web_time::Instant;
-use wgpu_hal_ext::Engine;
-use wgpu_hal_ext::pacing::{Begun, FrameId, Stage, Time};
+use wgpu_hal_vulkan::Engine;
+use wgpu_hal_vulkan::pacing::{Begun, FrameId, Stage, Time};
 
 use crate::sealed::Api;
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use web_time::Instant;
-use wgpu_hal_ext::Engine;
 use wgpu_hal_pacing::Env;
+use wgpu_hal_vulkan::Engine;
 
 use crate::frame::instant;
 use crate::inert::Inert;

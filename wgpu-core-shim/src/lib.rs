@@ -59,8 +59,8 @@ pub use latency::{LowLatency, frame_limit_below};
 pub use overlay::Overlay;
 pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
-pub use wgpu_hal_ext::{SubmitExtras, ash};
 pub use wgpu_hal_pacing::{
     Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode,
     OutOfBand, Reason, RefreshSource, Settings, SettingsError, Status, Summary, Variables,
 };
+pub use wgpu_hal_vulkan::{SubmitExtras, ash};

@@ -4,10 +4,10 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use wgpu_hal_ext::ash::vk;
-use wgpu_hal_ext::{DeviceHooks, Engine, SurfaceHooks};
+use wgpu_hal_dx12_metal_gl::{Address, engine_of_queue};
 use wgpu_hal_pacing::SurfaceId;
-use wgpu_hal_portable::{Address, engine_of_queue};
+use wgpu_hal_vulkan::ash::vk;
+use wgpu_hal_vulkan::{DeviceHooks, Engine, SurfaceHooks};
 
 use crate::queue::QueueExt;
 use crate::sealed::{Api, HookedQueue, HookedSurface, IsValid, Key};
@@ -37,7 +37,7 @@ macro_rules! address {
         #[cfg(fork = $major)]
         // SAFETY: the object is not touched.
         unsafe {
-            use $wgpu::hal::portable::{Dx12, Gles, Metal};
+            use $wgpu::hal::dx12_metal_gl::{Dx12, Gles, Metal};
             match $api {
                 Api::Dx12 => $object.as_hal::<Dx12>().map(|hal| Address::of(&*hal)),
                 Api::Metal => $object.as_hal::<Metal>().map(|hal| Address::of(&*hal)),

@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::fmt;
 
-use wgpu_hal_ext::ash::{self, vk};
-use wgpu_hal_ext::{Commands, DeviceHooks};
+use wgpu_hal_vulkan::ash::{self, vk};
+use wgpu_hal_vulkan::{Commands, DeviceHooks};
 
 use crate::sealed::{HookedQueue, Key};
 use crate::{OutOfBand, SubmitExtras};

@@ -18,8 +18,8 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use wgpu_hal_ext::{DeviceHooks, Engine, SurfaceHooks};
 use wgpu_hal_pacing::SurfaceId;
+use wgpu_hal_vulkan::{DeviceHooks, Engine, SurfaceHooks};
 
 /// Proof that the caller is this crate.
 pub struct Key;

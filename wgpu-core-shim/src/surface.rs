@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use wgpu_hal_ext::ash::vk;
+use wgpu_hal_vulkan::ash::vk;
 
 use crate::queue::{HookError, QueueExt};
 use crate::sealed::{HookedSurface, Key};

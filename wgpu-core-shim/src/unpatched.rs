@@ -4,8 +4,8 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use wgpu_hal_ext::Engine;
 use wgpu_hal_pacing::{Clocks, Env, Reason};
+use wgpu_hal_vulkan::Engine;
 
 /// Each queue's hash and its engine. To keep the queue itself would keep its device alive.
 static ENGINES: Mutex<Vec<(u64, Weak<Engine>)>> = Mutex::new(Vec::new());

@@ -6,6 +6,8 @@ mod commands;
 mod fork;
 mod install;
 mod manifest;
+#[cfg(target_os = "linux")]
+mod packages;
 mod process;
 mod standalone;
 mod workspace;

@@ -17,8 +17,8 @@ pub const STANDALONE_HEADER: &str =
 const OURS: &str = "wgpu-hal-";
 /// The crates that the edits call, and the features of upstream's that need each.
 const CALLED: [(&str, &[&str]); 2] = [
-    ("ext", &["vulkan"]),
-    ("portable", &["dx12", "gles", "metal"]),
+    ("vulkan", &["vulkan"]),
+    ("dx12-metal-gl", &["dx12", "gles", "metal"]),
 ];
 const NOT_WASM: &str = r#"cfg(not(target_family = "wasm"))"#;
 

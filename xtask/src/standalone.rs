@@ -15,9 +15,12 @@ use crate::{
 pub fn crates(major: Major) -> Result<[(&'static str, Tree); 5]> {
     let mut crates = [
         ("wgpu-hal", hal(&Fork::open(major)?)?),
-        ("wgpu-hal-ext", member("wgpu-hal/ext", major)?),
+        ("wgpu-hal-vulkan", member("wgpu-hal/vulkan", major)?),
         ("wgpu-hal-pacing", member("wgpu-hal/pacing", major)?),
-        ("wgpu-hal-portable", member("wgpu-hal/portable", major)?),
+        (
+            "wgpu-hal-dx12-metal-gl",
+            member("wgpu-hal/dx12-metal-gl", major)?,
+        ),
         ("wgpu-core-shim", member("wgpu-core-shim", major)?),
     ];
     for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
@@ -59,8 +62,8 @@ fn hal(fork: &Fork) -> Result<Tree> {
         "README.md",
         format!(
             "This is wgpu-hal {} by the gfx-rs developers (LICENSE.APACHE, LICENSE.MIT), modified to add\n\
-             Vulkan queue hooks and low latency (LICENSE-APACHE, LICENSE-MIT). Keep it beside wgpu-hal-ext,\n\
-             wgpu-hal-pacing, wgpu-hal-portable and wgpu-core-shim, and put this in your Cargo.toml, with their parent directory for DIR:\n\n\
+             Vulkan queue hooks and low latency (LICENSE-APACHE, LICENSE-MIT). Keep it beside wgpu-hal-vulkan,\n\
+             wgpu-hal-pacing, wgpu-hal-dx12-metal-gl and wgpu-core-shim, and put this in your Cargo.toml, with their parent directory for DIR:\n\n\
              ```toml\n{}```\n",
             fork.pin.version,
             usage(fork.pin.version.major(), Path::new("DIR")),

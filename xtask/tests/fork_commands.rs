@@ -149,7 +149,7 @@ fn diff_shows_our_lines_or_lists_the_majors() {
     let diff = checkout.xtask("diff 30.0").unwrap();
     assert!(
         diff.lines()
-            .any(|line| line.starts_with('+') && line.contains("wgpu_hal_ext")),
+            .any(|line| line.starts_with('+') && line.contains("wgpu_hal_vulkan")),
         "{diff}"
     );
     assert_says(

@@ -1,11 +1,22 @@
 //! The commands of `wgpu-latency`. `cargo xtask` runs the same code.
 
+#[cfg(feature = "gpu")]
+pub mod bench;
+#[cfg(feature = "gpu")]
+pub mod device;
+#[cfg(feature = "gpu")]
+pub mod doctor;
 mod plot;
 mod replay;
-mod verify;
+#[cfg(target_os = "linux")]
+pub mod verify;
+#[path = "verify/command.rs"]
+mod verify_command;
 
 use std::path::Path;
 use std::process::ExitCode;
+
+pub use plot::plot;
 
 /// The commands that need no GPU code.
 #[derive(clap::Subcommand)]
@@ -13,7 +24,7 @@ use std::process::ExitCode;
 pub enum Command {
     Replay(replay::Args),
     Plot(plot::Args),
-    Verify(verify::Args),
+    Verify(verify_command::Args),
 }
 
 impl Command {
@@ -22,7 +33,7 @@ impl Command {
         match self {
             Self::Replay(args) => replay::run(args),
             Self::Plot(args) => plot::run(args),
-            Self::Verify(args) => verify::run(args),
+            Self::Verify(args) => verify_command::run(args),
         }
     }
 }

@@ -11,9 +11,9 @@ enum Command {
     #[command(flatten)]
     Plain(wgpu_latency::Command),
     #[cfg(feature = "gpu")]
-    Bench(latency_bench::bench::Args),
+    Bench(wgpu_latency::bench::Args),
     #[cfg(feature = "gpu")]
-    Doctor(latency_bench::doctor::Args),
+    Doctor(wgpu_latency::doctor::Args),
 }
 
 fn main() -> ExitCode {
@@ -22,8 +22,8 @@ fn main() -> ExitCode {
     wgpu_latency::to_the_end(|| match Command::parse() {
         Command::Plain(command) => command.run(),
         #[cfg(feature = "gpu")]
-        Command::Bench(args) => latency_bench::bench::run(args),
+        Command::Bench(args) => wgpu_latency::bench::run(args),
         #[cfg(feature = "gpu")]
-        Command::Doctor(args) => latency_bench::doctor::run(args),
+        Command::Doctor(args) => wgpu_latency::doctor::run(args),
     })
 }

@@ -4,6 +4,8 @@
 //! the application does with them, and injects faults. `latency-rig` loads and controls it, and
 //! `docs/test-layer.md` is its manual.
 //!
+//! Each folder uses only those before it: `base`, `device`, `window`, `entry`.
+//!
 //! # Safety
 //!
 //! Each `extern "system"` function here stands in for the Vulkan command of the same name, and its
@@ -12,28 +14,7 @@
 
 #![cfg(target_os = "linux")]
 
-mod adapter;
-mod announce;
-mod batch;
-mod chain;
-mod clock;
-mod control;
+mod base;
 mod device;
-mod dispatch;
-mod display;
-mod faults;
-mod fence;
-mod gpu;
-mod images;
-mod instance;
-mod journal;
-mod latency;
-mod loader;
-mod present;
-mod queue;
-mod reports;
-mod semaphore;
-mod sleeper;
-mod surface;
-mod swapchain;
-mod witness;
+mod entry;
+mod window;

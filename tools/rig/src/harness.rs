@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::validation::Validation;
-use crate::{Driver, Launch, Layer, Xvfb, child, system};
+use crate::{Driver, Launch, Layer, Running, Xvfb, system};
 
 /// Tells a child which folder it shares with its parent.
 const FOLDER_VARIABLE: &str = "LATENCY_RIG_CASE";
@@ -273,10 +273,8 @@ fn run_in_child(options: &Options) -> Result<Value> {
     command
         .env(FOLDER_VARIABLE, folder.path())
         .envs(options.variables.iter().cloned());
-    let status = child::run(
-        command.stdout(output.try_clone()?).stderr(output),
-        Some(options.timeout),
-    )?;
+    let status = Running::start(command.stdout(output.try_clone()?).stderr(output))?
+        .wait(Some(options.timeout));
 
     let output = String::from_utf8_lossy(&std::fs::read(output_path)?).into_owned();
     print!("{output}");

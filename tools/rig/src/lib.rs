@@ -4,20 +4,18 @@
 //! - [`Launch`] puts any other process under the layer.
 //! - [`Layer`] controls the layer from inside such a process, and [`VirtualWindow`] gives that
 //!   process something to present to.
-//! - [`verify`] judges any program's Reflex integration.
 //! - [`system`] finds what all this needs.
 
 #![cfg(target_os = "linux")]
 
-mod child;
 mod compare;
 mod files;
 mod harness;
 mod launch;
 mod layer;
+mod running;
 pub mod system;
 mod validation;
-pub mod verify;
 mod weston;
 mod window;
 mod xvfb;
@@ -28,6 +26,7 @@ pub use harness::{Options, isolated, try_isolated};
 pub use latency_test_protocol::*;
 pub use launch::{Driver, Launch};
 pub use layer::Layer;
+pub use running::Running;
 pub use weston::Weston;
 pub use window::VirtualWindow;
 pub use xvfb::Xvfb;

@@ -1,8 +1,8 @@
-//! Finds the system packages that the demo and the tests need, and installs them when told to.
+//! Finds the system packages that the demo and the tests need.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -13,9 +13,8 @@ pub const SYSTEM_VULKAN_VARIABLE: &str = "LATENCY_RIG_SYSTEM_VULKAN";
 
 const SYSTEM_PREFIXES: [&str; 3] = ["/usr/local/share", "/usr/share", "/etc"];
 const VALIDATION_MANIFEST: &str = "vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
-const CONDA_PACKAGES: [&str; 2] = ["vulkan-validation-layers", "mesa-lavapipe"];
 /// Written last, so that an interrupted installation is not mistaken for a whole one.
-const CONDA_STAMP: &str = "installed";
+pub const CONDA_STAMP: &str = "installed";
 
 /// How to tell that a package is there.
 #[derive(Clone, Copy)]
@@ -88,7 +87,8 @@ pub enum Task {
 }
 
 impl Task {
-    fn missing(self) -> Vec<&'static str> {
+    /// The Debian packages that it needs and this machine lacks.
+    pub fn missing(self) -> Vec<&'static str> {
         let window: &[Need] = if has_display() { &WINDOW } else { &[] };
         let window = if is_set("WAYLAND_DISPLAY") {
             &WAYLAND_WINDOW
@@ -105,7 +105,7 @@ impl Task {
         missing.map(|need| need.0).collect()
     }
 
-    /// Fails, with the command that installs them, if packages are missing. It installs nothing.
+    /// Fails, with the command that installs them, if packages are missing.
     pub fn check(self) -> Result<()> {
         let packages = self.missing().join(" ");
         ensure!(
@@ -113,30 +113,6 @@ impl Task {
             "some system packages are missing. On Debian or Ubuntu, run:\n\n    \
              sudo apt-get update && sudo apt-get install -y --no-install-recommends {packages}\n"
         );
-        Ok(())
-    }
-
-    /// Says what is missing, and then installs it if that takes no password.
-    pub fn install(self) -> Result<()> {
-        let _lock = installation_lock()?;
-        let packages = self.missing();
-        if !packages.is_empty() {
-            say(&format!(
-                "Installing with apt, as root: {}",
-                packages.join(" ")
-            ));
-            if let Err(error) = apt_install(&packages) {
-                say(&format!("{error:#}"));
-            }
-        }
-        self.check()?;
-        if self == Self::Tests
-            && let Err(error) = install_conda_pair()
-        {
-            say(&format!(
-                "Going on with the system's lavapipe and validation layer: {error:#}"
-            ));
-        }
         Ok(())
     }
 }
@@ -179,7 +155,8 @@ fn search_path(variable: &str) -> Vec<PathBuf> {
     std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect()
 }
 
-fn has_program(name: &str) -> bool {
+/// Whether it is on the `PATH`.
+pub fn has_program(name: &str) -> bool {
     search_path("PATH")
         .iter()
         .any(|folder| folder.join(name).is_file())
@@ -246,93 +223,12 @@ pub(crate) fn validation_manifest() -> Result<PathBuf> {
     found.context("the Khronos validation layer is missing: install vulkan-validationlayers")
 }
 
-/// Keeps other processes from installing at the same time.
-fn installation_lock() -> Result<std::fs::File> {
-    let file = std::fs::File::create(files::folder()?.join("install.lock"))?;
-    file.lock()?;
-    Ok(file)
-}
-
-fn apt_install(packages: &[&str]) -> Result<()> {
-    let apt = apt_command().context("apt cannot be run here without a password")?;
-    let apt = |arguments: &[&str]| run(Command::new(apt[0]).args(&apt[1..]).args(arguments));
-    // One unreachable source fails the update, and need not fail the installation.
-    if let Err(error) = apt(&["update"]) {
-        say(&format!("{error:#}"));
-    }
-    apt(&[&["install", "-y", "--no-install-recommends"], packages].concat())
-}
-
-/// How to run apt without being asked for a password, if that can be done.
-fn apt_command() -> Option<&'static [&'static str]> {
-    const WITH_SUDO: &[&str] = &[
-        "sudo",
-        "-n",
-        "env",
-        "DEBIAN_FRONTEND=noninteractive",
-        "apt-get",
-        "-qq",
-    ];
-    if !has_program("apt-get") {
-        return None;
-    }
-    // SAFETY: `geteuid` has no requirements.
-    if unsafe { libc::geteuid() } == 0 {
-        return Some(&WITH_SUDO[2..]);
-    }
-    run(Command::new("sudo").args(["-n", "true"]))
-        .is_ok()
-        .then_some(WITH_SUDO)
-}
-
-fn conda_folder() -> Option<PathBuf> {
+/// Where conda-forge's lavapipe and validation layer go, unless the user has refused them.
+pub fn conda_folder() -> Option<PathBuf> {
     let is_refused = std::env::var_os(SYSTEM_VULKAN_VARIABLE)
         .is_some_and(|value| !value.is_empty() && value != "0");
     files::folder()
         .ok()
         .filter(|_| !is_refused)
         .map(|folder| folder.join("conda"))
-}
-
-fn install_conda_pair() -> Result<()> {
-    let Some(folder) = conda_folder().filter(|_| has_program("micromamba")) else {
-        return Ok(());
-    };
-    if folder.join(CONDA_STAMP).exists() {
-        return Ok(());
-    }
-    say(&format!(
-        "Installing {} from conda-forge into {}",
-        CONDA_PACKAGES.join(" and "),
-        folder.display()
-    ));
-    if folder.exists() {
-        std::fs::remove_dir_all(&folder)?;
-    }
-    run(Command::new("micromamba")
-        .args([
-            "create",
-            "--yes",
-            "--quiet",
-            "--override-channels",
-            "--channel",
-            "conda-forge",
-            "--prefix",
-        ])
-        .arg(&folder)
-        .args(CONDA_PACKAGES))?;
-    Ok(std::fs::write(folder.join(CONDA_STAMP), "")?)
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let output = command
-        .stdin(Stdio::null())
-        .output()
-        .with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(
-        output.status.success(),
-        "{command:?} failed:\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(())
 }

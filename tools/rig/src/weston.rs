@@ -1,13 +1,13 @@
 //! A Wayland compositor of one's own.
 
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::system;
+use crate::{Running, system};
 
 const SOCKET: &str = "wayland";
 /// With this the headless output refreshes about every 17 ms, and without it every 25 ms.
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// A running headless Weston. Dropping it stops the compositor.
 #[derive(Debug)]
 pub struct Weston {
-    server: Child,
+    _server: Running,
     folder: TempDir,
 }
 
@@ -28,26 +28,25 @@ impl Weston {
         let folder = TempDir::new()?;
         let [settings, log] = ["weston.ini", "log"].map(|name| folder.path().join(name));
         std::fs::write(&settings, SETTINGS)?;
-        let server = Command::new("weston")
-            .args(["--backend=headless-backend.so", "--use-pixman"])
-            .args(["--idle-time=0", &format!("--socket={SOCKET}")])
-            .arg(format!("--config={}", settings.display()))
-            .env("XDG_RUNTIME_DIR", folder.path())
-            .stdin(Stdio::null())
-            .stderr(std::fs::File::create(&log)?)
-            .spawn()
-            .context("cannot run weston: install weston")?;
-        let mut this = Self { server, folder };
-        let start = Instant::now();
-        while UnixStream::connect(this.folder.path().join(SOCKET)).is_err() {
-            ensure!(
-                this.server.try_wait()?.is_none() && start.elapsed() < PATIENCE,
-                "Weston did not start:\n{}",
-                std::fs::read_to_string(&log)?
-            );
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(this)
+        let mut server = Running::start(
+            Command::new("weston")
+                .args(["--backend=headless-backend.so", "--use-pixman"])
+                .args(["--idle-time=0", &format!("--socket={SOCKET}")])
+                .arg(format!("--config={}", settings.display()))
+                .env("XDG_RUNTIME_DIR", folder.path())
+                .stderr(std::fs::File::create(&log)?),
+        )
+        .context("cannot run weston: install weston")?;
+        let accepts = || UnixStream::connect(folder.path().join(SOCKET)).is_ok();
+        ensure!(
+            server.wait_until(Some(PATIENCE), accepts),
+            "Weston did not start:\n{}",
+            std::fs::read_to_string(&log)?
+        );
+        Ok(Self {
+            _server: server,
+            folder,
+        })
     }
 
     /// Makes `command` open its windows here, and draw them with the system's lavapipe or llvmpipe.
@@ -60,13 +59,5 @@ impl Weston {
             .env_remove("WAYLAND_SOCKET")
             .env_remove("DISPLAY");
         Ok(())
-    }
-}
-
-impl Drop for Weston {
-    fn drop(&mut self) {
-        // Both fail only for a compositor that has ended already. Its clients end with it.
-        let _ = self.server.kill();
-        let _ = self.server.wait();
     }
 }

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod capture;
 mod hardware;
 mod host;
 mod load;
@@ -14,6 +15,7 @@ mod run;
 mod script;
 mod series;
 mod set_up;
+pub mod stats;
 mod sweep;
 mod table;
 mod trace;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::load::{Load, Screen, Work};
+use crate::stats;
 
 /// One frame's timestamps, counted from any start.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,8 +62,7 @@ pub(crate) fn millis(time: Duration) -> f64 {
 }
 
 fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    values.sum::<f64>() / count
+    stats::mean(values).unwrap_or(f64::NAN)
 }
 
 fn uneven(intervals: impl ExactSizeIterator<Item = f64>, refresh: f64) -> f64 {
@@ -83,8 +83,7 @@ impl Measures {
             pairs.map(move |pair| millis(time(&pair[1])) - millis(time(&pair[0])))
         };
         let latency = |sample: &Sample| millis(sample.delivered - sample.input);
-        let mut latencies: Vec<_> = samples[frames.clone()].iter().map(latency).collect();
-        latencies.sort_unstable_by(f64::total_cmp);
+        let latencies = samples[frames.clone()].iter().map(latency);
         let interval = mean(intervals(|s| s.delivered));
         let limit = millis(load.limit.unwrap_or_default());
         let floor = |frame: usize| {
@@ -93,9 +92,6 @@ impl Measures {
             millis(Work { gpu, ..work }.floor())
         };
         let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
-        let mut longest = Vec::from_iter(intervals(|s| s.delivered));
-        longest.sort_unstable_by(|a, b| b.total_cmp(a));
-        longest.truncate(frames.len().div_ceil(100));
         let refresh = match load.screen {
             Screen::Fixed { hz, .. } => Some(1e3 / hz),
             _ => None,
@@ -116,10 +112,10 @@ impl Measures {
             jerks: jerks(|_, clock| clock),
             jerks_by_delta: jerks(|sample, clock| sample.delta.map_or(clock, millis)),
             floor: mean(frames.clone().map(floor)),
-            latency: mean(latencies.iter().copied()),
-            latency_p99: latencies[(latencies.len() * 99).div_ceil(100) - 1],
+            latency: mean(latencies.clone()),
+            latency_p99: stats::percentile(latencies, 99).unwrap_or(f64::NAN),
             frame_rate: 1e3 / interval,
-            low_rate: 1e3 / mean(longest.into_iter()),
+            low_rate: stats::low_rate(intervals(|s| s.delivered)).unwrap_or(f64::NAN),
             interval_spread: mean(intervals(|s| s.delivered).map(|i| (i - interval).powi(2)))
                 .sqrt(),
             missed: missed / (1.0 + missed),

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::capture::{Capture, Frame, Run};
 use anyhow::{Context, Result, bail};
-use latency_plot::{Capture, Frame, Run};
 
 use crate::load::{HandOver, Load, Work};
 

@@ -2,7 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
-#[path = "../../../examples/small/tests/driver/mod.rs"]
+#[path = "../../../examples/tests/driver/mod.rs"]
 mod driver;
 
 use std::process::Command;

@@ -14,9 +14,9 @@ pub(crate) fn print() {
     }
     // These two are for our own glue.
     let holds = |name| aliases.contains(&(name, true));
-    println!("cargo::rustc-check-cfg=cfg(portable)");
+    println!("cargo::rustc-check-cfg=cfg(dx12_metal_gl)");
     if holds("native") && ["dx12", "gles", "metal"].into_iter().any(holds) {
-        println!("cargo::rustc-cfg=portable");
+        println!("cargo::rustc-cfg=dx12_metal_gl");
     }
     let major = env::var("CARGO_PKG_VERSION_MAJOR").unwrap_or_default();
     println!("cargo::rustc-check-cfg=cfg(hal_major, values(any()))");

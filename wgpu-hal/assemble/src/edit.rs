@@ -2,14 +2,14 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use crate::{Error, Major, Tree, Version, edits, portable_edits};
+use crate::{Error, Major, Tree, Version, dx12_metal_gl_edits, vulkan_edits};
 
 /// One change to upstream's source.
 ///
 /// ```text
 /// edit("queue state", "vulkan/mod.rs").after("pub struct Queue {", "\n    fork: fork::Queue,"),
 /// edit("old submit", "vulkan/mod.rs").only(29..=30).replace("anchor", "our text"),
-/// edit("glue", "vulkan/fork.rs").create(include_str!("../glue/fork.rs")),
+/// edit("glue", "vulkan/fork.rs").create(include_str!("../glue/vulkan.rs")),
 /// ```
 ///
 /// An anchor must occur exactly once in upstream's unedited file, so edits do not depend on each
@@ -172,7 +172,7 @@ impl Edit {
 
 /// Upstream's files with our edits applied. The error names every edit that does not fit.
 pub fn apply_edits(upstream: &Tree, version: Version) -> Result<Tree, Error> {
-    let edits = edits::EDITS.iter().chain(portable_edits::EDITS);
+    let edits = vulkan_edits::EDITS.iter().chain(dx12_metal_gl_edits::EDITS);
     apply(edits, upstream, version.major()).map_err(|failures| Error::Edits { version, failures })
 }
 

@@ -2,18 +2,18 @@
 //!
 //! A package that patches `wgpu-hal` cannot also depend on it, so each fork package calls
 //! [`build_script`], which finds upstream's archive, checks it against the package's [`Pin`],
-//! applies the tables in `edits.rs` and `portable_edits.rs`, and writes the result to `OUT_DIR`.
+//! applies the tables in `vulkan_edits.rs` and `dx12_metal_gl_edits.rs`, and writes the result to `OUT_DIR`.
 
 mod archive;
 mod cargo_output;
+mod dx12_metal_gl_edits;
 mod edit;
-mod edits;
 mod error;
-mod portable_edits;
 mod root;
 mod script;
 mod tree;
 mod version;
+mod vulkan_edits;
 
 pub use archive::{ARCHIVE_DIR_VARIABLE, Checksum, Pin, fetch};
 pub use cargo_output::aliases;

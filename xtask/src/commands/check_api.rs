@@ -16,7 +16,7 @@ use crate::workspace;
 const RELEASED: &str = "8594e6f";
 const SHIM: &str = "wgpu-core-shim";
 /// Where the types that the shim re-exports may be defined.
-const PRIVATE: [&str; 2] = ["wgpu-hal/ext", "wgpu-hal/pacing"];
+const PRIVATE: [&str; 2] = ["wgpu-hal/vulkan", "wgpu-hal/pacing"];
 
 /// Check that the last release's public API is all still there, and that its examples build.
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ fn today(path: &str) -> toml_edit::Item {
 }
 
 fn build_examples(released: &Path) -> Result<()> {
-    let examples = ["examples/bench", "examples/demo", "examples/small"];
+    let examples = ["examples/bench", "examples/demo", "examples"];
     edit(released, |root| {
         root["workspace"]["members"] = value(Array::from_iter(examples));
         for major in [29, 30, 31] {
@@ -127,7 +127,7 @@ fn build_examples(released: &Path) -> Result<()> {
     // The benchmark's loads lie beside a simulator that used the fork's private parts.
     let sim = released.join("tests/sim");
     edit(&sim, |manifest| {
-        manifest["dependencies"]["wgpu-hal-ext"] = toml_edit::Item::None;
+        manifest["dependencies"]["wgpu-hal-vulkan"] = toml_edit::Item::None;
     })?;
     fs::write(
         sim.join("src/lib.rs"),

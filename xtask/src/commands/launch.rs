@@ -16,8 +16,9 @@ pub struct Args {
 
 pub fn demo(args: Args) -> Result<()> {
     #[cfg(target_os = "linux")]
-    latency_rig::system::Task::Demo.install()?;
-    run(&["--package", "latency-demo"], args)
+    crate::packages::install(latency_rig::system::Task::Demo)?;
+    let demo = ["--package", "latency-examples", "--bin", "demo"];
+    run(&[&demo[..], &["--no-default-features"]].concat(), args)
 }
 
 /// A command of `wgpu-latency` that needs wgpu, which xtask itself does not build.
@@ -31,7 +32,7 @@ pub fn sweep(args: Args) -> Result<()> {
 }
 
 pub fn soak(args: Args) -> Result<()> {
-    let one_major = ["--no-default-features", "--features", "wgpu-30"];
+    let one_major = ["--no-default-features", "--features", "programs"];
     let soak = ["--package", "latency-tests", "--bin", "soak"];
     run(&[&soak[..], &one_major].concat(), args)
 }

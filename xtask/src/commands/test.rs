@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.windows {
         return super::wine::test(args.arguments);
     }
-    latency_rig::system::Task::Tests.install()?;
+    crate::packages::install(latency_rig::system::Task::Tests)?;
     let test = |folder: &str, selection: &[&str]| {
         cargo()
             .current_dir(workspace::root().join(folder))

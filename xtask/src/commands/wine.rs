@@ -19,9 +19,9 @@ use crate::{process::Run, workspace};
 
 /// The packages whose tests need no test layer and depend on the operating system.
 const PACKAGES: [&str; 4] = [
-    "latency-backend-tests",
+    "latency-tests",
     "wgpu-hal-pacing",
-    "wgpu-hal-portable",
+    "wgpu-hal-dx12-metal-gl",
     "wgpu-latency",
 ];
 
@@ -33,7 +33,7 @@ const SYSTEM_LIBRARIES: &str =
     "advapi32 bcrypt dbghelp gdi32 kernel32 ntdll ole32 opengl32 shell32 user32 userenv ws2_32";
 
 pub fn test(arguments: Vec<OsString>) -> Result<()> {
-    system::Task::Wine.install()?;
+    crate::packages::install(system::Task::Wine)?;
     let toolchain = Toolchain::cross()?;
     let folder = workspace::target().join("cross/wine");
     fs::create_dir_all(&folder)?;
@@ -47,6 +47,8 @@ pub fn test(arguments: Vec<OsString>) -> Result<()> {
         .current_dir(workspace::root())
         .args(["test", "--no-fail-fast", "--tests", "--target", WINDOWS])
         .args(PACKAGES.map(|package| format!("--package={package}")))
+        .arg("--no-default-features")
+        .arg("--features=gpu,latency-tests/wgpu-29,latency-tests/wgpu-30,latency-tests/wgpu-31")
         .args(arguments)
         .env(
             "CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER",

@@ -41,7 +41,7 @@ pub fn installed(repository: &Repository) -> Result<()> {
         .env("CARGO_TARGET_DIR", home.join("target"))
         .current_dir(home)
         .succeeds()?;
-    let log = repository.files.text("tools/plot/tests/logs/version-1.csv");
+    let log = repository.files.text("tools/cli/tests/logs/version-1.csv");
     fs::write(home.join("old.csv"), log.context("the old log is missing")?)?;
 
     let path = std::env::var_os("PATH").unwrap_or_default();

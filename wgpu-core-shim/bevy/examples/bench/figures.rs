@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use latency_sim::stats;
+
 use crate::stopwatch::Times;
 
 /// Times are means in milliseconds, and rates are frames a second.
@@ -21,7 +23,7 @@ pub struct Figures {
 }
 
 fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+    stats::mean(values.iter().copied()).unwrap_or(f64::NAN)
 }
 
 impl Figures {
@@ -30,27 +32,24 @@ impl Figures {
 
     /// The first of `frames` is only what the second waits for.
     pub fn new(frames: &[Times]) -> Self {
-        let sorted = |time: fn(&Times, &Times) -> Duration| {
+        let each = |time: fn(&Times, &Times) -> Duration| {
             let pairs = frames.windows(2);
-            let mut all = Vec::from_iter(pairs.map(|p| time(&p[0], &p[1]).as_secs_f64() * 1e3));
-            all.sort_by(f64::total_cmp);
-            all
+            Vec::from_iter(pairs.map(|p| time(&p[0], &p[1]).as_secs_f64() * 1e3))
         };
-        let latencies = sorted(|_, it| it.drawn - it.input);
-        let intervals = sorted(|before, it| it.drawn - before.drawn);
-        let count = latencies.len();
+        let latencies = each(|_, it| it.drawn - it.input);
+        let intervals = each(|before, it| it.drawn - before.drawn);
         Self {
             latency: mean(&latencies),
-            latency_p99: latencies[count - 1 - count / 100],
-            queued: mean(&sorted(|before, it| {
+            latency_p99: stats::percentile(latencies, 99).unwrap_or(f64::NAN),
+            queued: mean(&each(|before, it| {
                 let for_gpu = before.drawn.saturating_duration_since(it.submitted);
                 (it.extracted - it.simulated) + it.blocked + for_gpu
             })),
             rate: 1e3 / mean(&intervals),
-            low_rate: 1e3 / mean(&intervals[count - count.div_ceil(100)..]),
-            simulation: mean(&sorted(|_, it| it.simulated - it.input)),
-            render: mean(&sorted(|_, it| it.submitted - it.extracted - it.blocked)),
-            gpu: mean(&sorted(|before, it| {
+            low_rate: stats::low_rate(intervals).unwrap_or(f64::NAN),
+            simulation: mean(&each(|_, it| it.simulated - it.input)),
+            render: mean(&each(|_, it| it.submitted - it.extracted - it.blocked)),
+            gpu: mean(&each(|before, it| {
                 it.drawn - it.submitted.max(before.drawn)
             })),
         }

@@ -1,0 +1,53 @@
+//! Every Rust block on the integration and task pages is an excerpt from code that is compiled:
+//! from an example, or from `manual/fragments.rs`.
+
+#[expect(dead_code, reason = "it is here to be compiled")]
+#[path = "manual/fragments.rs"]
+mod fragments;
+
+use std::path::Path;
+
+const PAGES: [&str; 5] = [
+    "docs/bevy.md",
+    "docs/integration.md",
+    "docs/overlay.md",
+    "docs/settings-menu.md",
+    "docs/settings.md",
+];
+
+const SOURCES: [&str; 6] = [
+    "examples/src/bin/eframe-paced.rs",
+    "examples/src/bin/winit-loop.rs",
+    "examples/tests/manual/fragments.rs",
+    "wgpu-core-shim/bevy/examples/figures.rs",
+    "wgpu-core-shim/bevy/examples/menu.rs",
+    "wgpu-core-shim/bevy/tests/manual.rs",
+];
+
+fn read(path: &str) -> String {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    std::fs::read_to_string(root.join(path)).expect(path)
+}
+
+fn without_spaces(code: &str) -> String {
+    code.split_whitespace().collect()
+}
+
+#[test]
+fn every_rust_block_is_compiled_somewhere() {
+    let sources = SOURCES.map(|path| without_spaces(&read(path)));
+    for page in PAGES {
+        let text = read(page);
+        let blocks = Vec::from_iter(text.split("```rust").skip(1));
+        assert!(!blocks.is_empty(), "{page} has no Rust");
+        for block in blocks {
+            let (block, _) = block.split_once("```").unwrap();
+            // A block may leave code out at a blank line.
+            for part in block.split("\n\n") {
+                let code = without_spaces(part);
+                let is_found = sources.iter().any(|source| source.contains(&code));
+                assert!(is_found, "no source has this, from {page}:\n{part}");
+            }
+        }
+    }
+}

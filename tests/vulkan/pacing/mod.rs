@@ -1,0 +1,12 @@
+//! Frames, limits, settings and reports.
+
+on_every_major!(automatic, pacer);
+
+mod capabilities;
+mod frames;
+mod limit;
+mod variables;
+
+use latency_tests::v30::*;
+
+use crate::common::*;
