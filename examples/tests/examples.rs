@@ -26,6 +26,46 @@ fn the_winit_loop_sees_input_from_its_sleep() {
 }
 
 #[test]
+fn a_loop_that_does_not_block_passes_verify() {
+    checks::passes_verify_through_resizes(example!("winit-wait"));
+}
+
+#[test]
+fn it_handles_events_while_it_waits_for_the_limit() {
+    let mut command = example!("winit-wait");
+    command.env("WGPU_LOW_LATENCY_FPS", "1");
+    let mut program = Program::start(command, launch());
+    let count = |events: &[Event], is_it: fn(&Call) -> bool| {
+        events.iter().filter(|e| is_it(&e.call)).count()
+    };
+    let is_present = |call: &Call| matches!(call, Call::Present(_));
+    program.wait_for("two frames", |events| {
+        (count(events, is_present) >= 2).then_some(())
+    });
+    program.on_window("windowfocus key Escape");
+    program.wait_for_exit();
+    let sleeps = count(&program.events, |call| matches!(call, Call::Sleep { .. }));
+    assert!(
+        sleeps > count(&program.events, is_present),
+        "it left in the middle of a sleep"
+    );
+}
+
+#[test]
+fn frames_are_tagged_through_hal() {
+    let (output, events) = run_validated(example!("frame-tags"));
+    assert!(
+        output.contains("10 frames signalled, with tags"),
+        "{output}"
+    );
+    let tags = events.into_iter().filter_map(|event| match event.call {
+        Call::Submit(submit) => submit.tag,
+        _ => None,
+    });
+    assert!(tags.eq((1..=10).map(FrameId)));
+}
+
+#[test]
 fn the_pipelined_engine_passes_verify() {
     let events = checks::passes_verify_through_resizes(example!("pipelined"));
     assert!(checks::is_pipelined(&events));

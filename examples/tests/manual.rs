@@ -7,17 +7,22 @@ mod fragments;
 
 use std::path::Path;
 
-const PAGES: [&str; 5] = [
+const PAGES: [&str; 9] = [
     "docs/bevy.md",
+    "docs/dynamic-resolution.md",
+    "docs/hooks.md",
     "docs/integration.md",
     "docs/overlay.md",
     "docs/settings-menu.md",
     "docs/settings.md",
+    "docs/smooth-motion.md",
+    "docs/unfocused.md",
 ];
 
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     "examples/src/bin/eframe-paced.rs",
     "examples/src/bin/winit-loop.rs",
+    "examples/src/bin/winit-wait.rs",
     "examples/tests/manual/fragments.rs",
     "wgpu-core-shim/bevy/examples/figures.rs",
     "wgpu-core-shim/bevy/examples/menu.rs",

@@ -3,6 +3,8 @@
 mod aliases;
 mod app;
 mod commands;
+#[cfg(target_os = "linux")]
+mod compositors;
 mod fork;
 mod install;
 mod manifest;

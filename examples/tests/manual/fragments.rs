@@ -3,13 +3,15 @@
 use std::error::Error;
 use std::fs;
 use std::sync::mpsc::{Receiver, SyncSender};
+use std::time::Duration;
 
 use wgpu_core_shim::ash::vk;
 use wgpu_core_shim::{
-    Budget, Frame, FrameId, FrameReport, OutOfBand, Overlay, QueueExt, Settings, Variables,
-    frame_limit_below,
+    Bottleneck, Budget, Frame, FrameId, FrameReport, OutOfBand, Overlay, QueueExt, Settings,
+    SubmitExtras, Summary, Variables, frame_limit_below,
 };
 use wgpu_core_shim::{LowLatency, Mode};
+use winit::event::WindowEvent;
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -120,4 +122,80 @@ fn overlay(latency: LowLatency, scale_factor: f32) {
     for &[place, colour] in overlay.rectangles() {
         draw_rectangle(place, colour);
     }
+}
+
+struct Ball {
+    position: f32,
+    speed: f32,
+}
+
+fn animate(latency: &LowLatency, ball: &mut Ball) {
+    let frame = latency.begin_frame();
+    read_input();
+    let step = frame.delta().min(Duration::from_millis(100));
+    ball.position += ball.speed * step.as_secs_f32();
+}
+
+fn tell_refresh_rate(latency: &LowLatency, window: &winit::window::Window) {
+    let millihertz = (window.current_monitor()).and_then(|it| it.refresh_rate_millihertz());
+    latency.set_refresh_rate(millihertz.map(|rate| f64::from(rate) / 1e3));
+}
+
+/// The share of the window's width and height to draw at next.
+fn next_scale(summary: &Summary, scale: f64) -> f64 {
+    let wanted = match (summary.bottleneck, summary.gpu_busy) {
+        (Some(Bottleneck::Gpu), _) => scale * 0.9,
+        // The GPU's time goes with the number of pixels. Aim at 85% of the frame.
+        (Some(_), Some(busy)) => scale * (0.85 / busy).sqrt().min(1.05),
+        _ => scale,
+    };
+    wanted.clamp(0.5, 1.0)
+}
+
+fn on_event(latency: &LowLatency, event: &WindowEvent, players_limit: Option<Duration>) {
+    if let WindowEvent::Focused(is_focused) = event {
+        let background = Some(Duration::from_secs_f64(1.0 / 15.0)).max(players_limit);
+        latency.set_frame_limit(if *is_focused {
+            players_limit
+        } else {
+            background
+        });
+    }
+}
+
+fn one_line(queue: wgpu::Queue) {
+    LowLatency::new(&queue).set_mode(Mode::On);
+}
+
+fn tag_through_hal(queue: &wgpu::Queue, commands: wgpu::CommandBuffer, frame_id: u64) {
+    let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(frame_id);
+    // SAFETY: the device has VK_NV_low_latency2, and `tag` outlives its use.
+    unsafe {
+        let hal = queue.as_hal::<wgpu::hal::api::Vulkan>().unwrap();
+        hal.set_next_submit_chain((&raw mut tag).cast());
+        queue.submit([commands]);
+        hal.set_next_submit_chain(std::ptr::null_mut()); // in case wgpu rejected the submit
+    }
+}
+
+/// # Safety
+/// Both must be timeline semaphores of the queue's device.
+unsafe fn interop(
+    queue: &wgpu::Queue,
+    commands: wgpu::CommandBuffer,
+    [decoded, drawn]: [vk::Semaphore; 2],
+    frame_id: u64,
+) {
+    let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(frame_id);
+    let extras = SubmitExtras::new()
+        .wait(
+            decoded,
+            Some(frame_id),
+            vk::PipelineStageFlags::ALL_COMMANDS,
+        )
+        .signal(drawn, Some(frame_id))
+        .push_next(&mut tag);
+    // SAFETY: both are this device's timeline semaphores, and the decoder's signal is submitted.
+    let submission = unsafe { queue.submit_with([commands], &extras) };
+    assert!(submission.consumed);
 }

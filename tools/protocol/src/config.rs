@@ -18,6 +18,8 @@ pub struct Config {
     pub present_id: bool,
     /// Whether VK_KHR_present_wait is offered. It also needs `present_id`.
     pub present_wait: bool,
+    /// Whether VK_EXT_present_timing and VK_KHR_present_id2 are offered, for virtual windows.
+    pub present_timing: bool,
     /// Whether the driver's timeline semaphores are shown.
     pub timeline_semaphores: bool,
     /// Whether the driver's calibrated timestamps are shown.
@@ -38,7 +40,7 @@ pub struct Config {
     pub log: bool,
 }
 
-/// Everything offered, on a 60 Hz virtual display, with the log on.
+/// All but present timing offered, on a 60 Hz virtual display, with the log on.
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -46,6 +48,7 @@ impl Default for Config {
             sleep: Sleep::Idle,
             present_id: true,
             present_wait: true,
+            present_timing: false,
             timeline_semaphores: true,
             timestamps: true,
             display: Display::fixed(60.0),
@@ -171,6 +174,19 @@ pub struct Quirks {
     pub sleep_never_signals: bool,
     /// Spoils the timing report of every frame whose id is a multiple of four.
     pub odd_report: Option<OddReport>,
+    /// Spoils the results of present timing.
+    pub odd_timing: Option<OddTiming>,
+}
+
+/// What is wrong with present timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OddTiming {
+    /// No result ever comes, so the queue fills up, as under sway.
+    NoAnswers,
+    /// Each time is zero.
+    ZeroTimes,
+    /// The swapchain has a new time domain, whose clock is an hour ahead.
+    OtherDomain,
 }
 
 /// What is wrong with a timing report.

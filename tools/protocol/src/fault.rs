@@ -36,6 +36,8 @@ functions! {
     CreateSwapchainKHR, DestroySwapchainKHR, AcquireNextImageKHR, WaitForPresentKHR,
     SetLatencySleepModeNV, LatencySleepNV, SetLatencyMarkerNV, GetLatencyTimingsNV,
     QueueNotifyOutOfBandNV,
+    SetSwapchainPresentTimingQueueSizeEXT, GetSwapchainTimingPropertiesEXT,
+    GetSwapchainTimeDomainPropertiesEXT, GetPastPresentationTimingEXT,
 }
 
 /// What happens to a call that a [`Fault`] hits.

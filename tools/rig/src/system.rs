@@ -84,6 +84,8 @@ pub enum Task {
     Tests,
     /// The Windows tests, under Wine.
     Wine,
+    /// The tests under real compositors, which bring their own system.
+    Compositors,
 }
 
 impl Task {
@@ -100,6 +102,7 @@ impl Task {
             Self::Verify => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW].concat(),
             Self::Tests => [&[LOADER, LAVAPIPE, XVFB][..], &WINDOW, &TEST_TOOLS].concat(),
             Self::Wine => [&[LOADER, LAVAPIPE, XVFB][..], &WINE].concat(),
+            Self::Compositors => vec![("bubblewrap", Sign::Program("bwrap"))],
         };
         let missing = needs.into_iter().filter(|need| !need.1.is_present());
         missing.map(|need| need.0).collect()

@@ -21,6 +21,9 @@ pub struct Args {
     /// Instead build the tests that need no test layer for Windows, and run them under Wine
     #[arg(long, conflicts_with = "bevy")]
     windows: bool,
+    /// Instead run a game loop under Weston, KWin, sway and X11; the first run downloads them
+    #[arg(long, conflicts_with_all = ["bevy", "windows"])]
+    compositors: bool,
     /// Passed on to `cargo test`, such as part of a test's name
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
@@ -35,6 +38,9 @@ enum Bevy {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if args.compositors {
+        return crate::compositors::test();
+    }
     if args.windows {
         return super::wine::test(args.arguments);
     }

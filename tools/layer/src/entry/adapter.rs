@@ -9,22 +9,23 @@ use crate::base::chain::{Chain, enumerate};
 use crate::base::instance::Instance;
 use crate::base::settings::config;
 use crate::device::witness::Witness;
+use crate::window::timing;
 
 /// The layer's own extensions, which never reach the driver.
-pub const EMULATED: [&CStr; 3] = [
+pub const EMULATED: [&CStr; 5] = [
+    timing::NAME,
+    timing::ID_2_NAME,
     nv::low_latency2::NAME,
     khr::present_id::NAME,
     khr::present_wait::NAME,
 ];
 
 /// Extensions that would hand the driver a virtual swapchain, or a second way to do the above.
-const WITHHELD: [&CStr; 9] = [
-    c"VK_KHR_present_id2",
+const WITHHELD: [&CStr; 7] = [
     c"VK_KHR_present_wait2",
     c"VK_KHR_swapchain_maintenance1",
     c"VK_KHR_shared_presentable_image",
     c"VK_EXT_swapchain_maintenance1",
-    c"VK_EXT_present_timing",
     c"VK_EXT_display_control",
     c"VK_EXT_hdr_metadata",
     c"VK_GOOGLE_display_timing",
@@ -52,7 +53,14 @@ fn offered(
     let has_swapchain = drivers
         .iter()
         .any(|found| found.extension_name_as_c_str() == Ok(khr::swapchain::NAME));
+    // Present timing needs this name for calibration, which an older driver lacks.
+    let calibration = khr::calibrated_timestamps::NAME;
+    drivers.retain(|it| !config.present_timing || it.extension_name_as_c_str() != Ok(calibration));
+    let timed = config.present_timing.then_some(1);
     let added = [
+        (timing::NAME, timed),
+        (timing::ID_2_NAME, timed),
+        (calibration, timed),
         (
             khr::swapchain::NAME,
             (!has_swapchain).then_some(khr::swapchain::SPEC_VERSION),
@@ -119,6 +127,7 @@ pub unsafe extern "system" fn features(
     if let Some(features) = chain.get_mut::<vk::PhysicalDevicePresentWaitFeaturesKHR>() {
         features.present_wait = offers_present_wait(&config).into();
     }
+    timing::answer(&chain, config.present_timing);
     if !config.timeline_semaphores {
         if let Some(features) = chain.get_mut::<vk::PhysicalDeviceTimelineSemaphoreFeatures>() {
             features.timeline_semaphore = vk::FALSE;

@@ -20,6 +20,7 @@ use crate::device::witness::Witness;
 use crate::device::{DEVICES, Device};
 use crate::entry::adapter::EMULATED;
 use crate::window::swapchain::Swapchain;
+use crate::window::timing;
 
 fn enabled_features(chain: &Chain) -> Features {
     let on = |flag: Option<vk::Bool32>| flag == Some(vk::TRUE);
@@ -116,8 +117,12 @@ pub unsafe extern "system" fn create(
     check_prerequisites(&witness, &extensions, features, &config);
 
     let is_emulated = |name: &str| {
-        EMULATED
-            .iter()
+        (EMULATED.iter())
+            .chain(
+                config
+                    .present_timing
+                    .then_some(&khr::calibrated_timestamps::NAME),
+            )
             .any(|ours| ours.to_bytes() == name.as_bytes())
     };
     let named = names.iter().zip(&extensions);
@@ -136,6 +141,8 @@ pub unsafe extern "system" fn create(
     let emulated_features = [
         vk::StructureType::PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR,
         vk::StructureType::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR,
+        timing::FEATURES[0],
+        timing::FEATURES[1],
     ];
     let result = witness.run(|| {
         if config.sleep == Sleep::Refused && lists(&extensions, nv::low_latency2::NAME) {

@@ -7,7 +7,7 @@ use ash::vk;
 use crate::base::instance::Instance;
 use crate::device::{Device, fence, gpu, queue, semaphore};
 use crate::entry::{adapter, devices, instances};
-use crate::window::{latency, present, surface, swapchain};
+use crate::window::{latency, present, surface, swapchain, timing};
 
 /// Looks `$name` up in a table, having the compiler check each hook against Vulkan's signature.
 macro_rules! table {
@@ -94,6 +94,20 @@ fn present_wait_hook(name: &str) -> vk::PFN_vkVoidFunction {
     }
 }
 
+/// Ash has no signatures to check these against.
+fn timing_hook(name: &str) -> vk::PFN_vkVoidFunction {
+    let hook: *const () = match name {
+        "vkSetSwapchainPresentTimingQueueSizeEXT" => timing::set_queue_size as _,
+        "vkGetSwapchainTimingPropertiesEXT" => timing::properties as _,
+        "vkGetSwapchainTimeDomainPropertiesEXT" => timing::domains as _,
+        "vkGetPastPresentationTimingEXT" => timing::past as _,
+        "vkGetCalibratedTimestampsKHR" => timing::read_clocks as _,
+        _ => return None,
+    };
+    // SAFETY: whoever looks a function up casts it back to its signature.
+    unsafe { std::mem::transmute::<*const (), vk::PFN_vkVoidFunction>(hook) }
+}
+
 fn latency_hook(name: &str) -> vk::PFN_vkVoidFunction {
     table! { name;
         "vkSetLatencySleepModeNV" => latency::set_sleep_mode as PFN_vkSetLatencySleepModeNV,
@@ -145,6 +159,9 @@ pub unsafe extern "system" fn get_device_proc_addr(
     }
     if let Some(hook) = present_wait_hook(name) {
         return config.present_wait.then_some(hook);
+    }
+    if let Some(hook) = timing_hook(name).filter(|_| config.present_timing) {
+        return Some(hook);
     }
     if let Some(hook) = swapchain_hook(name) {
         return device.has(ash::khr::swapchain::NAME).then_some(hook);

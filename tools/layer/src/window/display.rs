@@ -137,6 +137,12 @@ impl Display {
         scanout.advance(Timestamp::now(), journal::flip);
     }
 
+    /// When that present reached the screen, if it has.
+    pub fn shown_at(&self, id: PresentId) -> Option<Timestamp> {
+        self.catch_up();
+        self.scanout.lock().shown_at(id)
+    }
+
     fn block<T>(
         &self,
         timeout: u64,

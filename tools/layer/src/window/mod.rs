@@ -7,3 +7,4 @@ pub mod present;
 pub mod reports;
 pub mod surface;
 pub mod swapchain;
+pub mod timing;

@@ -14,6 +14,7 @@ use crate::device::Device;
 use crate::device::queue::{Queue, QueueUse};
 use crate::device::witness::Witness;
 use crate::window::swapchain::Swapchain;
+use crate::window::timing;
 
 pub unsafe extern "system" fn acquire(
     device: vk::Device,
@@ -104,6 +105,12 @@ pub unsafe extern "system" fn present(
         return vk::Result::ERROR_OUT_OF_DATE_KHR;
     };
 
+    // SAFETY: Vulkan's contract.
+    let has_room =
+        |(index, it): (usize, &Target)| unsafe { timing::ask(&chain, index, &it.swapchain, it.id) };
+    if !targets.iter().enumerate().all(has_room) {
+        return timing::QUEUE_FULL;
+    }
     let _claims: Vec<_> = targets
         .iter()
         .map(|target| target.swapchain.claim(function))
@@ -171,7 +178,9 @@ unsafe fn read_targets(
         (
             array(info.p_swapchains, info.swapchain_count),
             array(info.p_image_indices, info.swapchain_count),
-            ids.map_or(&[][..], |ids| array(ids.p_present_ids, ids.swapchain_count)),
+            ids.map_or(timing::present_ids(chain), |ids| {
+                array(ids.p_present_ids, ids.swapchain_count)
+            }),
         )
     };
     let mut targets = Vec::new();

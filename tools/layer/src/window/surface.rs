@@ -13,6 +13,7 @@ use crate::base::instance::Instance;
 use crate::base::journal::COUNTS;
 use crate::base::settings::config;
 use crate::device::witness::Witness;
+use crate::window::timing;
 
 const FORMATS: [vk::Format; 4] = [
     vk::Format::B8G8R8A8_SRGB,
@@ -228,6 +229,7 @@ pub unsafe extern "system" fn capabilities2(
             },
         )
     });
+    timing::answer(&chain, config().present_timing && is_virtual(surface));
     if result == vk::Result::SUCCESS
         && let Some(latency) = chain.get_mut::<vk::LatencySurfaceCapabilitiesNV>()
     {

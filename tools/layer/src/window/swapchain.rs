@@ -23,6 +23,7 @@ use crate::window::display::Display;
 use crate::window::images::Images;
 use crate::window::latency::Latency;
 use crate::window::surface;
+use crate::window::timing::Results;
 
 /// For a virtual window when the settings ask for a real display.
 const FALLBACK_REFRESH: Refresh = Refresh::Fixed(Duration::from_nanos(16_666_667));
@@ -33,11 +34,14 @@ pub struct Swapchain {
     pub handle: vk::SwapchainKHR,
     pub device: Arc<Device>,
     pub mode: PresentMode,
+    pub flags: vk::SwapchainCreateFlagsKHR,
+    pub refresh: Refresh,
     pub opted_in: bool,
     /// `None` if the swapchain is the driver's.
     pub images: Option<Images>,
     pub display: Arc<Display>,
     pub latency: Mutex<Latency>,
+    pub timing: Mutex<Results>,
     pub highest_present_id: AtomicU64,
     retired: AtomicBool,
     dying: AtomicBool,
@@ -130,11 +134,11 @@ unsafe fn build(
 ) -> VkResult<Swapchain> {
     let mode = info.present_mode.into();
     let (handle, images, scanout);
+    let refresh = match config().display {
+        protocol::Display::Virtual(refresh) => refresh,
+        protocol::Display::PassThrough => FALLBACK_REFRESH,
+    };
     if surface::is_virtual(info.surface) {
-        let refresh = match config().display {
-            protocol::Display::Virtual(refresh) => refresh,
-            protocol::Display::PassThrough => FALLBACK_REFRESH,
-        };
         // SAFETY: the caller's promise.
         let made = unsafe { Images::new(device, info) }?;
         handle = surface::virtual_handle();
@@ -173,10 +177,13 @@ unsafe fn build(
         handle,
         device: device.clone(),
         mode,
+        flags: info.flags,
+        refresh,
         opted_in,
         images,
         display: Display::new(device.clone(), scanout, mode),
         latency: Mutex::default(),
+        timing: Mutex::default(),
         highest_present_id: 0.into(),
         retired: false.into(),
         dying: false.into(),
