@@ -32,23 +32,24 @@ fn a_loop_that_does_not_block_passes_verify() {
 
 #[test]
 fn it_handles_events_while_it_waits_for_the_limit() {
-    let mut command = example!("winit-wait");
-    command.env("WGPU_LOW_LATENCY_FPS", "1");
-    let mut program = Program::start(command, launch());
-    let count = |events: &[Event], is_it: fn(&Call) -> bool| {
-        events.iter().filter(|e| is_it(&e.call)).count()
+    // A loop that blocks begins a frame after each of its sleeps. This one does so only if the key
+    // comes just as a frame is due.
+    let leaves_in_a_sleep = || {
+        let mut command = example!("winit-wait");
+        command.env("WGPU_LOW_LATENCY_FPS", "5");
+        command.env("WGPU_LOW_LATENCY_BACKEND", "nvidia");
+        let mut program = Program::start(command, launch());
+        let is_present = |event: &Event| matches!(event.call, Call::Present(_));
+        program.wait_for("a frame", |events| {
+            events.iter().any(is_present).then_some(())
+        });
+        program.on_window("windowfocus key Escape");
+        program.wait_for_exit();
+        let mut calls = program.events.iter().map(|event| &event.call);
+        let last = calls.rfind(|call| matches!(call, Call::Sleep { .. } | Call::Marker { .. }));
+        matches!(last, Some(Call::Sleep { .. }))
     };
-    let is_present = |call: &Call| matches!(call, Call::Present(_));
-    program.wait_for("two frames", |events| {
-        (count(events, is_present) >= 2).then_some(())
-    });
-    program.on_window("windowfocus key Escape");
-    program.wait_for_exit();
-    let sleeps = count(&program.events, |call| matches!(call, Call::Sleep { .. }));
-    assert!(
-        sleeps > count(&program.events, is_present),
-        "it left in the middle of a sleep"
-    );
+    assert!((0..20).any(|_| leaves_in_a_sleep()));
 }
 
 #[test]

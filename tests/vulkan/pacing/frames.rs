@@ -92,7 +92,6 @@ fn a_present_wait_that_wrongly_says_the_device_is_lost_ends_only_that_clock() {
     let options = |config| Options::new(config).validation(false);
     on_both_with(options, |backend| {
         let app = App::with_vsync();
-        // Mesa's X11 code answers so for a time-out.
         let layer = Layer::get();
         layer.inject(Fault::fail(
             Function::WaitForPresentKHR,
@@ -103,6 +102,35 @@ fn a_present_wait_that_wrongly_says_the_device_is_lost_ends_only_that_clock() {
         });
         app.frames(3);
         assert_eq!(app.latency.status().backend, Some(backend));
+    });
+}
+
+#[test]
+fn flips_are_timed_where_each_time_out_says_that_the_device_is_lost() {
+    let config = Config {
+        display: Display::fixed(60.0),
+        ..machine(Backend::Software)
+    };
+    isolated(Options::new(config).validation(false), || {
+        Layer::get().set_quirks(Quirks {
+            timeout_says_lost: true,
+            ..Quirks::default()
+        });
+        let app = App::with_vsync();
+        app.latency.set_mode(Mode::Off);
+        eventually("ten flips in a row are timed", || {
+            app.frame();
+            let reports = app.latency.reports();
+            reports
+                .windows(10)
+                .any(|ten| ten.iter().all(|it| it.flip.is_some()))
+        });
+        let events = Layer::get().events();
+        assert!(
+            events
+                .iter()
+                .any(|event| event.result == VkResult::ERROR_DEVICE_LOST)
+        );
     });
 }
 

@@ -170,6 +170,8 @@ pub struct Quirks {
     pub window_hidden: bool,
     /// Present wait learns of flips only once in each such period.
     pub slow_present_wait: Option<Duration>,
+    /// A present wait that times out returns `VK_ERROR_DEVICE_LOST`, as Mesa's does on X11.
+    pub timeout_says_lost: bool,
     /// `vkLatencySleepNV` succeeds and never signals.
     pub sleep_never_signals: bool,
     /// Spoils the timing report of every frame whose id is a multiple of four.

@@ -25,9 +25,10 @@ use bevy_low_latency::{
     LowLatencySettings, LowLatencyState, Mode, MonitorLimit, TimeSource, diagnostics,
 };
 use latency_rig::{
-    Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, isolated, verify,
+    Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, isolated,
 };
 use wgpu_core_shim::{LowLatency, QueueExt};
+use wgpu_latency::verify;
 
 const LIMIT: Duration = Duration::from_millis(10);
 

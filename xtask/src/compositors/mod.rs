@@ -82,8 +82,12 @@ impl Compositor {
     /// The clock that the library should end up with, and whether that times flips.
     fn expects(self, clock: Clock) -> (&'static str, bool) {
         match (self, clock) {
-            // Sway offers present timing and gives no times.
-            (_, Clock::None) | (Self::Sway, Clock::PresentTiming) => ("BlockedCalls", false),
+            // Under these two, present timing gives no times.
+            (_, Clock::None) | (Self::Sway | Self::Xwayland, Clock::PresentTiming) => {
+                ("BlockedCalls", false)
+            }
+            // A software driver's present to X11 has no flip, so every wait for one times out.
+            (Self::Xwayland, _) => ("PresentWait", false),
             (_, Clock::PresentTiming) => ("PresentTiming", true),
             (_, Clock::PresentWait | Clock::PresentWait2) => ("PresentWait", true),
         }

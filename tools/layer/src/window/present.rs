@@ -10,6 +10,7 @@ use latency_test_protocol::model::Queued;
 use latency_test_protocol::{Call, Function, Handle, Present, PresentId, PresentMode, Timestamp};
 
 use crate::base::chain::{Chain, array, code};
+use crate::base::settings::quirks;
 use crate::device::Device;
 use crate::device::queue::{Queue, QueueUse};
 use crate::device::witness::Witness;
@@ -294,6 +295,10 @@ pub unsafe extern "system" fn wait(
         ),
         None => vk::Result::ERROR_OUT_OF_DATE_KHR,
     });
+    let result = match result {
+        vk::Result::TIMEOUT if quirks().timeout_says_lost => vk::Result::ERROR_DEVICE_LOST,
+        other => other,
+    };
     witness.end(result, || Call::WaitForPresent {
         swapchain: Handle::of(handle),
         present_id: PresentId(id),

@@ -217,13 +217,19 @@ impl Pacer {
         );
         let (usual, is_known) = (self.work.interval.get(), self.work.has_learnt());
         let known = self.display.refresh().map(|refresh| refresh.period);
+        // Under vsync, flips that are neither timed nor foreseen need not follow the GPU's ends.
+        // A limit's even starts are then the better guess.
+        let is_blind = self.display.output.fifo && period.is_none() && last.flipped().is_none();
+        let by_clock = is_blind && usual < limit * CLEARLY_SLOWER;
         let Some(frame) = self.in_flight.get(id) else {
             return;
         };
         let first = Some(limit).filter(|&limit| limit > Span::ZERO).or(known);
         let round = |time: Span| period.map_or(time, |p| p * (time / p).round().max(1.0));
         frame.guesses = match frame.interval {
-            Some(interval) if is_known => [shown[1] - shown[0], interval, usual].map(round),
+            Some(interval) if is_known && !by_clock => {
+                [shown[1] - shown[0], interval, usual].map(round)
+            }
             Some(interval) => [interval; 3],
             None => [first.unwrap_or(FrameTiming::FIRST_DELTA.into()); 3],
         };

@@ -58,7 +58,7 @@ impl Steps {
                 }
             }
             None => {
-                let gently = (behind * 0.03).within(JERK * 0.25);
+                let gently = (behind * 0.01).within(JERK * 0.05);
                 (expected + at_once + gently).max(guesses[2] * 0.25)
             }
         };

@@ -1,7 +1,7 @@
 //! The display clock that a thread waits on: present wait, in either version.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use wgpu_hal_pacing::graphics::DisplayClock;
@@ -52,9 +52,13 @@ impl DisplayClock for PresentWait {
                     WaitFunction::Second(wait) => wait(device, raw, &info),
                 }
             };
+            let start = Instant::now();
             match self.handles.with_swapchain(swapchain, wait) {
                 Some(vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) => Ok(true),
                 Some(vk::Result::TIMEOUT) => Ok(false),
+                // Mesa's `x11_wait_for_present` (25.0 to 26.1) answers so for a time-out. A device that
+                // is really lost answers the next wait at once.
+                Some(vk::Result::ERROR_DEVICE_LOST) if start.elapsed() >= timeout / 2 => Ok(false),
                 Some(error) => Err(failed("vkWaitForPresentKHR", error)),
                 None => Err(Reason::NoSwapchain),
             }
