@@ -32,6 +32,12 @@ fn a_variable_wins_until_the_first_frame_and_the_printed_status_is_the_frames() 
             assert!(messages.at(log::Level::Info)[0].starts_with("low latency off"));
             app.latency.set_mode(Mode::On);
             assert_eq!(app.latency.status().mode, Mode::On);
+            drop(app);
+            assert_eq!(
+                App::open().latency.status().mode,
+                Mode::On,
+                "on a new device too"
+            );
         },
     );
 }

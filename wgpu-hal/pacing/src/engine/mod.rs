@@ -30,6 +30,10 @@ pub use frames::Begun;
 use frames::Waiting;
 use shared::Shared;
 
+/// Whether the program has changed, after a first frame, what a variable had set. That choice then
+/// also holds for a device that replaces a lost one.
+static OVERRULED: AtomicBool = AtomicBool::new(false);
+
 /// What the graphics API supplies for one device, or why it does not.
 pub struct Clocks {
     /// Times submits. Without it there are only the frame limit, frame ids, CPU timings and the
@@ -70,8 +74,11 @@ impl<P: Platform> Engine<P> {
             let is_first = !machine.has_begun();
             machine.configure(|settings| {
                 change(settings);
-                if is_first {
-                    *settings = self.env.variables.over(*settings);
+                let with_variables = self.env.variables.over(*settings);
+                if !is_first {
+                    OVERRULED.fetch_or(with_variables != *settings, Ordering::Relaxed);
+                } else if !OVERRULED.load(Ordering::Relaxed) {
+                    *settings = with_variables;
                 }
             });
             machine.start_automatic(self.env.automatic)
