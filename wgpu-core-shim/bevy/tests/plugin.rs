@@ -309,7 +309,12 @@ fn the_limit_follows_the_window_from_monitor_to_monitor() {
             app.world_mut().spawn(monitor).id()
         });
         settings(app.world_mut()).monitor_limit = MonitorLimit::Refresh;
-        let events = run(app, move |world, frame| {
+        run(app, move |world, frame| {
+            if let Some(index @ 0..5) = frame.checked_sub(11) {
+                let limit = world.resource::<LowLatencyState>().status().frame_limit;
+                let expected = [10_000, 20_000, 20_400, 0, 30_000][index as usize];
+                assert_eq!(limit.unwrap_or_default().as_micros(), expected);
+            }
             match frame {
                 10 | 11 | 13 => {
                     let monitor = monitors[(frame as usize - 10).min(2)];
@@ -324,8 +329,6 @@ fn the_limit_follows_the_window_from_monitor_to_monitor() {
             }
             frame == 16
         });
-        let limits = [11, 12, 13, 14, 15].map(|frame| mode_at(&events, frame).2.as_micros());
-        assert_eq!(limits, [10_000, 20_000, 20_400, 0, 30_000]);
     });
 }
 
