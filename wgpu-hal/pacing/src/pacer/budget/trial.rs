@@ -130,7 +130,7 @@ impl Trials {
             self.found.keep_newest(0);
         } else if cost + doubt < slight * 2.0 {
             self.extra = (self.extra - slight).or_zero();
-            self.rest = (self.rest * 4).min(LONGEST_REST);
+            self.rest = (self.rest * 10).min(LONGEST_REST);
         } else {
             self.rest = (self.rest * 2).min(LONGEST_REST);
         }

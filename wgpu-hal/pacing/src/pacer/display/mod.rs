@@ -192,7 +192,8 @@ impl Display {
             Phase::Measuring => None,
             Phase::Divided(schedule) => {
                 // Frames that are not aimed wait half a refresh on average.
-                let is_a_gain = self.need.time - self.need.usual.get() < schedule.period * 0.45;
+                let reserve = self.need.time - self.need.usual.get();
+                let is_a_gain = reserve > Span::ZERO && reserve < schedule.period * 0.45;
                 let flip = schedule.refresh_from(earliest + self.lead());
                 let (start, ideal, testing) = (flip - self.lead(), flip - self.lead(), false);
                 is_a_gain.then_some(Aim {
