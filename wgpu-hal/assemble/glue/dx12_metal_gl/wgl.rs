@@ -11,8 +11,8 @@ use core::time::Duration;
 use wgpu_hal_dx12_metal_gl::pacing::Reason;
 use wgpu_hal_dx12_metal_gl::Fences;
 
-use crate::gles::{Device, Fence};
 use crate::dx12_metal_gl::fence::{Answer, Hal};
+use crate::gles::{Device, Fence};
 use crate::{DynDevice, DynFence, FenceValue};
 
 impl Device {
