@@ -112,6 +112,26 @@ fn every_frame_gets_a_report_with_the_gpus_time() {
 }
 
 #[test]
+fn the_gpu_is_timed_while_wgpus_gl_context_is_in_use_and_its_fences_say_nothing() {
+    on_each_backend(Screen::None, &[], || {
+        for behaviour in [wgpu::GlFenceBehavior::Normal, wgpu::GlFenceBehavior::AutoFinish] {
+            let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+            descriptor.backend_options.gl.fence_behavior = behaviour;
+            let gpu = Gpu::with(descriptor);
+            let (latency, target) = (paced(&gpu), gpu.target(HEAVY));
+            frames(3, &gpu, &latency, &target);
+            // SAFETY: nothing is destroyed through it.
+            let gl = unsafe { gpu.device.as_hal::<wgpu::hal::api::Gles>() };
+            let _in_use = gl.as_ref().map(|gl| gl.context().lock());
+            eventually("all three are timed", || {
+                let timed = latency.reports().into_iter().filter_map(|it| it.gpu);
+                (timed.count() == 3).then_some(())
+            });
+        }
+    });
+}
+
+#[test]
 fn a_thread_runs_only_from_the_first_frame_until_the_device_is_dropped() {
     on_each_backend(Screen::None, &[], || {
         let gpu = Gpu::open();

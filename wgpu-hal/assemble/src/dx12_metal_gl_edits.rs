@@ -1,11 +1,11 @@
-//! The changes to upstream's source that pace DX12, Metal and GL. All but GL's two modules lie in
-//! hal's dynamic layer, which every back end goes through.
+//! The changes to upstream's source that pace DX12, Metal and GL. All but the fences lie in hal's
+//! dynamic layer, which every back end goes through.
 
 use crate::edit::{Edit, edit};
 
 const ADAPTER: &str = "dynamic/adapter.rs";
 const SURFACE: &str = "dynamic/surface.rs";
-const GL_MODULE: &str = "#[cfg(dx12_metal_gl)]\nmod fork;\n\n";
+const MODULE: &str = "#[cfg(dx12_metal_gl)]\nmod fork;\n\n";
 const GL_ANCHOR: &str = "impl Drop for Inner {";
 const DEVICE_DROP: &str = "impl Drop for Device {\n    fn drop(&mut self) {";
 const DEVICE_DROPPED: &str = "\n        crate::dx12_metal_gl::device_dropped(self);";
@@ -13,7 +13,6 @@ const DEVICE_DROPPED: &str = "\n        crate::dx12_metal_gl::device_dropped(sel
 #[rustfmt::skip]
 pub(crate) const EDITS: &[Edit] = &[
     edit("dx12_metal_gl glue", "dx12_metal_gl/mod.rs").create(include_str!("../glue/dx12_metal_gl/mod.rs")),
-    edit("dx12_metal_gl fences", "dx12_metal_gl/fence.rs").create(include_str!("../glue/dx12_metal_gl/fence.rs")),
     edit("dx12_metal_gl queue", "dx12_metal_gl/queue.rs").create(include_str!("../glue/dx12_metal_gl/queue.rs")),
     edit("dx12_metal_gl surface", "dx12_metal_gl/surface.rs").create(include_str!("../glue/dx12_metal_gl/surface.rs")),
     edit("dx12_metal_gl module", "lib.rs").after("mod dynamic;", " #[doc(hidden)] pub mod dx12_metal_gl;"),
@@ -30,8 +29,11 @@ pub(crate) const EDITS: &[Edit] = &[
     edit("unconfigure", SURFACE).replace("S::unconfigure(", "crate::dx12_metal_gl::surface::unconfigure("),
     edit("timed acquire", SURFACE).replace("S::acquire_texture(", "crate::dx12_metal_gl::surface::acquire("),
 
+    edit("DX12 fences", "dx12_metal_gl/dx12.rs").create(include_str!("../glue/dx12_metal_gl/dx12.rs")),
+    edit("Metal fences", "metal/fork.rs").create(include_str!("../glue/dx12_metal_gl/metal.rs")),
+    edit("Metal module", "metal/mod.rs").before("mod library_from_metallib;", MODULE),
     edit("EGL fences", "gles/egl/fork.rs").create(include_str!("../glue/dx12_metal_gl/egl.rs")),
-    edit("EGL module", "gles/egl.rs").before(GL_ANCHOR, GL_MODULE),
+    edit("EGL module", "gles/egl.rs").before(GL_ANCHOR, MODULE),
     edit("WGL fences", "gles/wgl/fork.rs").create(include_str!("../glue/dx12_metal_gl/wgl.rs")),
-    edit("WGL module", "gles/wgl.rs").before(GL_ANCHOR, GL_MODULE),
+    edit("WGL module", "gles/wgl.rs").before(GL_ANCHOR, MODULE),
 ];

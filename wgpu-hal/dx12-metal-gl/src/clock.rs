@@ -11,7 +11,7 @@ use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 use wgpu_hal_pacing::graphics::{Finish, GpuClock};
 use wgpu_hal_pacing::{Reason, Serial};
 
-use crate::fence::{Fence, Fences};
+use crate::fence::{Buffers, Fence, Fences};
 
 /// Bounds the fences of a stuck GPU. Submits beyond it are timed by a neighbour's fence.
 const MOST_IN_FLIGHT: usize = 1024;
@@ -57,7 +57,7 @@ impl FenceClock {
 
     /// Times the submit that has just been made. Nothing else may use the queue meanwhile. After a
     /// failure every wait fails.
-    pub fn mark(&self, serial: Serial) {
+    pub fn mark(&self, serial: Serial, buffers: Buffers<'_, '_>) {
         let fences = self.fences.read();
         let mut state = self.state.lock();
         let has_room = state.failure.is_none() && state.in_flight.len() < MOST_IN_FLIGHT;
@@ -69,7 +69,7 @@ impl FenceClock {
         let fence = spare.map_or_else(|| create().map(Arc::from), Ok);
         let signalled = fence.and_then(|mut fence| {
             let unshared = Arc::get_mut(&mut fence).expect("it is new or was unused");
-            unshared.signal(serial).map(|()| fence)
+            unshared.signal(serial, buffers).map(|()| fence)
         });
         let mut state = self.state.lock();
         match signalled {

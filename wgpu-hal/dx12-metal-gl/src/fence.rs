@@ -1,12 +1,13 @@
 //! What a back end supplies for the GPU clock.
 
+use std::any::Any;
 use std::time::{Duration, Instant};
 
 use wgpu_hal_pacing::{Reason, Serial};
 
 /// The shortest pause between two polls, and so about how late an end is seen.
 const SHORTEST_NAP: Duration = Duration::from_micros(100);
-/// A poll may hold a lock that the frame loop needs, so the pause is this many times as long.
+/// A poll may hold a lock of the driver's that the frame loop needs, so the pause is this many times as long.
 const NAP_PER_POLL: u32 = 8;
 /// A poll that was slow only because its thread lost the CPU must not hide an end for long.
 const LONGEST_NAP: Duration = Duration::from_millis(1);
@@ -14,11 +15,14 @@ const LONGEST_NAP: Duration = Duration::from_millis(1);
 /// Makes a fence of one queue.
 pub type Fences = Box<dyn Fn() -> Result<Box<dyn Fence>, Reason> + Send + Sync>;
 
+/// The command buffers of a submit, as the back end's own type.
+pub type Buffers<'a, 'b> = &'a mut dyn Iterator<Item = &'b dyn Any>;
+
 /// A place in a queue's work. Dropping it destroys it.
 pub trait Fence: Send + Sync {
-    /// Puts the fence behind everything submitted so far. It is new or has been reached, `serial`
-    /// is higher than any before, and nothing else uses the queue meanwhile.
-    fn signal(&mut self, serial: Serial) -> Result<(), Reason>;
+    /// Puts the fence behind `buffers`, which have just been submitted. It is new or has been reached,
+    /// `serial` is higher than any before, and nothing else uses the queue meanwhile.
+    fn signal(&mut self, serial: Serial, buffers: Buffers<'_, '_>) -> Result<(), Reason>;
 
     /// Whether the GPU reached the fence within `timeout`. That must not hold up the frame loop.
     ///

@@ -1,5 +1,6 @@
 //! The hooks of a device and its one queue.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use wgpu_hal_pacing::{Clocks, Env, Reason};
@@ -36,16 +37,20 @@ impl QueueHooks {
         Self { engine, clock }
     }
 
-    /// Times `submit`. Nothing else may use the queue meanwhile.
+    /// Times `submit`, of those command buffers. Nothing else may use the queue meanwhile.
     #[inline]
-    pub fn submit<E>(&self, submit: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+    pub fn submit<'a, E>(
+        &self,
+        mut buffers: impl Iterator<Item = &'a dyn Any>,
+        submit: impl FnOnce() -> Result<(), E>,
+    ) -> Result<(), E> {
         if !self.engine.is_active() {
             return submit();
         }
         let plan = self.engine.plan_submit(None);
         submit()?;
         if let Some(plan) = plan {
-            (self.clock.iter()).for_each(|clock| clock.mark(plan.serial));
+            (self.clock.iter()).for_each(|clock| clock.mark(plan.serial, &mut buffers));
             self.engine.submitted(&plan);
         }
         Ok(())
@@ -104,7 +109,11 @@ mod tests {
         let gpu = Arc::new(Gpu::default());
         let address = Address::of(&*gpu);
         let hooks = QueueHooks::new(address, address, Ok(gpu.fences()));
-        let submit = || hooks.submit(|| Ok::<_, ()>(())).unwrap();
+        let submit = || {
+            hooks
+                .submit([&() as &dyn Any; 2].into_iter(), || Ok::<_, ()>(()))
+                .unwrap()
+        };
         engine_of_queue(address).unwrap().begin_frame();
         submit();
         device_dropped(address);
@@ -119,7 +128,11 @@ mod tests {
         let gpu = Arc::new(Gpu::default());
         let address = Address::of(&*gpu);
         let hooks = QueueHooks::new(address, address, Ok(gpu.fences()));
-        let submit = || hooks.submit(|| Ok::<_, ()>(())).unwrap();
+        let submit = || {
+            hooks
+                .submit([&() as &dyn Any; 2].into_iter(), || Ok::<_, ()>(()))
+                .unwrap()
+        };
         submit();
         assert_eq!(gpu.made.load(SeqCst), 0, "unused hooks make no fence");
 
@@ -127,6 +140,7 @@ mod tests {
         engine.configure(|settings| settings.mode = Mode::On);
         engine.begin_frame();
         submit();
+        assert_eq!(gpu.buffers.load(SeqCst), 2, "Metal's fence needs them all");
         gpu.lost.store(true, SeqCst);
         let stood_down = (0..60_000).any(|_| {
             std::thread::sleep(std::time::Duration::from_millis(1));

@@ -63,8 +63,6 @@ pub enum Reason {
     ThirtyTwoBit,
     /// The GL context is the application's own, so no other thread can ask it about fences.
     ForeignContext,
-    /// `GlFenceBehavior::AutoFinish` makes every fence look done at once, so none can time the GPU.
-    FencesFinishAtOnce,
     /// The program was built on stock `wgpu-hal`, without the fork.
     NoPatch,
     /// The driver does not export a function that it should.
@@ -106,7 +104,6 @@ impl fmt::Display for Reason {
             Self::Refused => "the driver refused an extension that it lists",
             Self::ThirtyTwoBit => "Reflex is not used in a 32-bit process",
             Self::ForeignContext => "the GL context belongs to the application",
-            Self::FencesFinishAtOnce => "GlFenceBehavior::AutoFinish hides when the GPU is done",
             Self::NoPatch => "the wgpu-hal patch is missing from Cargo.toml",
             Self::MissingFunction(name) => return write!(f, "the driver has no {name}"),
             Self::DriverError { call, code, name } => {

@@ -18,8 +18,8 @@ pub use crate::api::Noop as Gles;
 #[cfg(not(metal))]
 pub use crate::api::Noop as Metal;
 
-#[cfg(dx12_metal_gl)]
-pub(crate) mod fence;
+#[cfg(all(dx12_metal_gl, dx12))]
+mod dx12;
 #[cfg(dx12_metal_gl)]
 mod queue;
 pub(crate) mod surface;

@@ -6,10 +6,9 @@ use core::any::Any;
 use wgpu_hal_dx12_metal_gl::pacing::{Env, Reason};
 use wgpu_hal_dx12_metal_gl::{Address, Fences, QueueHooks};
 
-use super::fence::{self, Hal};
 use crate::{
-    DeviceError, DynCommandBuffer, DynFence, DynOpenDevice, DynQueue, DynResource, DynSurface,
-    DynSurfaceTexture, FenceValue, SurfaceError,
+    DeviceError, DynCommandBuffer, DynDevice, DynFence, DynOpenDevice, DynQueue, DynResource,
+    DynSurface, DynSurfaceTexture, FenceValue, SurfaceError,
 };
 
 struct PacedQueue {
@@ -24,16 +23,19 @@ impl DynOpenDevice {
         // SAFETY: both are boxed, so they stay where they are. Only the hooks keep these references,
         // and use them only from the first frame until the queue or the device is about to be
         // dropped.
-        let hal = unsafe {
-            Hal {
-                device: &*core::ptr::from_ref(&*self.device),
-                queue: &*core::ptr::from_ref(&*self.queue),
-            }
+        let (device, queue): (&'static dyn DynDevice, &'static dyn DynQueue) = unsafe {
+            (
+                &*core::ptr::from_ref(&*self.device),
+                &*core::ptr::from_ref(&*self.queue),
+            )
         };
-        let Some(fences) = (!Env::get().disabled).then(|| fences(hal)).flatten() else {
+        let Some(fences) = (!Env::get().disabled)
+            .then(|| fences(device, queue))
+            .flatten()
+        else {
             return self;
         };
-        let hooks = QueueHooks::new(Address::of(hal.device), Address::of(hal.queue), fences);
+        let hooks = QueueHooks::new(Address::of(device), Address::of(queue), fences);
         let Self {
             device,
             queue: inner,
@@ -44,16 +46,23 @@ impl DynOpenDevice {
 }
 
 /// `None` for a back end that is not paced here.
-fn fences(hal: Hal) -> Option<Result<Fences, Reason>> {
-    let device = hal.device.as_any();
+fn fences(
+    device: &'static dyn DynDevice,
+    _queue: &'static dyn DynQueue,
+) -> Option<Result<Fences, Reason>> {
     #[cfg(gles)]
-    if let Some(device) = device.downcast_ref::<crate::gles::Device>() {
-        return Some(device.pacing_fences(hal));
+    if let Some(device) = device.as_any().downcast_ref::<crate::gles::Device>() {
+        return Some(device.pacing_fences());
     }
-    let is_ours = device.is::<<super::Dx12 as crate::Api>::Device>()
-        || device.is::<<super::Metal as crate::Api>::Device>();
-    let is_noop = device.is::<<crate::api::Noop as crate::Api>::Device>();
-    (is_ours && !is_noop).then(|| Ok(hal.fences(fence::wait)))
+    #[cfg(metal)]
+    if let Some(device) = device.as_any().downcast_ref::<crate::metal::Device>() {
+        return Some(Ok(device.pacing_fences()));
+    }
+    #[cfg(dx12)]
+    if device.as_any().is::<crate::dx12::Device>() {
+        return Some(Ok(super::dx12::fences(device, _queue)));
+    }
+    None
 }
 
 /// `as_hal` and hal's own downcasts find the real queue.
@@ -76,7 +85,8 @@ impl DynQueue for PacedQueue {
         #[cfg(not(hal_major = "29"))] signal: (&dyn DynFence, FenceValue),
     ) -> Result<(), DeviceError> {
         // SAFETY: passed on to the caller.
-        let result = (self.hooks).submit(|| unsafe { self.inner.submit(buffers, images, signal) });
+        let submit = || unsafe { self.inner.submit(buffers, images, signal) };
+        let result = (self.hooks).submit(buffers.iter().map(|it| it.as_any()), submit);
         // wgpu gives the device up after any of hal's device errors.
         if result.is_err() {
             self.hooks.lost();

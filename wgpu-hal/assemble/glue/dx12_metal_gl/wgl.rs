@@ -1,49 +1,30 @@
-//! How the GPU clock reads hal's fences under WGL.
-//!
-//! That needs the context current, and so its lock. Hal's own wait would hold the lock against the
-//! frame loop, and hal panics after waiting a second for it, which one shader can take to compile.
-//! So we poll, and only when the lock is free.
+//! Lends hal's WGL context to the GPU clock.
 
 #![cfg_attr(clippy, deny(clippy::all, clippy::undocumented_unsafe_blocks))]
 
-use core::time::Duration;
-
+use wgpu_hal_dx12_metal_gl::gl::{self, HalContext};
 use wgpu_hal_dx12_metal_gl::pacing::Reason;
 use wgpu_hal_dx12_metal_gl::Fences;
 
-use crate::dx12_metal_gl::fence::{Answer, Hal};
-use crate::gles::{Device, Fence};
-use crate::{DynDevice, DynFence, FenceValue};
+use super::AdapterContext;
+use crate::gles::Device;
 
-impl Device {
-    pub(crate) fn pacing_fences(&self, hal: Hal) -> Result<Fences, Reason> {
-        if self.shared.options.fence_behavior.is_auto_finish() {
-            return Err(Reason::FencesFinishAtOnce);
-        }
-        let is_ours = self.context().inner.lock().context.is_some();
-        is_ours
-            .then(|| hal.fences(wait))
-            .ok_or(Reason::ForeignContext)
+#[derive(Clone, Copy)]
+struct Context(&'static AdapterContext);
+
+// SAFETY: the device keeps the context alive until pacing has ended, and `lock` makes it current.
+unsafe impl HalContext for Context {
+    fn while_current<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _current = self.0.lock();
+        work()
     }
 }
 
-fn wait(
-    device: &dyn DynDevice,
-    fence: &dyn DynFence,
-    value: FenceValue,
-    timeout: Duration,
-) -> Answer {
-    let device = device.as_any().downcast_ref::<Device>();
-    let fence = fence.as_any().downcast_ref::<Fence>();
-    let (device, fence) = device.zip(fence).expect("these fences are a GL device's");
-    wgpu_hal_dx12_metal_gl::poll(timeout, || {
-        let Some(inner) = device.context().inner.try_lock() else {
-            return Ok(fence.satisfied(value));
-        };
-        let context = inner.context.as_ref().ok_or(Reason::ForeignContext)?;
-        (context.make_current(inner.device.dc)).map_err(|_| Reason::DeviceGone)?;
-        let latest = fence.get_latest(&inner.gl);
-        context.unmake_current().map_err(|_| Reason::DeviceGone)?;
-        Ok(latest >= value)
-    })
+impl Device {
+    pub(crate) fn pacing_fences(&'static self) -> Result<Fences, Reason> {
+        match self.context().raw_context().is_null() {
+            true => Err(Reason::ForeignContext),
+            false => Ok(gl::wgl::fences(Context(self.context()))),
+        }
+    }
 }

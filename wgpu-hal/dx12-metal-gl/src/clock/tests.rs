@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::iter::empty;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, ThreadId};
 
@@ -11,6 +12,8 @@ pub(crate) struct Gpu {
     pub lost: AtomicBool,
     pub made: AtomicUsize,
     pub destroyed: AtomicUsize,
+    /// How many command buffers the fences have been put behind.
+    pub buffers: AtomicUsize,
     /// The threads that have waited and not left.
     pub waiting: Mutex<HashSet<ThreadId>>,
     /// A signal counts itself, and then waits for this lock.
@@ -37,7 +40,8 @@ impl Gpu {
 }
 
 impl Fence for Modelled {
-    fn signal(&mut self, serial: Serial) -> Result<(), Reason> {
+    fn signal(&mut self, serial: Serial, buffers: Buffers<'_, '_>) -> Result<(), Reason> {
+        self.0.buffers.fetch_add(buffers.count(), SeqCst);
         assert!(self.1.0 <= self.0.finished.load(SeqCst), "it is in flight");
         self.1 = serial;
         self.0.signals.fetch_add(1, SeqCst);
@@ -68,7 +72,7 @@ impl Drop for Modelled {
 fn clock_after(submits: u64) -> (Arc<Gpu>, FenceClock) {
     let gpu = Arc::new(Gpu::default());
     let clock = FenceClock::new(gpu.fences());
-    (1..=submits).for_each(|serial| clock.mark(Serial(serial)));
+    (1..=submits).for_each(|serial| clock.mark(Serial(serial), &mut empty()));
     (gpu, clock)
 }
 
@@ -89,7 +93,7 @@ fn submits_can_be_asked_for_twice_and_out_of_order() {
 fn a_warm_loop_makes_no_more_fences() {
     let (gpu, clock) = clock_after(2);
     for serial in 3..100 {
-        clock.mark(Serial(serial));
+        clock.mark(Serial(serial), &mut empty());
         gpu.finished.store(serial - 2, SeqCst);
         assert_eq!(has_ended(&clock, serial - 2), Ok(true));
     }
@@ -104,7 +108,7 @@ fn a_stuck_gpu_gets_a_bounded_number_of_fences() {
     assert_eq!(has_ended(&clock, last), Ok(false));
     gpu.finished.store(last, SeqCst);
     assert_eq!(has_ended(&clock, last), Ok(true));
-    clock.mark(Serial(last + 1));
+    clock.mark(Serial(last + 1), &mut empty());
     assert_eq!(has_ended(&clock, last + 1), Ok(false));
 }
 
@@ -112,7 +116,7 @@ fn a_stuck_gpu_gets_a_bounded_number_of_fences() {
 fn a_fence_that_cannot_be_signalled_fails_the_waits() {
     let (gpu, clock) = clock_after(0);
     gpu.lost.store(true, SeqCst);
-    clock.mark(Serial(1));
+    clock.mark(Serial(1), &mut empty());
     assert_eq!(has_ended(&clock, 1), Err(Reason::DeviceGone));
 }
 
@@ -124,7 +128,7 @@ fn the_waiting_thread_leaves_also_while_a_submit_has_the_only_fence() {
     thread::scope(|scope| {
         let waiter = scope.spawn(|| {
             clock.wait(Serial(1), LAST_WAIT).unwrap();
-            scope.spawn(|| clock.mark(Serial(2)));
+            scope.spawn(|| clock.mark(Serial(2), &mut empty()));
             while gpu.signals.load(SeqCst) < 2 {
                 thread::yield_now();
             }
@@ -144,7 +148,7 @@ fn closing_destroys_every_fence_and_makes_no_more() {
     gpu.finished.store(1, SeqCst);
     assert_eq!(has_ended(&clock, 1), Ok(true));
     clock.close();
-    clock.mark(Serial(4));
+    clock.mark(Serial(4), &mut empty());
     assert_eq!(has_ended(&clock, 2), Err(Reason::DeviceGone));
     assert_eq!((gpu.made.load(SeqCst), gpu.destroyed.load(SeqCst)), (3, 3));
 }
