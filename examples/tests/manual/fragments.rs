@@ -187,12 +187,9 @@ unsafe fn interop(
     frame_id: u64,
 ) {
     let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(frame_id);
+    let stages = vk::PipelineStageFlags::ALL_COMMANDS;
     let extras = SubmitExtras::new()
-        .wait(
-            decoded,
-            Some(frame_id),
-            vk::PipelineStageFlags::ALL_COMMANDS,
-        )
+        .wait(decoded, Some(frame_id), stages)
         .signal(drawn, Some(frame_id))
         .push_next(&mut tag);
     // SAFETY: both are this device's timeline semaphores, and the decoder's signal is submitted.
