@@ -157,9 +157,15 @@ fn time_steps_evenly_under_vsync_where_the_clocks_steps_are_uneven() {
         &default(),
         |mut app| {
             open_window(app.world_mut());
+            // Bevy reads its clock after the present, so this comes between that and the acquire.
+            let uneven_work = |mut count: Local<u64>| {
+                *count += 1;
+                std::thread::sleep(Duration::from_millis(*count % 2 * 8));
+            };
+            (app.sub_app_mut(RenderApp))
+                .add_systems(Render, uneven_work.in_set(RenderSystems::Prepare));
             let mut even = [0; 2];
             run(app, move |world, frame| {
-                std::thread::sleep(Duration::from_millis(frame % 2 * 8));
                 let refreshes = world.resource::<Time<Real>>().delta_secs_f64() * HZ;
                 if frame > 80 {
                     even[usize::from(frame > 110)] +=
