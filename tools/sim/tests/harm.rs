@@ -141,6 +141,22 @@ fn the_rate_is_back_after_a_slow_spell_and_on_a_panel_that_switches() {
 }
 
 #[test]
+fn a_display_that_becomes_only_a_little_faster_is_followed() {
+    for (before, hz) in [(27.0, 30.0), (54.0, 60.0), (56.0, 60.0), (150.0, 165.0)] {
+        let load = game(hz as usize + 5, &[(1, 1.0, 2.0)]).on(Screen::fixed(hz));
+        for deadline in [0.0, 0.7] {
+            let spell = [(300, before), (600, hz)].map(|(at, hz)| DisplayChange::throttle(at, hz));
+            let host = Host {
+                display_changes: spell.to_vec(),
+                latch: ms(deadline * 1e3 / hz),
+                ..Host::default()
+            };
+            unharmed(&load, &host);
+        }
+    }
+}
+
+#[test]
 fn a_cpu_spike_that_a_queue_would_hide_stays_mostly_hidden() {
     let load = game(100, &[(1, 20.0, 10.0), (59, 4.0, 10.0)]);
     let outcome = unharmed(&load, &Host::default());

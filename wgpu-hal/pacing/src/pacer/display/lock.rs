@@ -46,7 +46,10 @@ pub(crate) struct Lock {
     confirmed: Time,
     holds: Span,
     holds_at_most: Span,
-    /// Whether a frame has been too long for its flip since then.
+    /// How far the latest flips have come early, in all. A display that is only a little faster
+    /// shows in no single one.
+    gained: Span,
+    /// Whether a frame has been too long for its flip since the period was confirmed.
     overran: bool,
     /// Whether the last test with no flip times found that frames had missed flips.
     missed: bool,
@@ -78,6 +81,7 @@ impl Lock {
             confirmed: frame.wake,
             holds: LONGEST_UNTESTED.min(period * (FIRST_TEST + 2.0 * (full / SLEW))),
             holds_at_most: told.map_or(LONGEST_UNTESTED, |_| LONGEST_UNTESTED_IF_TOLD),
+            gained: Span::ZERO,
             overran: false,
             missed: false,
         }
@@ -148,7 +152,8 @@ impl Lock {
             if let Some(first) = newest.next().filter(|first| is_miss && first.aimed) {
                 deadline.missed(old.flip_of(first.frame) - first.ready, old.period, now);
             }
-            moved > Span::ZERO - old.tolerance()
+            self.gained = (self.gained * (1.0 - 1.0 / ENOUGH as f64) - moved).or_zero();
+            self.gained < old.tolerance()
         };
         let reached = frame.plan.aim.map(|aim| old.flip_of(frame.id) - aim.start);
         let is_tested = reached
