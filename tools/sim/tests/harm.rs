@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use latency_sim::{
-    Budget, DisplayChange, FlipTimes, HandOver, Hint, Host, LateWakeUps, Load, Measures, Outcome,
-    Pacing, Screen, SetUp, Work, Worker, ms, simulate, watch,
+    Acquires, Blocking, Budget, DisplayChange, FlipTimes, HandOver, Hint, Host, LateWakeUps, Load,
+    Measures, Outcome, Pacing, Screen, SetUp, Work, Worker, ms, simulate, watch,
 };
 use wgpu_hal_pacing::{PresentMode, Summary};
 
@@ -153,6 +153,28 @@ fn a_display_that_becomes_only_a_little_faster_is_followed() {
             };
             unharmed(&load, &host);
         }
+    }
+}
+
+#[test]
+fn a_present_that_waits_for_its_own_flip_is_no_work_of_the_render_thread() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let work = |_| Work {
+        submits: 5,
+        ..Work::new(0.5, 1.2 + rng.f64() * 2.4, 9.3)
+    };
+    let load = Load::new(15_000, work).pipelined(HandOver::Marked);
+    let host = Host {
+        images: 2,
+        acquires: Acquires::First,
+        blocking: Blocking::Present,
+        flip_times: FlipTimes::PresentTiming,
+        // Under the limit, those waits are long and steady.
+        limit_change: Some((150, None)),
+        ..Host::default()
+    };
+    for hz in [100.0, 102.0, 104.0] {
+        unharmed(&load.clone().on(Screen::fixed(hz)).limited(hz / 4.0), &host);
     }
 }
 

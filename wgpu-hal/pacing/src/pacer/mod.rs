@@ -145,7 +145,8 @@ impl Pacer {
             && self.work.for_display.get() > unpaced * (CLEARLY_SLOWER - 1.0);
         usual.queued() > usual.main() * 0.9
             && !waits_for_display
-            && usual.queued() > self.allowed(limit) * CLEARLY_SLOWER
+            // If each stage's own work fits in that time, a call that blocks may wait for a flip.
+            && usual.unblocked().queued() > self.allowed(limit) * CLEARLY_SLOWER
             && usual.queued() > unpaced * MOSTLY_BUSY
     }
 
