@@ -179,6 +179,18 @@ fn a_present_that_waits_for_its_own_flip_is_no_work_of_the_render_thread() {
 }
 
 #[test]
+fn a_deadline_is_learnt_from_frames_that_were_too_late_to_sleep() {
+    let host = Host {
+        latch: ms(7.0),
+        ..Host::default()
+    };
+    for swing in [3.6, 3.8, 4.0] {
+        let work = |n| Work::plain(13.5 + swing * (n as f64 / 22.0).sin(), 0.3);
+        unharmed(&Load::new(8200, work).on(Screen::fixed(60.0)), &host);
+    }
+}
+
+#[test]
 fn a_cpu_spike_that_a_queue_would_hide_stays_mostly_hidden() {
     let load = game(100, &[(1, 20.0, 10.0), (59, 4.0, 10.0)]);
     let outcome = unharmed(&load, &Host::default());

@@ -18,7 +18,7 @@ pub(super) struct Flip {
     pub seen: Time,
     /// When the frame was ready to be shown.
     pub ready: Time,
-    /// Whether our sleep had decided when it started.
+    /// Whether our pacing had kept the swapchain before it empty.
     pub aimed: bool,
 }
 

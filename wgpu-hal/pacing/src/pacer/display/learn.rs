@@ -76,7 +76,9 @@ impl Display {
 
     fn note_flips(&mut self, frame: &Frame) {
         let (ready, plan) = (frame.ready(), frame.plan);
-        let is_ours = plan.request.sleeper == Sleeper::Pacer && frame.slept > Span::ZERO;
+        // A frame that was too late to sleep has no full swapchain before it either.
+        let is_queueless = frame.slept > Span::ZERO || frame.release().is_none();
+        let is_ours = plan.request.sleeper == Sleeper::Pacer && is_queueless;
         let flip = Flip {
             frame: frame.id,
             seen: ready,
