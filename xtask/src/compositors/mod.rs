@@ -82,10 +82,8 @@ impl Compositor {
     /// The clock that the library should end up with, and whether that times flips.
     fn expects(self, clock: Clock) -> (&'static str, bool) {
         match (self, clock) {
-            // Under these two, present timing gives no times.
-            (_, Clock::None) | (Self::Sway | Self::Xwayland, Clock::PresentTiming) => {
-                ("BlockedCalls", false)
-            }
+            // Under Xwayland, present timing gives no times.
+            (_, Clock::None) | (Self::Xwayland, Clock::PresentTiming) => ("BlockedCalls", false),
             // A software driver's present to X11 has no flip, so every wait for one times out.
             (Self::Xwayland, _) => ("PresentWait", false),
             (_, Clock::PresentTiming) => ("PresentTiming", true),

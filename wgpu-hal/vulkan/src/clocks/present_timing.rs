@@ -11,8 +11,10 @@ use crate::driver::newer::{self, PastTiming, StageTime};
 
 /// Room for answers: more than any swapchain queues presents.
 const QUEUE_SIZE: u32 = 16;
-/// A driver that has given no time in so many presents gives none.
+/// A driver that has given no time in so many presents, and for so long, gives none. A compositor
+/// discards frames until it shows the window, which takes sway a quarter of a second.
 const PATIENCE: u32 = 2 * QUEUE_SIZE;
+const LONGEST_UNSHOWN: Span = Span::millis(1000);
 /// A compositor may tell of a flip this long before it happens.
 const LATEST_FORETOLD: Span = Span::millis(20);
 /// A reading of both clocks that takes longer was interrupted.
@@ -61,6 +63,7 @@ pub(crate) struct PresentTiming {
     unanswered: VecDeque<Time>,
     /// Presents so far, if none has got a time yet.
     fruitless: Option<u32>,
+    first_asked: Option<Time>,
 }
 
 impl PresentTiming {
@@ -78,12 +81,14 @@ impl PresentTiming {
             is_raw: false,
             unanswered: VecDeque::with_capacity(QUEUE_SIZE as usize),
             fruitless: Some(0),
+            first_asked: None,
         }
     }
 
     /// Whether the driver offers the extension and gives no times.
-    pub fn is_useless(&self) -> bool {
+    pub fn is_useless(&self, now: Time) -> bool {
         self.fruitless.is_some_and(|presents| presents > PATIENCE)
+            && (self.first_asked).is_none_or(|first| now - first > LONGEST_UNSHOWN)
     }
 
     /// What the next present is to ask, if there is room for the answer.
@@ -117,6 +122,7 @@ impl PresentTiming {
     /// The driver has accepted a present with that request, which was made `at` that time.
     pub fn asked(&mut self, at: Time) {
         self.unanswered.push_back(at);
+        self.first_asked.get_or_insert(at);
     }
 
     /// # Safety

@@ -194,7 +194,7 @@ impl SwapchainHooks {
             // SAFETY: as above.
             unsafe { self.fetch_flips() };
         }
-        if self.timing.as_ref().is_some_and(PresentTiming::is_useless) {
+        if (self.timing.as_ref()).is_some_and(|timing| timing.is_useless(presenting.plan.start)) {
             self.stop_timing();
         }
         result

@@ -148,7 +148,10 @@ fn a_time_of_zero_is_unknown_and_a_driver_that_gives_no_other_is_useless() {
             assert!(!swapchain.flip(0).0);
         }
     }
-    assert!(silent.0.is_useless() && !hidden.0.is_useless());
+    let first = silent.0.first_asked.unwrap();
+    assert!(!silent.0.is_useless(first + Span::millis(300)));
+    let later = first + Span::millis(2000);
+    assert!(silent.0.is_useless(later) && !hidden.0.is_useless(later));
 }
 
 #[test]
