@@ -18,7 +18,7 @@ fn main() -> AppExit {
     let mut plugins = DefaultPlugins.set(WindowPlugin {
         primary_window: Some(Window {
             title: KEYS.into(),
-            resolution: (634, 205).into(),
+            resolution: (634, 220).into(),
             ..default()
         }),
         ..default()
