@@ -9,6 +9,9 @@ use crate::time::{Span, Time};
 const UNSEEN: Span = Span::micros(280);
 /// The GPU takes no longer than this to turn to a waiting submit.
 const SWITCH: Span = Span::micros(50);
+/// One that is never quick at that, such as a software one, varies by up to four times its
+/// shortest gap, and by no more than this.
+const LONGEST_SWITCH: Span = Span::micros(600);
 /// This share of the way is kept in each frame, until a gap shows it again. So one that has become
 /// shorter is forgotten.
 const DOUBT: f64 = 0.996;
@@ -67,7 +70,8 @@ impl Gpu {
             .map(|first| first.1)
             .min()
             .unwrap_or_default();
-        let shows = |&(took, gap): &(Span, Span)| gap >= took || gap > usual + SWITCH;
+        let unusual = usual + (usual * 4.0).min(LONGEST_SWITCH) + SWITCH;
+        let shows = |&(took, gap): &(Span, Span)| gap >= took || gap > unusual;
         let latest = self.firsts.iter().rev().take(3);
         if latest.clone().all(shows) {
             self.shown = latest.map(|first| first.0).min().unwrap_or_default();
@@ -99,6 +103,18 @@ mod tests {
             (ran.arrived, ran.start, ran.end),
             (at(21.0), at(21.0), at(29.0))
         );
+    }
+
+    #[test]
+    fn a_wait_in_the_queue_is_no_way_to_a_gpu_whose_gaps_vary() {
+        let (mut gpu, mut free) = (Gpu::default(), 20.0);
+        gpu.finished(at(9.9), true, stamped(10.0, free), at(free));
+        for gap in [0.1, 0.3, 0.35, 0.4, 0.3] {
+            let (submitted, start) = (at(free - 9.0), free + gap);
+            free = start + 10.0;
+            let ran = gpu.finished(submitted, true, stamped(start, free), at(free));
+            assert!(ran.arrived - submitted < Span::millis(1));
+        }
     }
 
     #[test]
