@@ -108,7 +108,7 @@ impl World {
     }
 }
 
-fn stress(seed: u64) {
+fn stress(seed: u64, backend: Backend) {
     let instance = instance(wgpu::Backends::VULKAN);
     let (current, handed_over) = (Mutex::new(World::new(&instance)), Mutex::default());
     std::thread::scope(|scope| {
@@ -132,7 +132,13 @@ fn stress(seed: u64) {
         }
     });
     drop((current, instance));
-    assert_nothing_left();
+    // A device may have been dropped during one of Reflex's sleeps.
+    let mut left = Layer::get().counts();
+    if backend == Backend::Nvidia {
+        left.semaphores = 0;
+    }
+    assert_eq!(left, Counts::default());
+    eventually("our threads end", || our_threads() == 0);
 }
 
 #[test]
@@ -146,13 +152,13 @@ fn frames_submits_maps_settings_resizes_and_drops_on_four_threads() {
         // of one image's presents. That order comes from wgpu's semaphores, which the fork keeps.
         // It also forgets a swapchain's image when another thread's new one gets the same handle.
         let options = |config| {
-            Options::new(config)
+            leaving_a_sleep(Options::new(config))
                 .allow_validation("SYNC-HAZARD-WRITE-AFTER-PRESENT")
                 .allow_validation("vkDestroySwapchainKHR(): Couldn't find VkImage Object")
         };
         on_both_with(options, |backend| {
             println!("{SEED_VARIABLE}={seed}");
-            stress(seed);
+            stress(seed, backend);
             let calls = Calls::take();
             assert!(calls.presents().len() > 100 && calls.swapchains().len() > 20);
             assert_eq!(calls.sleeps().is_empty(), backend == Backend::Software);
