@@ -2,12 +2,14 @@
 
 #[cfg(feature = "gpu")]
 pub mod bench;
+pub mod capture;
 #[cfg(feature = "gpu")]
 pub mod device;
 #[cfg(feature = "gpu")]
 pub mod doctor;
 mod plot;
 mod replay;
+mod trace;
 #[cfg(target_os = "linux")]
 pub mod verify;
 #[path = "verify/command.rs"]

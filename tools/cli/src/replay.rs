@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use latency_sim::{
-    Budget, Hint, Host, Load, MOST_FRAMES, Measures, Pacing, Screen, Trace, simulate,
-};
+use latency_sim::{Budget, Hint, Host, Load, Measures, Pacing, Screen, simulate};
 use serde_json::json;
+
+use crate::trace::{MOST_FRAMES, Trace};
 
 const WARM_UP: usize = 300;
 /// A fifth of the run is then still one frame.

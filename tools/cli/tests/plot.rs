@@ -73,7 +73,7 @@ fn the_gpus_work_is_its_busy_time_in_either_version() {
         ",MsGPUBusy,WakeTime,Device\n1,0,10,20,8,5,3,1\n",
     ] {
         fs::write(&path, format!("{common}{rest}")).unwrap();
-        let capture = latency_sim::capture::Capture::read(&path).unwrap();
+        let capture = wgpu_latency::capture::Capture::read(&path).unwrap();
         assert_eq!(capture.runs[0].frames[0].gpu(), Some(5.0));
     }
 }
@@ -104,7 +104,7 @@ fn a_long_cell_is_quoted_in_part_and_a_huge_file_is_refused_unread() {
 
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().set_len((1 << 30) + 1).unwrap();
-    let error = latency_sim::capture::Capture::read(file.path())
+    let error = wgpu_latency::capture::Capture::read(file.path())
         .err()
         .unwrap();
     assert!(format!("{error:#}").contains("the most is 1024 MiB"));

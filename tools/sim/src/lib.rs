@@ -3,7 +3,6 @@
 
 #![forbid(unsafe_code)]
 
-pub mod capture;
 mod hardware;
 mod host;
 mod load;
@@ -18,7 +17,6 @@ mod set_up;
 pub mod stats;
 mod sweep;
 mod table;
-mod trace;
 
 pub use host::{
     Acquires, Blocking, DisplayChange, FlipTimes, Glitches, Hint, Host, LateWakeUps, OtherWork,
@@ -33,5 +31,4 @@ pub use script::Pacing;
 pub use set_up::SetUp;
 pub use sweep::Sweep;
 pub use table::{FRAMES, Row, WARM_UP, rows, rows_of};
-pub use trace::{MOST_FRAMES, Trace};
 pub use wgpu_hal_pacing::Budget;

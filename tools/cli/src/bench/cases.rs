@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use latency_sim::{Budget, FRAMES, Host, LateWakeUps, Load, Measures, Row, Target, Trace, rows_of};
+use latency_sim::{Budget, FRAMES, Host, LateWakeUps, Load, Measures, Row, Target, rows_of};
+
+use crate::trace::Trace;
 
 /// A capture's warm-up, unless that is over a fifth of the run.
 const TRACE_WARM_UP: usize = 300;

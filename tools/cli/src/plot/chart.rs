@@ -5,7 +5,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::table::milliseconds;
-use latency_sim::capture::{Run, STAGES};
+use crate::capture::{Run, STAGES};
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 

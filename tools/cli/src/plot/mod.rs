@@ -6,7 +6,8 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use latency_sim::capture::Capture;
+
+use crate::capture::Capture;
 
 /// Draw and compare the logs that WGPU_LOW_LATENCY_LOG or PresentMon writes.
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! The figures as text.
 
-use latency_sim::capture::Run;
+use crate::capture::Run;
 
 pub fn format(runs: &[Run]) -> String {
     let mut text = String::from("  frames       fps  mean latency   p99 latency  log\n");

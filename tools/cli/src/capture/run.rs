@@ -1,6 +1,6 @@
 //! One device's or swapchain's frames, and their statistics. All times are in milliseconds.
 
-use crate::stats;
+use latency_sim::stats;
 
 /// A timing in four bytes, since a capture can have millions.
 #[derive(Clone, Copy)]

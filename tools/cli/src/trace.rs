@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::capture::{Capture, Frame, Run};
 use anyhow::{Context, Result, bail};
+use latency_sim::{HandOver, Load, Work};
 
-use crate::load::{HandOver, Load, Work};
+use crate::capture::{Capture, Frame, Run};
 
 /// Windows' compositor appears in most of PresentMon's captures, and is nobody's game.
 const COMPOSITOR: &str = "(dwm.exe,";
