@@ -180,3 +180,12 @@ fn with_timestamps_a_late_observer_does_not_lengthen_the_gpu_time() {
         });
     }
 }
+
+#[test]
+fn a_reason_is_an_error() {
+    let revision = || -> anyhow::Result<u32> { Ok(Err(Reason::NoExtension)?) };
+    assert_eq!(
+        revision().unwrap_err().downcast_ref(),
+        Some(&Reason::NoExtension)
+    );
+}

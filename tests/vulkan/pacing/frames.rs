@@ -76,6 +76,28 @@ fn try_begin_frame_says_when_to_ask_again_and_sleeps_once_in_the_driver() {
 }
 
 #[test]
+fn try_begin_frame_gets_its_turn_beside_a_thread_in_begin_frame() {
+    on_both(|_| {
+        let app = App::open();
+        app.latency.set_frame_limit(Some(ms(100)));
+        app.frame();
+        let polled = std::thread::scope(|scope| {
+            let blocking = scope.spawn(|| (0..8).for_each(|_| drop(app.latency.begin_frame())));
+            let mut polled = 0;
+            while !blocking.is_finished() {
+                match app.latency.try_begin_frame() {
+                    Ok(_) => polled += 1,
+                    Err(later) => std::thread::sleep(later - Instant::now()),
+                }
+            }
+            polled
+        });
+        // They take turns, but a busy machine makes the poller miss some.
+        assert!(polled >= 3, "{polled}");
+    });
+}
+
+#[test]
 fn steps_are_never_zero_and_a_pause_comes_back_as_one_long_step() {
     on_both(|_| {
         let app = App::with_vsync();

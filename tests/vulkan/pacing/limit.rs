@@ -94,3 +94,20 @@ fn frames_that_present_nothing_stop_calling_the_drivers_sleep_and_keep_the_limit
         assert_spaced(&app.latency, 12);
     });
 }
+
+#[test]
+fn the_limit_holds_when_the_program_stops_beginning_frames() {
+    on_both(|_| {
+        let app = App::open();
+        app.latency.set_frame_limit(Some(LIMIT));
+        app.frames(2);
+        eventually("the fork runs the frames", || {
+            app.window.draw();
+            app.latency.status().frames > 2
+        });
+        let (start, before) = (Instant::now(), app.latency.status().frames);
+        (0..6).for_each(|_| app.window.draw());
+        assert!(start.elapsed() >= 5 * SHORTEST);
+        assert_eq!(app.frame(), before + 6, "the program takes them back");
+    });
+}

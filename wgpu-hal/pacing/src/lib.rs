@@ -34,7 +34,8 @@ pub use engine::{Begun, Clocks, Engine};
 pub use env::{Env, Variables};
 pub use ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
 pub use machine::{
-    Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket, Wake,
+    Asking, Awaited, Machine, Markers, PresentMode, PresentPlan, SubmitPlan, Swapchain, Ticket,
+    Wake,
 };
 pub use pacer::{LONGEST_SLEEP, Plan, Stage};
 pub use platform::Platform;

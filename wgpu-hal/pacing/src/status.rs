@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::capabilities::FlipClock;
 use crate::settings::{Backend, Mode};
 
 /// Which back end runs, or why none does. It prints as one line for a log or a settings screen.
@@ -22,6 +23,8 @@ pub struct Status {
     pub frames: u64,
     /// How long those frames have slept in all.
     pub slept: Duration,
+    /// What times the pacing window's flips. `None` unless there is such a window, with vsync.
+    pub display_clock: Option<FlipClock>,
 }
 
 /// Why a back end does not run.
@@ -116,6 +119,8 @@ impl fmt::Display for Reason {
     }
 }
 
+impl std::error::Error for Reason {}
+
 impl Status {
     fn is_over(&self) -> bool {
         matches!(self.reason, Some(Reason::DeviceGone))
@@ -139,6 +144,9 @@ impl fmt::Display for Status {
         }
         if let Some(limit) = self.frame_limit {
             write!(f, ", limited to {:.1} fps", 1.0 / limit.as_secs_f64())?;
+        }
+        if let Some(clock) = self.display_clock {
+            write!(f, "; display clock: {clock}")?;
         }
         match self.frames {
             0 => write!(f, "; no frame has slept yet"),

@@ -7,7 +7,7 @@ use super::Engine;
 use super::driver::DriverSleep;
 use crate::env::tell;
 use crate::ids::{FrameId, SwapchainId};
-use crate::machine::{Machine, Markers, Ticket, Wake};
+use crate::machine::{Asking, Machine, Markers, Ticket, Wake};
 use crate::pacer::Stage;
 use crate::platform::Platform;
 use crate::time::{Span, Time};
@@ -43,17 +43,19 @@ impl<P: Platform> Engine<P> {
         if let Some(begun) = self.take_over() {
             return Ok(begun);
         }
-        let mut waiting = self.request();
+        let mut waiting = self.request(Asking::Polls);
         (waiting.driver).take_if(|&mut sleep| self.driver.is_over(&self.shared, sleep, false));
-        let again = if waiting.driver.is_some() {
-            P::now() + DRIVER_POLL
-        } else {
-            let mut machine = self.shared.lock();
-            match machine.wake(waiting.ticket, P::now()) {
+        let mut machine = self.shared.lock();
+        let (ticket, now) = (waiting.ticket, P::now());
+        let again = match waiting.driver {
+            Some(_) => now + DRIVER_POLL,
+            None => match machine.poll(ticket, now) {
                 Wake::At(time) => time,
                 Wake::Now(frame, markers) => return Ok(self.begun(machine, frame, markers)),
-            }
+            },
         };
+        machine.leave(ticket, P::caller(), now, again);
+        drop(machine);
         // Several threads may ask at once, and only one request can be kept for later.
         if let Some(other) = P::lock(&self.waiting).replace(waiting) {
             self.shared.lock().withdraw(other.ticket);
@@ -61,7 +63,7 @@ impl<P: Platform> Engine<P> {
         Err(again)
     }
 
-    /// The application begins the frames from now on. If the fork has just slept for one, that is
+    /// The application begins a frame itself. If the fork has just slept for one, that is
     /// the application's, since there is to be one sleep between two presents.
     fn take_over(&self) -> Option<Begun> {
         let mut machine = self.shared.lock();
@@ -75,9 +77,12 @@ impl<P: Platform> Engine<P> {
         timing.map(|timing| Begun { id, timing })
     }
 
-    /// The request that was left waiting, or a new one.
-    fn request(self: &Arc<Self>) -> Waiting {
-        let left = P::lock(&self.waiting).take();
+    /// The request that was left waiting, if it is this caller's to take up, or else a new one.
+    fn request(self: &Arc<Self>, asking: Asking) -> Waiting {
+        let left = P::lock(&self.waiting).take_if(|left| {
+            let mut machine = self.shared.lock();
+            machine.take_up(left.ticket, P::caller(), asking, P::now())
+        });
         left.unwrap_or_else(|| {
             self.start();
             let ticket = (self.shared).update(|machine, now| machine.request(P::caller(), now));
@@ -88,7 +93,7 @@ impl<P: Platform> Engine<P> {
 
     fn sleep(self: &Arc<Self>) -> Begun {
         profiling::scope!("low latency: sleep");
-        let Waiting { ticket, driver } = self.request();
+        let Waiting { ticket, driver } = self.request(Asking::Blocks);
         while driver.is_some_and(|sleep| !self.driver.is_over(&self.shared, sleep, true)) {}
         let mut machine = self.shared.lock();
         loop {

@@ -1,8 +1,8 @@
 //! Drives one device's machine with real threads, a real clock and a graphics API.
 //!
 //! Locks are taken in this order: wgpu-core's, hal's `Surface.swapchain`, the queue's, `threads`,
-//! the driver's `order`, the graphics API's own, the machine's, the log's. Nothing blocks, logs or
-//! calls the driver under the machine's.
+//! `waiting`, the driver's `order`, the graphics API's own, the machine's, the log's. Nothing blocks,
+//! logs or calls the driver under the machine's.
 
 mod driver;
 mod frames;
@@ -239,7 +239,8 @@ impl<P: Platform> Engine<P> {
         (self.shared).update(|machine, _| machine.flip_timed(swapchain, id, at));
     }
 
-    /// The driver has told a swapchain's refresh period. `None` if it is unknown or variable.
+    /// The driver has told the shortest time between a swapchain's refreshes, or that it does not
+    /// know. That says nothing of whether the rate is fixed.
     pub fn refresh_told(&self, swapchain: SwapchainId, period: Option<Span>) {
         (self.shared).update(|machine, _| machine.refresh_told(swapchain, period));
     }
@@ -302,7 +303,11 @@ impl<P: Platform> Engine<P> {
     /// That present is over, and the driver accepted `id`. Where the fork runs the frames itself,
     /// this sleeps.
     pub fn presented(self: &Arc<Self>, plan: &PresentPlan, id: Option<PresentId>) {
-        let markers = (self.shared).update(|machine, now| machine.presented(plan, id, now));
+        let markers = self.shared.update(|machine, now| {
+            let markers = machine.presented(plan, id, now);
+            (self.automatic).store(machine.is_automatic(), Ordering::Relaxed);
+            markers
+        });
         if id.is_some() {
             P::notify(&self.shared.presented);
         }

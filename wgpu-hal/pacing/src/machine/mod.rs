@@ -4,14 +4,18 @@ mod automatic;
 mod driver;
 mod flips;
 mod plans;
+mod polling;
 mod sleepers;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod windows;
 
 use std::time::Duration;
 
 pub use flips::Awaited;
 pub use plans::{Markers, PresentPlan, SubmitPlan, Wake};
+pub use polling::Asking;
 pub use sleepers::Ticket;
 pub use windows::{PresentMode, Swapchain};
 
@@ -25,7 +29,7 @@ use crate::settings::{Backend, Mode, Settings};
 use crate::status::{Reason, Status};
 use crate::time::{Span, Time};
 use crate::timing::FrameTiming;
-use automatic::Automatic;
+use automatic::{Automatic, ByHand};
 use flips::Flips;
 use sleepers::Sleepers;
 use tags::Tags;
@@ -50,8 +54,8 @@ pub struct Machine {
     /// Whether the last frame to end presented nothing, as in a minimised window.
     stopped_presenting: bool,
     automatic: Option<Automatic>,
-    /// Whether the application has begun a frame itself.
-    by_hand: bool,
+    /// Set while the application begins the frames itself.
+    by_hand: Option<ByHand>,
     sleepers: Sleepers,
     serial: Serial,
     tags: Tags,
@@ -81,7 +85,7 @@ impl Machine {
             judged: None,
             stopped_presenting: false,
             automatic: automatic.then(Automatic::default),
-            by_hand: false,
+            by_hand: None,
             sleepers: Sleepers::default(),
             serial: Serial::default(),
             tags: Tags::default(),
@@ -172,6 +176,7 @@ impl Machine {
             frame_limit: self.settings.frame_limit,
             frames: self.paced_frames,
             slept: self.slept,
+            display_clock: self.windows.display_clock(),
         }
     }
 
@@ -243,11 +248,11 @@ impl Machine {
             self.sleepers.line[place].alarm = Some(plan.wake);
             return Wake::At(plan.wake);
         }
-        let alarm = self.sleepers.line.remove(place).alarm;
-        let frame = self.pacer.begin(plan, alarm, now);
+        let sleeper = self.sleepers.line.remove(place);
+        let frame = self.pacer.begin(plan, sleeper.alarm, now);
         if self.inert.is_none() {
             self.paced_frames += 1;
-            self.slept += (now - ticket.called).duration().unwrap_or_default();
+            self.slept += (now - sleeper.ticket.called).duration().unwrap_or_default();
         }
         let markers = self.markers(frame, &[Marker::SimulationStart, Marker::InputSample]);
         Wake::Now(frame, markers)
@@ -413,8 +418,8 @@ impl Machine {
         id: Option<PresentId>,
         now: Time,
     ) -> Option<Markers> {
-        if let Some(automatic) = &mut self.automatic {
-            automatic.owed |= plan.pacing;
+        if plan.pacing {
+            self.owe_sleep(now);
         }
         let pacing = (self.windows.pacing()).filter(|pacing| pacing.id == plan.swapchain);
         let Some((frame, swapchain)) = plan.frame.zip(pacing) else {
@@ -472,7 +477,8 @@ impl Machine {
         }
     }
 
-    /// The driver has told a swapchain's refresh period. `None` if it is unknown or variable.
+    /// The driver has told the shortest time between a swapchain's refreshes, or that it does not
+    /// know. That says nothing of whether the rate is fixed.
     pub fn refresh_told(&mut self, swapchain: SwapchainId, period: Option<Span>) {
         if self.windows.is_pacing(swapchain) {
             self.told = period.and_then(|period| Refresh::new(period, RefreshSource::Driver));

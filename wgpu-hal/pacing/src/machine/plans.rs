@@ -82,6 +82,11 @@ impl PresentPlan {
         !self.apart
     }
 
+    /// Whether there is any use for the time of this present's flip.
+    pub fn wants_flip(&self) -> bool {
+        self.frame.is_some()
+    }
+
     /// The id for this present. It equals the frame's where the order allows, which makes captures
     /// easier to read.
     pub fn id_after(&self, last: PresentId) -> PresentId {

@@ -25,7 +25,7 @@ pub enum PresentMode {
 
 impl PresentMode {
     /// Whether presents queue for the display.
-    pub(super) fn queues(self) -> bool {
+    pub fn queues(self) -> bool {
         matches!(self, Self::Fifo | Self::FifoRelaxed)
     }
 }
@@ -81,6 +81,12 @@ impl Windows {
         let find = |id| self.list.iter().find(|w| Some(w.swapchain.surface) == id);
         let window = find(self.pinned).or_else(|| find(self.elected));
         window.or(self.list.first()).map(|window| window.swapchain)
+    }
+
+    /// What times the pacing window's flips, if it has vsync.
+    pub fn display_clock(&self) -> Option<FlipClock> {
+        let pacing = self.pacing()?;
+        pacing.mode.queues().then_some(pacing.clock)
     }
 
     pub fn is_pacing(&self, id: SwapchainId) -> bool {
