@@ -3,13 +3,14 @@
 //! `cargo run -p latency-examples --bin winit-loop`
 
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use winit::dpi::{PhysicalPosition, PhysicalSize};
 use winit::event::{ElementState, MouseButton, WindowEvent};
 use winit::event_loop::ActiveEventLoop;
 use winit::keyboard::NamedKey;
-use winit::window::Window;
+use winit::window::{Window, WindowAttributes};
 
 /// A window's device and surface. Nothing here knows of low latency.
 pub struct Canvas {
@@ -19,6 +20,10 @@ pub struct Canvas {
     pub queue: wgpu::Queue,
     /// The window's surface.
     pub surface: wgpu::Surface<'static>,
+    /// Whether `draw` calls `pre_present_notify`. On Wayland, winit then holds the next
+    /// `RedrawRequested` until the compositor asks for a frame.
+    pub notifies: bool,
+    window: Arc<Window>,
     config: wgpu::SurfaceConfiguration,
     outdated: bool,
 }
@@ -29,6 +34,15 @@ impl Canvas {
         let attributes = Window::default_attributes()
             .with_title(title)
             .with_inner_size(PhysicalSize::new(480, 320));
+        Self::open_with(event_loop, attributes, 3)
+    }
+
+    /// The same for a window of any kind, and a swapchain of so many images.
+    pub fn open_with(
+        event_loop: &ActiveEventLoop,
+        attributes: WindowAttributes,
+        images: u32,
+    ) -> Result<(Arc<Window>, Self)> {
         let window = Arc::new(event_loop.create_window(attributes)?);
         let display = Box::new(event_loop.owned_display_handle());
         let instance = wgpu::Instance::new(
@@ -45,11 +59,14 @@ impl Canvas {
             .get_default_config(&adapter, size.width.max(1), size.height.max(1))
             .context("the adapter cannot draw to this window")?;
         config.present_mode = wgpu::PresentMode::Fifo;
+        config.desired_maximum_frame_latency = images - 1;
         surface.configure(&device, &config);
         let canvas = Self {
             device,
             queue,
             surface,
+            notifies: false,
+            window: Arc::clone(&window),
             config,
             outdated: false,
         };
@@ -97,6 +114,9 @@ impl Canvas {
     pub fn draw(&mut self, size: PhysicalSize<u32>, colour: wgpu::Color) {
         if let Some(image) = self.acquire(size) {
             self.queue.submit([self.fill(&image, colour)]);
+            if self.notifies {
+                self.window.pre_present_notify();
+            }
             self.queue.present(image);
         }
     }
@@ -106,6 +126,19 @@ impl Canvas {
 pub fn refresh_rate(window: &Window) -> Option<f64> {
     let millihertz = window.current_monitor()?.refresh_rate_millihertz()?;
     Some(f64::from(millihertz) / 1e3)
+}
+
+/// Whether the command line has `flag`.
+pub fn has_flag(flag: &str) -> bool {
+    std::env::args().any(|argument| argument == flag)
+}
+
+/// With `--print-input`, tells `cargo xtask bench --compositors` that a frame has read its input.
+pub fn print_input_time() {
+    if has_flag("--print-input") {
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        println!("input {:.6}", now.as_secs_f64());
+    }
 }
 
 /// The whole game: a colour that follows the mouse, and is white for one frame after a click.

@@ -31,7 +31,7 @@ enum Command {
     Demo(launch::Args),
     #[cfg(target_os = "linux")]
     Test(commands::test::Args),
-    /// Measure latency and frame rate on the device at hand.
+    /// Measure latency and frame rate on the device at hand, or with --compositors under those.
     Bench(launch::Args),
     /// Measure off, NVIDIA Reflex and the software pacer in a window, and print a bug report.
     Doctor(launch::Args),
@@ -58,7 +58,7 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Demo(args) => launch::demo(args),
         #[cfg(target_os = "linux")]
         Command::Test(args) => commands::test::run(args),
-        Command::Bench(args) => launch::tool("bench", args),
+        Command::Bench(args) => launch::bench(args),
         Command::Doctor(args) => launch::tool("doctor", args),
         Command::Sweep(args) => launch::sweep(args),
         Command::Tool(command) => return Ok(wgpu_latency::to_the_end(|| command.run())),

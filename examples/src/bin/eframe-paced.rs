@@ -8,6 +8,7 @@
 use std::cell::RefCell;
 
 use eframe::{EframeWinitApplication, UserEvent, egui};
+use latency_examples::{has_flag, print_input_time};
 use wgpu_core_shim::{Frame, LowLatency, Mode, Render};
 use winit::application::ApplicationHandler;
 use winit::event::{DeviceEvent, DeviceId, StartCause, WindowEvent};
@@ -22,7 +23,7 @@ fn main() -> anyhow::Result<()> {
         let latency = LowLatency::new(&wgpu.queue);
         latency.set_mode(Mode::On);
         frames.borrow_mut().latency = Some(latency);
-        let on_demand = std::env::args().any(|argument| argument == "--on-demand");
+        let on_demand = has_flag("--on-demand");
         let frames = &frames;
         Ok(Box::new(App { frames, on_demand }) as Box<dyn eframe::App>)
     });
@@ -66,6 +67,7 @@ struct App<'a> {
 
 impl eframe::App for App<'_> {
     fn ui(&mut self, ui: &mut egui::Ui, _: &mut eframe::Frame) {
+        print_input_time();
         let mut frames = self.frames.borrow_mut();
         if let Some(frame) = &mut frames.next
             && ui.input(|input| input.pointer.primary_pressed())

@@ -4,6 +4,7 @@
 
 fn main() -> eframe::Result {
     eframe::run_ui_native("stock eframe", Default::default(), |ui, _| {
+        latency_examples::print_input_time();
         // A spinner asks for frames as fast as they come.
         ui.spinner();
     })

@@ -1,149 +1,243 @@
-//! Draws some hundred frames under vsync, and prints what the library foresaw and what it measured:
-//! one name and one figure on each line. `WGPU_LOW_LATENCY=off` gives the same with no pacing.
+//! A small game under vsync, with a choice of loads. For each frame it prints the line that
+//! `cargo xtask bench --compositors` reads, and at its end what the library has measured.
 //!
-//! With `--uneven`, every other frame has 6 ms more CPU work.
+//! `WGPU_LOW_LATENCY=off` gives the same with no pacing.
 
 #![forbid(unsafe_code)]
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use clap::Parser;
 use latency_examples::Canvas;
-use wgpu_core_shim::{FrameReport, LowLatency, Mode};
+use wgpu_core_shim::{Frame, FrameReport, LowLatency, Mode};
 use winit::application::ApplicationHandler;
-use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::dpi::PhysicalSize;
+use winit::event::{StartCause, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Window, WindowId};
 
-const FRAMES: u64 = 720;
-const WARM_UP: usize = 240;
+/// A disturbance comes this often, and first after half as long.
+const CYCLE: Duration = Duration::from_secs(10);
+const HITCH: Duration = Duration::from_millis(120);
+const LONG_FRAME: Duration = Duration::from_millis(700);
+const BLANK_SPELL: Duration = Duration::from_secs(1);
+const BLANK_FRAME: Duration = Duration::from_millis(1);
+const BURST: usize = 20;
+const IDLE_SPELL: Duration = Duration::from_millis(700);
+
+#[derive(Parser)]
+struct Args {
+    /// Stop after so many frames
+    #[arg(long)]
+    frames: Option<usize>,
+    /// The CPU's work in whole milliseconds, for one frame after another
+    #[arg(
+        long,
+        value_name = "MS,MS",
+        value_delimiter = ',',
+        default_value = "2,6,2,3"
+    )]
+    work: Vec<u64>,
+    /// What interrupts that work
+    #[arg(long)]
+    pattern: Option<Pattern>,
+    /// Tell the library this refresh rate
+    #[arg(long, value_name = "HZ")]
+    hint: Option<f64>,
+    /// Swapchain images
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(2..=4))]
+    images: u32,
+    /// Call winit's `pre_present_notify`
+    #[arg(long)]
+    pre_present_notify: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Pattern {
+    /// A frame of 120 ms, every 10 s
+    Hitches,
+    /// Two frames of 700 ms, every 10 s
+    Long,
+    /// A second of frames that draw nothing, every 10 s
+    Blank,
+    /// 20 frames, and then 0.7 s of waiting for input
+    Bursts,
+}
+
+/// What one frame does.
+struct Task {
+    work: Duration,
+    draws: bool,
+}
+
+/// Hands out each frame's task.
+struct Script {
+    /// When the next disturbance is due, or the present one began.
+    due: Instant,
+    is_second_long_frame: bool,
+}
+
+impl Script {
+    fn next(&mut self, pattern: Option<Pattern>, usual: Duration) -> Task {
+        let now = Instant::now();
+        let (work, draws, is_over) = match pattern.filter(|_| now >= self.due) {
+            None | Some(Pattern::Bursts) => (usual, true, false),
+            Some(Pattern::Hitches) => (HITCH, true, true),
+            Some(Pattern::Blank) => (BLANK_FRAME, false, now >= self.due + BLANK_SPELL),
+            Some(Pattern::Long) => {
+                let is_second = self.is_second_long_frame;
+                self.is_second_long_frame = !is_second;
+                (LONG_FRAME, true, is_second)
+            }
+        };
+        if is_over {
+            self.due += CYCLE;
+        }
+        Task { work, draws }
+    }
+}
 
 fn main() -> Result<()> {
-    let mut app = App(Ok(()));
-    EventLoop::new()?.run_app(&mut app)?;
-    app.0
+    let mut app = App {
+        args: Args::parse(),
+        running: None,
+    };
+    Ok(EventLoop::new()?.run_app(&mut app)?)
 }
 
-fn run(window: &Window, mut canvas: Canvas) {
-    let latency = LowLatency::new(&canvas.queue);
-    latency.set_mode(Mode::On);
-    let is_uneven = std::env::args().any(|argument| argument == "--uneven");
-    let (mut reports, mut expected) = (Vec::<FrameReport>::new(), HashMap::new());
-    for count in 0..FRAMES {
-        let frame = latency.begin_frame();
-        expected.insert(frame.id(), (frame.delta(), frame.display_time()));
-        let work = Duration::from_millis(2 + 6 * u64::from(is_uneven) * (count % 2));
-        let start = Instant::now();
-        while start.elapsed() < work {
-            std::hint::spin_loop();
+struct App {
+    args: Args,
+    running: Option<Running>,
+}
+
+struct Running {
+    window: Arc<Window>,
+    canvas: Canvas,
+    latency: LowLatency,
+    script: Script,
+    /// The frame that has slept and is collecting input.
+    frame: Option<Frame>,
+    /// Whether that frame waits, or has waited, through an idle spell.
+    has_idled: bool,
+    count: usize,
+    reports: Vec<FrameReport>,
+}
+
+impl Running {
+    fn new(event_loop: &ActiveEventLoop, args: &Args) -> Result<Self> {
+        // So small a window costs a software driver and a software compositor nearly nothing.
+        let attributes = Window::default_attributes()
+            .with_title("frame times")
+            .with_inner_size(PhysicalSize::new(64, 64))
+            .with_decorations(false);
+        let (window, mut canvas) = Canvas::open_with(event_loop, attributes, args.images)?;
+        canvas.notifies = args.pre_present_notify;
+        let latency = LowLatency::new(&canvas.queue);
+        latency.set_mode(Mode::On);
+        latency.set_refresh_rate(args.hint);
+        Ok(Self {
+            window,
+            canvas,
+            latency,
+            script: Script {
+                due: Instant::now() + CYCLE / 2,
+                is_second_long_frame: false,
+            },
+            frame: None,
+            has_idled: false,
+            count: 0,
+            reports: Vec::new(),
+        })
+    }
+
+    fn redraw(&mut self, args: &Args) {
+        let frame = (self.frame.take()).unwrap_or_else(|| self.latency.begin_frame());
+        print_times(&frame, std::mem::take(&mut self.has_idled));
+        let usual = Duration::from_millis(args.work[self.count % args.work.len()]);
+        let task = self.script.next(args.pattern, usual);
+        // A sleep stands in for the work, so that several of these programs can share a core.
+        std::thread::sleep(task.work);
+        if task.draws {
+            let _render = frame.begin_render();
+            (self.canvas).draw(self.window.inner_size(), wgpu::Color::BLUE);
+        } else {
+            drop(frame);
         }
-        let _render = frame.begin_render();
-        canvas.draw(window.inner_size(), wgpu::Color::BLUE);
-        let seen = reports.last().map(|report| report.id).unwrap_or_default();
-        reports.extend(latency.reports_after(seen));
+        self.count += 1;
+        let seen = self.reports.last().map(|report| report.id);
+        (self.reports).extend(self.latency.reports_after(seen.unwrap_or_default()));
+        self.frame = Some(self.latency.begin_frame());
     }
-    print(&latency, &reports, &expected);
+
+    fn print_summary(&self) {
+        let flips = self.reports.iter().filter(|report| report.flip.is_some());
+        let is_in_order = self.reports.is_sorted_by_key(|report| report.id);
+        println!("status {}", self.latency.status());
+        println!("clock {:?}", self.latency.capabilities().display_clock);
+        println!("reports {}", self.reports.len());
+        println!("reports_in_order {is_in_order}");
+        println!("flips {}", flips.count());
+    }
 }
 
-fn print(
-    latency: &LowLatency,
-    all: &[FrameReport],
-    expected: &HashMap<wgpu_core_shim::FrameId, (Duration, Instant)>,
-) {
-    let (summary, reports) = (latency.summary(), &all[WARM_UP.min(all.len())..]);
-    let millis = |time: Duration| time.as_secs_f64() * 1e3;
-    let mean = |values: Vec<f64>| values.iter().sum::<f64>() / values.len() as f64;
-    let share = |values: Vec<bool>| mean(values.into_iter().map(f64::from).collect());
-    let period = 1e3 / summary.refresh_rate.unwrap_or(f64::NAN);
-    let is_whole =
-        |time: Duration| (millis(time) - period * (millis(time) / period).round()).abs() < 0.05;
-    let flip = |report: &FrameReport| {
-        report
-            .flip
-            .and(Some(latency.epoch() + report.start? + report.latency?))
-    };
-    let flips = Vec::from_iter(reports.iter().filter_map(flip));
-    let intervals = || {
-        reports
-            .iter()
-            .filter_map(|report| report.interval)
-            .map(millis)
-    };
-    let usual = mean(intervals().collect());
-    let errors = reports.iter().filter_map(|report| {
-        let (shown, foreseen) = (flip(report)?, expected[&report.id].1);
-        Some(millis(shown.max(foreseen) - shown.min(foreseen)))
-    });
-    println!("status {}", latency.status());
-    println!("clock {:?}", latency.capabilities().display_clock);
-    println!("refresh_source {:?}", summary.refresh_source);
+fn print_times(frame: &Frame, has_idled: bool) {
+    let (now, time_of_day) = (Instant::now(), SystemTime::now());
+    let expected = time_of_day + frame.display_time().saturating_duration_since(now);
+    let seconds = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
     println!(
-        "reports_in_order {}",
-        all.is_sorted_by_key(|report| report.id)
+        "input {:.6} delta {:.9} display {:.6}{}",
+        seconds(time_of_day).as_secs_f64(),
+        frame.delta().as_secs_f64(),
+        seconds(expected).as_secs_f64(),
+        if has_idled { " resumed" } else { "" },
     );
-    for (name, figure) in [
-        ("reports", reports.len() as f64),
-        ("flips", flips.len() as f64),
-        ("refresh_rate", 1e3 / period),
-        ("frame_rate", 1e3 / usual),
-        (
-            "latency",
-            mean(
-                reports
-                    .iter()
-                    .filter_map(|r| r.latency)
-                    .map(millis)
-                    .collect(),
-            ),
-        ),
-        (
-            "stutters",
-            reports
-                .iter()
-                .filter_map(|r| r.stutters)
-                .sum::<u32>()
-                .into(),
-        ),
-        (
-            "uneven_starts",
-            share(intervals().map(|time| (time - usual).abs() > 2.0).collect()),
-        ),
-        (
-            "whole_flips",
-            share(
-                flips
-                    .windows(2)
-                    .map(|pair| is_whole(pair[1] - pair[0]))
-                    .collect(),
-            ),
-        ),
-        (
-            "whole_steps",
-            share(
-                reports
-                    .iter()
-                    .map(|r| is_whole(expected[&r.id].0))
-                    .collect(),
-            ),
-        ),
-        (
-            "flips_foreseen",
-            share(errors.map(|error| error < 1.0).collect()),
-        ),
-    ] {
-        println!("{name} {figure:.4}");
-    }
 }
-
-struct App(Result<()>);
 
 impl ApplicationHandler for App {
-    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        let opened = Canvas::open(event_loop, "frame times");
-        self.0 = opened.map(|(window, canvas)| run(&window, canvas));
-        event_loop.exit();
+    fn new_events(&mut self, event_loop: &ActiveEventLoop, cause: StartCause) {
+        // The timer stands in for the input that ends an idle spell.
+        if let StartCause::ResumeTimeReached { .. } = cause
+            && let Some(running) = &mut self.running
+            && let Some(frame) = &mut running.frame
+        {
+            frame.resume();
+            event_loop.set_control_flow(ControlFlow::Wait);
+            running.window.request_redraw();
+        }
     }
 
-    fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, _: WindowEvent) {}
+    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
+        let open = || Running::new(event_loop, &self.args).expect("a window and a GPU");
+        self.running.get_or_insert_with(open);
+    }
+
+    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        let Some(running) = &mut self.running else {
+            return;
+        };
+        if event == WindowEvent::CloseRequested {
+            event_loop.exit();
+        }
+        let is_idle = event_loop.control_flow() != ControlFlow::Wait;
+        if event != WindowEvent::RedrawRequested || is_idle {
+            return;
+        }
+        running.redraw(&self.args);
+        if Some(running.count) == self.args.frames {
+            event_loop.exit();
+        } else if self.args.pattern == Some(Pattern::Bursts) && running.count % BURST == 0 {
+            running.has_idled = true;
+            event_loop.set_control_flow(ControlFlow::wait_duration(IDLE_SPELL));
+        } else {
+            running.window.request_redraw();
+        }
+    }
+
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        if let Some(running) = self.running.take() {
+            running.print_summary();
+        }
+    }
 }

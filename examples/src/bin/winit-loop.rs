@@ -1,13 +1,14 @@
 //! A winit loop. It sleeps after each present and then returns to the event loop, so that input
 //! which arrives during the sleep still reaches the frame that slept.
 //!
-//! With `--on-demand` it draws only after input, as an editor does.
+//! With `--on-demand` it draws only after input, as an editor does. With
+//! `--pre-present-notify` it calls that before each present.
 
 #![forbid(unsafe_code)]
 
 use std::sync::Arc;
 
-use latency_examples::{Canvas, Game, refresh_rate};
+use latency_examples::{Canvas, Game, has_flag, print_input_time, refresh_rate};
 use wgpu_core_shim::{Frame, LowLatency, Mode};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
@@ -32,7 +33,9 @@ struct Running {
 
 impl Running {
     fn new(event_loop: &ActiveEventLoop) -> Self {
-        let (window, canvas) = Canvas::open(event_loop, "winit loop").expect("a window and a GPU");
+        let (window, mut canvas) =
+            Canvas::open(event_loop, "winit loop").expect("a window and a GPU");
+        canvas.notifies = has_flag("--pre-present-notify");
         let latency = LowLatency::new(&canvas.queue);
         latency.set_mode(Mode::On);
         latency.set_refresh_rate(refresh_rate(&window));
@@ -43,13 +46,14 @@ impl Running {
             game: Game::default(),
             latency,
             frame: None,
-            on_demand: std::env::args().any(|argument| argument == "--on-demand"),
+            on_demand: has_flag("--on-demand"),
         }
     }
 
     fn redraw(&mut self) {
         // Only the very first frame has not slept yet.
         let mut frame = (self.frame.take()).unwrap_or_else(|| self.latency.begin_frame());
+        print_input_time();
         if self.game.clicked {
             frame.trigger_flash();
         }

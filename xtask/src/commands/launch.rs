@@ -21,6 +21,19 @@ pub fn demo(args: Args) -> Result<()> {
     run(&[&demo[..], &["--no-default-features"]].concat(), args)
 }
 
+pub fn bench(args: Args) -> Result<()> {
+    if !args.arguments.iter().any(|word| word == "--compositors") {
+        return tool("bench", args);
+    }
+    #[cfg(target_os = "linux")]
+    {
+        let words = [OsString::new()].into_iter().chain(args.arguments);
+        crate::compositors::bench::run(clap::Parser::parse_from(words))
+    }
+    #[cfg(not(target_os = "linux"))]
+    anyhow::bail!("the compositors need Linux")
+}
+
 /// A command of `wgpu-latency` that needs wgpu, which xtask itself does not build.
 pub fn tool(command: &str, mut args: Args) -> Result<()> {
     args.arguments.insert(0, command.into());

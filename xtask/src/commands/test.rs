@@ -39,7 +39,7 @@ enum Bevy {
 
 pub fn run(args: Args) -> Result<()> {
     if args.compositors {
-        return crate::compositors::test();
+        return crate::compositors::test::run(&args.arguments);
     }
     if args.windows {
         return super::wine::test(args.arguments);

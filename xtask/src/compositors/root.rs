@@ -5,19 +5,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use latency_rig::system::Task;
 
 use crate::{process::Run, workspace};
 
 const RELEASE: &str = "forky";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
-const PACKAGES: &str = "dash dbus-daemon kwin-wayland libvulkan-dev libx11-xcb1 libxcursor1 libxi6 \
-    libxkbcommon-x11-0 mesa-vulkan-drivers sway vulkan-validationlayers weston xwayland";
+const PACKAGES: &str = "dash dbus-daemon kwin-wayland libvulkan-dev libwayland-dev libx11-xcb1 \
+    libxcursor1 libxi6 libxkbcommon-x11-0 mesa-vulkan-drivers sway vulkan-validationlayers \
+    wayland-protocols weston xwayland";
+const PROTOCOL: &str =
+    "/usr/share/wayland-protocols/stable/presentation-time/presentation-time.xml";
 
 /// A second system, of which no package's script has been run.
 pub struct Root(PathBuf);
 
 impl Root {
     pub fn prepare() -> Result<Self> {
+        crate::packages::install(Task::Compositors)?;
         let this = Self(workspace::target().join("compositors"));
         let stamp = this.0.join("packages");
         if fs::read_to_string(&stamp).ok().as_deref() != Some(PACKAGES) {
@@ -28,7 +33,7 @@ impl Root {
             this.unpack()?;
             fs::write(stamp, PACKAGES)?;
         }
-        this.build_driver()?;
+        this.build_drivers()?;
         Ok(this)
     }
 
@@ -91,17 +96,33 @@ impl Root {
         )?)
     }
 
-    /// Builds `fixtures/full_lavapipe.c`.
-    fn build_driver(&self) -> Result<()> {
+    /// Builds `fixtures/full_lavapipe.c`, and `fixtures/witness.c`, which stands in front of it.
+    fn build_drivers(&self) -> Result<()> {
+        let scratch = tempfile::tempdir_in(&self.0)?;
+        for (kind, file) in [("client-header", "h"), ("private-code", "c")] {
+            (self.enter(scratch.path()))
+                .args(["wayland-scanner", kind, PROTOCOL])
+                .arg(format!("/tmp/presentation-time.{file}"))
+                .succeeds()?;
+        }
+        let libraries = format!("-L../usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+        let wayland = ["-I.", "presentation-time.c", &libraries, "-lwayland-client"];
+        for (name, more) in [("full_lavapipe", &[][..]), ("witness", &wayland)] {
+            let library = format!("{name}.so");
+            Command::new("cc")
+                .args(["-shared", "-fPIC", "-Wl,-z,nodelete", "-o", &library])
+                .args(["-idirafter", "../usr/include"])
+                .arg(workspace::root().join(format!("xtask/fixtures/{name}.c")))
+                .args(more)
+                .current_dir(&scratch)
+                .shown()?;
+            // Another run may have the old one loaded, so that is replaced and not written to.
+            let place = self.0.join("usr/lib").join(&library);
+            fs::rename(scratch.path().join(library), place)?;
+        }
         let manifest = r#"{"file_format_version": "1.0.0",
-            "ICD": {"library_path": "/usr/lib/full_lavapipe.so", "api_version": "1.4.0"}}"#;
-        fs::write(self.0.join("usr/share/full_lavapipe.json"), manifest)?;
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-idirafter", "usr/include"])
-            .args(["-o", "usr/lib/full_lavapipe.so"])
-            .arg(workspace::root().join("xtask/fixtures/full_lavapipe.c"))
-            .current_dir(&self.0)
-            .shown()
+            "ICD": {"library_path": "/usr/lib/witness.so", "api_version": "1.4.0"}}"#;
+        Ok(fs::write(self.0.join("usr/share/witness.json"), manifest)?)
     }
 
     /// Runs what follows in this system, with no network, and with `shared` as its `/tmp`.
