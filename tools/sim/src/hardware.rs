@@ -50,10 +50,15 @@ impl Swapchain {
         releaser.map_or(Duration::ZERO, |frame| self.flips[frame])
     }
 
+    /// The flip of the newest frame.
+    pub fn last_flip(&self) -> Duration {
+        self.flips.last().copied().unwrap_or_default()
+    }
+
     /// Queues a frame that is `ready` then, and returns its flip. With no display there is none.
     pub fn present(&mut self, ready: Duration) -> Option<Duration> {
         let period = self.screen.period()?;
-        let previous = self.flips.last().copied().unwrap_or_default();
+        let previous = self.last_flip();
         let flip = match self.screen {
             Screen::Fixed { .. } => {
                 let earliest = ready.max(previous + period / 2).as_nanos();

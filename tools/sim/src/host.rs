@@ -17,6 +17,8 @@ pub struct Host {
     pub submit_delay: Duration,
     /// From this frame on, it is this instead.
     pub submit_delay_change: Option<(usize, Duration)>,
+    /// The GPU takes up to this long to turn to each submit, at random.
+    pub switch_varies: Duration,
     /// The mean time from an event to a thread that it wakes. It varies by a quarter either way.
     pub observer_delay: Duration,
     /// Whether the GPU stamps its work. Otherwise only a waiting thread times it.
@@ -33,13 +35,17 @@ pub struct Host {
     pub automatic: bool,
     /// Where the driver makes the game wait.
     pub blocking: Blocking,
+    /// Whether a game with one thread waits for the compositor before each frame, outside our calls.
+    pub frame_callback: Option<FrameCallback>,
     /// When in a frame the game acquires its image.
     pub acquires: Acquires,
     /// How long the driver works in each present, beside any wait.
     pub present_takes: Duration,
     /// Each present takes up to this much longer, at random.
     pub present_varies: Duration,
-    /// The same for each acquire.
+    /// How long it works in each acquire.
+    pub acquire_takes: Duration,
+    /// Each acquire takes up to this much longer, at random.
     pub acquire_varies: Duration,
     /// How long the engine goes on with a frame after its present, on the thread that renders.
     pub clean_up: Duration,
@@ -86,6 +92,7 @@ impl Default for Host {
             seed: 0,
             submit_delay: ms(0.04),
             submit_delay_change: None,
+            switch_varies: Duration::ZERO,
             observer_delay: ms(0.12),
             timestamps: true,
             late: LateWakeUps::default(),
@@ -94,9 +101,11 @@ impl Default for Host {
             tags_submits: false,
             automatic: false,
             blocking: Blocking::Acquire,
+            frame_callback: None,
             acquires: Acquires::BeforeRendering,
             present_takes: Duration::ZERO,
             present_varies: Duration::ZERO,
+            acquire_takes: Duration::ZERO,
             acquire_varies: Duration::ZERO,
             clean_up: Duration::ZERO,
             extraction: Duration::ZERO,
@@ -134,7 +143,13 @@ impl Host {
 
     /// How long it works in a frame's acquire.
     pub(crate) fn acquire_work(&self, frame: usize) -> Duration {
-        (self.acquire_varies).mul_f64(self.luck(frame, u8::MAX - 1).fork().f64())
+        let share = self.luck(frame, u8::MAX - 1).fork().f64();
+        self.acquire_takes + self.acquire_varies.mul_f64(share)
+    }
+
+    /// How long the GPU takes to turn to a frame's submits.
+    pub(crate) fn switch(&self, frame: usize) -> Duration {
+        (self.switch_varies).mul_f64(self.luck(frame, u8::MAX - 2).fork().f64())
     }
 
     /// How late a frame's wake-up at `place` is.
@@ -169,8 +184,10 @@ pub enum FlipTimes {
 pub enum Hint {
     /// Nothing.
     None,
-    /// Its rate, also after a change.
+    /// Its rate, also after a change. A variable-refresh monitor tells its highest.
     Right,
+    /// The same, rounded to whole hertz.
+    Rounded,
     /// This rate, always.
     Wrong(f64),
 }
@@ -246,6 +263,19 @@ pub enum Blocking {
     Submit,
     /// As `Submit`, and present until its frame is drawn, like lavapipe.
     Everything,
+    /// The first submit after the acquire, until an image is free.
+    SubmitForImage,
+    /// None waits for an image. The GPU does, as with NVIDIA's driver on Linux.
+    Gpu,
+}
+
+/// A wait until the compositor has taken the frame before, as with winit's `pre_present_notify`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameCallback {
+    /// The game calls `Frame::resume` afterwards.
+    Told,
+    /// It says nothing, so the wait looks like simulation.
+    Untold,
 }
 
 /// Another program takes the GPU at regular times.

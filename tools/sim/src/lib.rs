@@ -19,8 +19,8 @@ mod sweep;
 mod table;
 
 pub use host::{
-    Acquires, Blocking, DisplayChange, FlipTimes, Glitches, Hint, Host, LateWakeUps, OtherWork,
-    SecondWindow, Worker,
+    Acquires, Blocking, DisplayChange, FlipTimes, FrameCallback, Glitches, Hint, Host, LateWakeUps,
+    OtherWork, SecondWindow, Worker,
 };
 pub use latency_test_protocol::Sleep;
 pub use load::{HandOver, Load, Screen, Work, ms};

@@ -12,13 +12,16 @@ pub fn ms(count: f64) -> Duration {
 /// One frame's work.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Work {
+    /// How long the program first waits for input, as an editor does.
+    pub idle: Duration,
     /// CPU time before rendering.
     pub simulation: Duration,
     /// CPU time spent rendering.
     pub render: Duration,
     /// GPU time.
     pub gpu: Duration,
-    /// Rendering and GPU time are cut into this many equal parts, with a submit after each.
+    /// Rendering and GPU time are cut into this many equal parts, with a submit after each. A
+    /// frame with none draws nothing, as in a hidden window.
     pub submits: u32,
 }
 
@@ -26,6 +29,7 @@ impl Work {
     /// Milliseconds of each kind, in one submit.
     pub fn new(simulation: f64, render: f64, gpu: f64) -> Self {
         Self {
+            idle: Duration::ZERO,
             simulation: ms(simulation),
             render: ms(render),
             gpu: ms(gpu),
@@ -38,9 +42,22 @@ impl Work {
         Self::new(cpu / 2.0, cpu / 2.0, gpu)
     }
 
+    /// A frame that only simulates, for so many milliseconds.
+    pub fn undrawn(simulation: f64) -> Self {
+        Self {
+            submits: 0,
+            ..Self::new(simulation, 0.0, 0.0)
+        }
+    }
+
+    /// Whether it draws anything.
+    pub fn draws(&self) -> bool {
+        self.submits > 0
+    }
+
     /// Its latency with no waiting anywhere.
     pub fn floor(&self) -> Duration {
-        let overlapped = self.render.min(self.gpu) / self.submits;
+        let overlapped = self.render.min(self.gpu) / self.submits.max(1);
         self.simulation + self.render.max(self.gpu) + overlapped
     }
 }
@@ -164,6 +181,14 @@ impl Load {
     /// With another budget than the default.
     pub fn with_budget(self, budget: Budget) -> Self {
         Self { budget, ..self }
+    }
+
+    /// In bursts of so many frames, with `idle` before each.
+    pub fn in_bursts(mut self, frames: usize, idle: Duration) -> Self {
+        for work in self.frames.iter_mut().step_by(frames) {
+            work.idle = idle;
+        }
+        self
     }
 
     /// With each frame's CPU and GPU time off by up to `share`, uniformly and independently.

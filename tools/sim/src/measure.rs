@@ -13,6 +13,8 @@ use crate::stats;
 pub struct Sample {
     /// When it read its input.
     pub input: Duration,
+    /// When it was given its step. That is earlier if it then waited without saying so.
+    pub stepped: Duration,
     /// When the GPU finished it or, on a display, when it flipped.
     pub delivered: Duration,
     /// Its GPU time, if that was measured. The floor then uses it in place of the load's.
@@ -44,10 +46,17 @@ pub struct Measures {
     pub uneven: f64,
     /// On such a display, the refreshes in a minute that showed no new frame.
     pub stutters: f64,
+    /// The median interval between deliveries.
+    pub usual_interval: f64,
+    /// Hitches in a minute: frames that come over 1.5 usual intervals after the one before. Those
+    /// within 250 ms of each other are one.
+    pub hitches: f64,
     /// The share of frames with an animation error over 1 ms, in a game that steps by its clock.
     pub jerks: f64,
-    /// The same in a game that steps by the pacer's delta.
-    pub jerks_by_delta: f64,
+    /// The mean animation error of such a game.
+    pub error_by_clock: f64,
+    /// The same of one that steps by the pacer's delta. A frame that has none steps by the clock.
+    pub error_by_delta: f64,
     /// With a limit: the mean interval between starts is off by this share of it.
     pub limit_error: f64,
     /// With a limit: this share of those intervals is within 0.1 ms of it.
@@ -56,6 +65,10 @@ pub struct Measures {
 
 /// A frame with an animation error of more milliseconds is a jerk.
 const JERK: f64 = 1.0;
+/// A frame that comes more usual intervals after the one before is a hitch.
+const HITCH: f64 = 1.5;
+/// To a player, late frames that are closer than this are one hitch.
+const ONE_HITCH: Duration = Duration::from_millis(250);
 
 pub(crate) fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
@@ -75,53 +88,81 @@ fn uneven(intervals: impl ExactSizeIterator<Item = f64>, refresh: f64) -> f64 {
     1.0 - f64::from(counts.into_values().max().unwrap_or(0)) / all
 }
 
+/// A frame, and the one before it.
+#[derive(Clone, Copy)]
+struct Pair<'a>(&'a Sample, &'a Sample);
+
+impl Pair<'_> {
+    fn started(self) -> f64 {
+        millis(self.1.input) - millis(self.0.input)
+    }
+
+    fn shown(self) -> f64 {
+        millis(self.1.delivered) - millis(self.0.delivered)
+    }
+
+    fn error_by_clock(self) -> f64 {
+        (self.started() - self.shown()).abs()
+    }
+
+    fn error_by_delta(self) -> f64 {
+        (self.1.delta.map_or(self.started(), millis) - self.shown()).abs()
+    }
+}
+
+fn count_hitches(pairs: &[Pair], usual: f64) -> usize {
+    let late = pairs.iter().filter(|pair| pair.shown() > usual * HITCH);
+    let late = Vec::from_iter(late.map(|pair| pair.1.delivered));
+    late.chunk_by(|&before, &after| after <= before + ONE_HITCH)
+        .count()
+}
+
 impl Measures {
-    /// Measures `frames`, which must leave at least one frame before them.
+    /// Measures `frames`, which must leave at least one frame before them. An interval counts only
+    /// between two frames that draw, with no wait for input.
     pub fn new(load: &Load, samples: &[Sample], frames: Range<usize>) -> Self {
-        let intervals = |time: fn(&Sample) -> Duration| {
-            let pairs = samples[frames.start - 1..frames.end].windows(2);
-            pairs.map(move |pair| millis(time(&pair[1])) - millis(time(&pair[0])))
-        };
-        let latency = |sample: &Sample| millis(sample.delivered - sample.input);
-        let latencies = samples[frames.clone()].iter().map(latency);
-        let interval = mean(intervals(|s| s.delivered));
-        let limit = millis(load.limit.unwrap_or_default());
-        let floor = |frame: usize| {
+        let minutes =
+            millis(samples[frames.end - 1].input - samples[frames.start - 1].input) / 60e3;
+        let drawn = Vec::from_iter(frames.filter(|&frame| load.frames[frame].draws()));
+        let follows =
+            |&&frame: &&usize| load.frames[frame - 1].draws() && load.frames[frame].idle.is_zero();
+        let pair = |&frame: &usize| Pair(&samples[frame - 1], &samples[frame]);
+        let pairs = Vec::from_iter(drawn.iter().filter(follows).map(pair));
+        let mean_of = |figure: &dyn Fn(Pair) -> f64| mean(pairs.iter().copied().map(figure));
+        let intervals = || pairs.iter().map(|pair| pair.shown());
+        let latency = |&frame: &usize| millis(samples[frame].delivered - samples[frame].input);
+        let floor = |&frame: &usize| {
             let work = load.frames[frame];
             let gpu = samples[frame].gpu.unwrap_or(work.gpu);
             millis(Work { gpu, ..work }.floor())
         };
-        let on_limit = |interval: f64| f64::from((interval - limit).abs() <= 0.1);
+        let interval = mean(intervals());
+        let usual_interval = stats::percentile(intervals(), 50).unwrap_or(f64::NAN);
+        let limit = millis(load.limit.unwrap_or_default());
         let refresh = match load.screen {
             Screen::Fixed { hz, .. } => Some(1e3 / hz),
             _ => None,
         };
         let missed = refresh.map_or(0.0, |refresh| {
-            let repeats = |interval: f64| ((interval / refresh).round() - 1.0).max(0.0);
-            mean(intervals(|s| s.delivered).map(repeats))
+            mean_of(&|pair| ((pair.shown() / refresh).round() - 1.0).max(0.0))
         });
-        let jerks = |step: fn(&Sample, f64) -> f64| {
-            let frames = samples[frames.clone()].iter().zip(intervals(|s| s.input));
-            let errors = frames.zip(intervals(|s| s.delivered));
-            mean(errors.map(|((sample, clock), shown)| {
-                f64::from((step(sample, clock) - shown).abs() > JERK)
-            }))
-        };
         Self {
-            stutters: missed * 60e3 / interval,
-            jerks: jerks(|_, clock| clock),
-            jerks_by_delta: jerks(|sample, clock| sample.delta.map_or(clock, millis)),
-            floor: mean(frames.clone().map(floor)),
-            latency: mean(latencies.clone()),
-            latency_p99: stats::percentile(latencies, 99).unwrap_or(f64::NAN),
+            floor: mean(drawn.iter().map(floor)),
+            latency: mean(drawn.iter().map(latency)),
+            latency_p99: stats::percentile(drawn.iter().map(latency), 99).unwrap_or(f64::NAN),
             frame_rate: 1e3 / interval,
-            low_rate: stats::low_rate(intervals(|s| s.delivered)).unwrap_or(f64::NAN),
-            interval_spread: mean(intervals(|s| s.delivered).map(|i| (i - interval).powi(2)))
-                .sqrt(),
+            low_rate: stats::low_rate(intervals()).unwrap_or(f64::NAN),
+            interval_spread: mean_of(&|pair| (pair.shown() - interval).powi(2)).sqrt(),
             missed: missed / (1.0 + missed),
-            uneven: refresh.map_or(0.0, |refresh| uneven(intervals(|s| s.delivered), refresh)),
-            limit_error: (mean(intervals(|s| s.input)) / limit - 1.0).abs(),
-            on_limit: mean(intervals(|s| s.input).map(on_limit)),
+            uneven: refresh.map_or(0.0, |refresh| uneven(intervals(), refresh)),
+            stutters: missed * 60e3 / interval,
+            usual_interval,
+            hitches: count_hitches(&pairs, usual_interval) as f64 / minutes,
+            jerks: mean_of(&|pair| f64::from(pair.error_by_clock() > JERK)),
+            error_by_clock: mean_of(&|pair| pair.error_by_clock()),
+            error_by_delta: mean_of(&|pair| pair.error_by_delta()),
+            limit_error: (mean_of(&|pair| pair.started()) / limit - 1.0).abs(),
+            on_limit: mean_of(&|pair| f64::from((pair.started() - limit).abs() <= 0.1)),
         }
     }
 

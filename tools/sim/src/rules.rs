@@ -12,6 +12,7 @@ use crate::measure::{Measures, Sample, millis};
 use crate::run::simulate;
 use crate::script::Pacing;
 use crate::set_up::SetUp;
+use crate::stats;
 
 /// The pacer gets so long to settle in, and is then judged for so long.
 const SETTLING: Duration = Duration::from_secs(5);
@@ -29,12 +30,14 @@ pub enum Rule {
     Rate,
     /// The mean latency is at most Off's and 0.5 ms.
     Latency,
-    /// On a fixed display that Off keeps up with, there are at most 2 more stutters a minute.
-    Stutter,
-    /// There, the share of jerks is at most 1.1 times Off's, and half a point.
+    /// On a display that holds the game back, there are at most 3 hitches a minute more than 1.25
+    /// times Off's, or 1 with a budget of 0.5% or less.
+    Hitches,
+    /// On a fixed display that Off keeps up with, the share of jerks is at most 1.1 times Off's, and
+    /// half a point.
     Smooth,
     /// Elsewhere, the 1% low is at least 60% of Off's, or 85% with a budget of 0.5% or less.
-    Hitch,
+    LowRate,
     /// A limit that Off reaches is reached within 1%, and none is exceeded by 0.05%. One at or above
     /// a known refresh rate causes no stutter.
     Limit,
@@ -44,6 +47,14 @@ pub enum Rule {
     /// After a change, Off's rate is back within a second where the refresh rate is known, and
     /// otherwise within ten. Without vsync, half of the gain is back within two.
     Recovery,
+    /// In both modes, the mean animation error by the delta is at most the clock's and 0.02 ms.
+    Step,
+    /// In both modes, the sum of the steps stays within 60 ms of the clock, and the display time
+    /// never goes back.
+    Time,
+    /// With a steady load, or one with a hitch every 5 to 60 s, the last half minute has at least
+    /// 80% of the first one's gain.
+    Lasting,
 }
 
 /// A rule that was broken.
@@ -55,27 +66,20 @@ pub struct Breach {
     pub size: f64,
 }
 
-impl Breach {
-    /// Whether the harm is over twice what the rule allows.
-    pub fn is_bad(&self) -> bool {
-        self.size > 2.0
-    }
-}
-
 /// How one set-up came out.
 pub struct Outcome {
     /// The figures with the mode off.
     pub off: Measures,
     /// The figures with it on.
     pub on: Measures,
+    /// The share of the frame rate that was lost, less the budget.
+    pub lost_beyond_budget: f64,
     /// The rules that it broke.
     pub broken: Vec<Breach>,
     /// The share of the way from Off's latency down to the floor, where Off queues a frame or more.
     pub gain: Option<f64>,
-    /// Whether the display is fixed, and Off misses under 1% of its refreshes.
-    pub keeps_up: bool,
-    /// How far the sum of the pacer's steps strays from real time, in frames or refreshes.
-    pub drift: f64,
+    /// On's hitches a minute less 1.25 times Off's, where the display holds the game back.
+    pub extra_hitches: Option<f64>,
 }
 
 /// The frames that begin in the `length` that follows `after`, counted from the frame `from`.
@@ -85,37 +89,50 @@ fn frames_in(run: &[Sample], from: usize, after: Duration, length: Duration) -> 
     start..at(after + length).max(start + 1)
 }
 
+/// The frames that the rules judge, found in the run with the mode off.
+pub(crate) fn judged(set_up: &SetUp, off: &[Sample]) -> Range<usize> {
+    let settling = SETTLING.max(recovery_time(set_up));
+    frames_in(off, set_up.settled_from, settling, JUDGED)
+}
+
 impl Outcome {
     /// Runs a set-up with the mode off and on.
     pub fn of(set_up: &SetUp) -> Self {
+        let run = |pacing| simulate(&set_up.load, &set_up.host, pacing);
+        Self::judge(set_up, &[Pacing::Off, Pacing::On].map(run))
+    }
+
+    /// Judges a set-up's `runs`, with the mode off and on.
+    pub fn judge(set_up: &SetUp, runs: &[Vec<Sample>; 2]) -> Self {
         let (load, host) = (set_up.final_load(), &set_up.host);
-        let runs = [Pacing::Off, Pacing::On].map(|pacing| simulate(&set_up.load, host, pacing));
-        let settling = SETTLING.max(recovery_time(set_up));
-        let frames = frames_in(&runs[0], set_up.settled_from, settling, JUDGED);
+        let frames = judged(set_up, &runs[0]);
         let [off, on] = [0, 1].map(|mode| Measures::new(&load, &runs[mode], frames.clone()));
-        let keeps_up = matches!(load.screen, Screen::Fixed { .. }) && off.missed < 0.01;
+        let is_cautious = load.budget.percent() <= 0.5;
         let mut later = on.latency - off.latency;
         if later > 0.5 {
             later = later_over_phases(set_up, &load, &frames).unwrap_or(later);
         }
         let lost = 1.0 - on.frame_rate / off.frame_rate;
+        let step = |run: Measures| (run.error_by_delta - run.error_by_clock) / 0.02;
         let mut sizes = vec![
             (Rule::Rate, lost / (load.budget.share() + 0.005)),
             (Rule::Latency, later / 0.5),
+            (Rule::Limit, limit(set_up, &load, runs, &frames, [off, on])),
+            (Rule::Step, step(off).max(step(on))),
+            (Rule::Time, time(&runs[0]).max(time(&runs[1]))),
         ];
-        if keeps_up {
+        let extra_hitches =
+            holds_back(&load, &frames, off).then_some(on.hitches - off.hitches * 1.25);
+        if let Some(extra) = extra_hitches {
+            sizes.push((Rule::Hitches, extra / if is_cautious { 1.0 } else { 3.0 }));
+        }
+        if matches!(load.screen, Screen::Fixed { .. }) && off.missed < 0.01 {
             let jerks = (on.jerks - off.jerks) / (off.jerks * 0.1 + 0.005);
-            sizes.push((Rule::Stutter, (on.stutters - off.stutters) / 2.0));
             sizes.push((Rule::Smooth, jerks));
         } else {
-            let allowed = if load.budget.percent() > 0.5 {
-                0.4
-            } else {
-                0.15
-            };
-            sizes.push((Rule::Hitch, (1.0 - on.low_rate / off.low_rate) / allowed));
+            let allowed = if is_cautious { 0.15 } else { 0.4 };
+            sizes.push((Rule::LowRate, (1.0 - on.low_rate / off.low_rate) / allowed));
         }
-        sizes.push((Rule::Limit, limit(set_up, &load, &runs, &frames, [off, on])));
         if has_room_for_a_cadence(set_up, &load) {
             sizes.push((Rule::Cadence, on.uneven / 0.01));
         }
@@ -126,25 +143,78 @@ impl Outcome {
         let gain =
             (can_reach_floor && queued >= 1e3 / off.frame_rate).then_some(off.latency - on.latency);
         if set_up.settled_from > 0 {
-            sizes.push((Rule::Recovery, recovery(set_up, &load, &runs, gain)));
+            sizes.push((Rule::Recovery, recovery(set_up, &load, runs, gain)));
+        }
+        if gain.is_some() && is_steady(&load.frames[frames.clone()], on.frame_rate) {
+            sizes.push((Rule::Lasting, lasting(&load, runs, &frames)));
         }
         let breaches = sizes.into_iter().map(|(rule, size)| Breach { rule, size });
         Self {
             broken: breaches.filter(|breach| breach.size > 1.0).collect(),
             gain: gain.map(|gain| gain / queued),
-            drift: drift(&runs[1][frames]) * on.frame_rate / 1e3,
-            keeps_up,
+            extra_hitches,
+            lost_beyond_budget: lost - load.budget.share(),
             off,
             on,
         }
     }
+
+    /// Whether it broke that rule.
+    pub fn broke(&self, rule: Rule) -> bool {
+        self.broken.iter().any(|breach| breach.rule == rule)
+    }
 }
 
-/// The milliseconds by which the steps' sum ends ahead of the deliveries, or behind.
-fn drift(run: &[Sample]) -> f64 {
-    let steps = run[1..].iter().map(|sample| sample.delta);
-    let real = run[run.len() - 1].delivered - run[0].delivered;
-    (steps.sum::<Option<Duration>>()).map_or(0.0, |steps| millis(steps.abs_diff(real)))
+fn median(times: impl Iterator<Item = Duration>) -> f64 {
+    stats::percentile(times.map(millis), 50).unwrap_or(f64::NAN)
+}
+
+/// Whether the usual frame's work fits in a refresh, no limit is slower, and Off shows that frame
+/// for one refresh.
+fn holds_back(load: &Load, frames: &Range<usize>, off: Measures) -> bool {
+    let busiest = |work: &Work| match load.hand_over {
+        HandOver::None => work.gpu.max(work.simulation + work.render),
+        _ => work.gpu.max(work.simulation).max(work.render),
+    };
+    let drawn = load.frames[frames.clone()].iter().filter(|w| w.draws());
+    load.screen.period().is_some_and(|period| {
+        let same_rate = millis(period) * 1.003;
+        median(drawn.map(busiest)) < millis(period)
+            && millis(load.limit.unwrap_or_default()) < same_rate
+            && off.usual_interval < same_rate
+    })
+}
+
+/// How far the steps' sum gets from the clock, over 60 ms. A display time that goes back is worse.
+fn time(run: &[Sample]) -> f64 {
+    let (mut game, mut furthest) = (run[0].stepped, Duration::ZERO);
+    for sample in &run[1..] {
+        game = sample.delta.map_or(sample.stepped, |step| game + step);
+        furthest = furthest.max(game.abs_diff(sample.stepped));
+    }
+    match run.is_sorted_by_key(|sample| sample.expected) {
+        true => millis(furthest) / 60.0,
+        false => f64::INFINITY,
+    }
+}
+
+/// Whether all frames take within a tenth of the usual, but for one every five seconds.
+fn is_steady(frames: &[Work], frame_rate: f64) -> bool {
+    let usual = median(frames.iter().map(Work::floor));
+    let is_odd =
+        |work: &&Work| !work.idle.is_zero() || (millis(work.floor()) / usual - 1.0).abs() > 0.1;
+    frames.iter().filter(is_odd).count() as f64 <= frames.len() as f64 / frame_rate / 5.0
+}
+
+/// The gain that the last half minute has lost, over a fifth of the first one's. Half a millisecond
+/// is no loss, as for [`Rule::Latency`].
+fn lasting(load: &Load, runs: &[Vec<Sample>; 2], frames: &Range<usize>) -> f64 {
+    let quarter = frames.len().div_ceil(4);
+    let [first, last] = [frames.start, frames.end - quarter].map(|start| {
+        let [off, on] = [0, 1].map(|mode| Measures::new(load, &runs[mode], start..start + quarter));
+        off.latency - on.latency
+    });
+    (first - last) / (first * 0.2).max(0.5)
 }
 
 /// On's mean latency less Off's, over runs with one hitch each, where that decides it: a hitch moves
@@ -309,14 +379,17 @@ impl fmt::Display for Outcome {
         for (name, run) in [("off", self.off), ("on", self.on)] {
             write!(
                 f,
-                "; {name} {:.2} fps (low {:.1}), {:.2} ms, {:.1} stutters/min, {:.1}% jerks",
+                "; {name} {:.2} fps (low {:.1}), {:.2} ms, {:.1} hitches/min, {:.1}% jerks, \
+                 error {:.3} ms by clock and {:.3} by delta",
                 run.frame_rate,
                 run.low_rate,
                 run.latency,
-                run.stutters,
-                run.jerks * 100.0
+                run.hitches,
+                run.jerks * 100.0,
+                run.error_by_clock,
+                run.error_by_delta
             )?;
         }
-        write!(f, " ({:.1}% by delta)", self.on.jerks_by_delta * 100.0)
+        Ok(())
     }
 }

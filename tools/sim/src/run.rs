@@ -54,6 +54,8 @@ struct Window {
     swapchain: Swapchain,
     /// When the GPU finishes what was last submitted for it.
     drawn: Duration,
+    /// When the image that was last acquired is free, unless a submit has waited for it since.
+    image_free: Option<Duration>,
 }
 
 struct Game<'a> {
@@ -68,6 +70,8 @@ struct Game<'a> {
     monitor: Option<Duration>,
     windows: Vec<Window>,
     now: Duration,
+    /// When the newest frame was given its step.
+    stepped: Duration,
     samples: Vec<Sample>,
     /// When the GPU finishes each frame that has been submitted to it.
     drawn: Vec<Duration>,
@@ -122,12 +126,10 @@ pub fn watch(
         game.now = next.expect("the loop has stalled");
     }
     game.release_gpu_work();
-    let delivered = match load.screen {
-        Screen::Offscreen => &game.drawn,
-        _ => &game.windows[0].swapchain.flips,
-    };
-    for (sample, &delivered) in game.samples.iter_mut().zip(delivered) {
-        sample.delivered = delivered;
+    if load.screen == Screen::Offscreen {
+        for (sample, &drawn) in game.samples.iter_mut().zip(&game.drawn) {
+            sample.delivered = drawn;
+        }
     }
     game.samples
 }
@@ -183,6 +185,7 @@ impl<'a> Game<'a> {
                 known,
                 swapchain,
                 drawn: Duration::ZERO,
+                image_free: None,
             }
         };
         let windows = [load.screen].into_iter().chain(second).map(open).collect();
@@ -200,6 +203,7 @@ impl<'a> Game<'a> {
             monitor: (load.screen.period()).map(|period| period * host.frames_per_refresh),
             windows,
             now: Duration::ZERO,
+            stepped: Duration::ZERO,
             samples: Vec::with_capacity(load.frames.len()),
             drawn: Vec::with_capacity(load.frames.len()),
             held_back: Vec::new(),
@@ -279,7 +283,11 @@ impl<'a> Game<'a> {
                 thread.call = Some(call);
                 return Some(self.now + time);
             }
-            Step::Throttle => (frame.checked_sub(self.host.images)).map(|frame| self.drawn[frame]),
+            Step::Throttle => self.throttle(frame),
+            Step::AwaitCallback => {
+                let flip = self.windows[0].swapchain.last_flip();
+                Some(flip.saturating_sub(self.host.latch))
+            }
             Step::Acquire => {
                 if index == 0 && self.host.resize == Some(frame) {
                     let known = &mut self.windows[0].known;
@@ -287,9 +295,15 @@ impl<'a> Game<'a> {
                     known.id = SwapchainId::fresh();
                     self.machine.add_swapchain(*known);
                 }
-                let throttle = frame.checked_sub(self.host.images).filter(|_| index == 0);
-                let drawn = throttle.and_then(|frame| self.drawn.get(frame).copied());
-                drawn.max(Some(self.windows[index].swapchain.image_free()))
+                let free = Some(self.windows[index].swapchain.image_free());
+                match blocking {
+                    _ if index > 0 => free,
+                    Blocking::SubmitForImage | Blocking::Gpu => {
+                        self.windows[0].image_free = free;
+                        self.throttle(frame)
+                    }
+                    _ => self.throttle(frame).max(free),
+                }
             }
             Step::AwaitGpu => Some(thread.drawn),
             Step::Sleep => {
@@ -298,9 +312,11 @@ impl<'a> Game<'a> {
                     self.machine
                         .configure(|settings| settings.frame_limit = limit);
                 }
+                let hz = self.monitor.map(|period| 1.0 / period.as_secs_f64());
                 self.machine.set_refresh_rate(match self.host.hint {
                     Hint::None => None,
-                    Hint::Right => self.monitor.map(|period| 1.0 / period.as_secs_f64()),
+                    Hint::Right => hz,
+                    Hint::Rounded => hz.map(f64::round),
                     Hint::Wrong(hz) => Some(hz),
                 });
                 if let Some(ended) = self.machine.swap_automatic_frame(None) {
@@ -322,8 +338,12 @@ impl<'a> Game<'a> {
                 if let Some(reflex) = &mut self.reflex {
                     reflex.submitted(&plan, self.now);
                 }
-                self.submit(thread, plan.serial, work);
-                matches!(blocking, Blocking::Submit | Blocking::Everything).then_some(earlier)
+                let image_free = self.submit(thread, plan.serial, work);
+                match blocking {
+                    Blocking::Submit | Blocking::Everything => Some(earlier),
+                    Blocking::SubmitForImage => image_free,
+                    _ => None,
+                }
             }
             Step::Present => {
                 call = Call::Present(self.machine.plan_present(
@@ -335,7 +355,7 @@ impl<'a> Game<'a> {
                 match blocking {
                     Blocking::Present => Some(self.windows[index].swapchain.image_free()),
                     Blocking::Everything => Some(self.windows[index].drawn),
-                    Blocking::Acquire | Blocking::Submit => None,
+                    _ => None,
                 }
             }
             _ => None,
@@ -348,6 +368,12 @@ impl<'a> Game<'a> {
             _ => Duration::ZERO,
         };
         Some(blocked_until.map_or(self.now, |time| time + self.lateness(thread)) + works)
+    }
+
+    /// When few enough frames are on the GPU for `frame` to start.
+    fn throttle(&self, frame: usize) -> Option<Duration> {
+        let earlier = frame.checked_sub(self.host.images)?;
+        self.drawn.get(earlier).copied()
     }
 
     /// Leaves a step, unless it is a sleep that goes on.
@@ -369,16 +395,19 @@ impl<'a> Game<'a> {
                     .presented(&plan, Some(PresentId(id.get())), now);
                 let known = self.windows[0].known;
                 if known.clock == FlipClock::PresentTiming && thread.role != Role::SecondWindow {
-                    let is_fixed = matches!(self.load.screen, Screen::Fixed { .. });
-                    let period = self.monitor.filter(|_| is_fixed).map(Into::into);
-                    self.machine.refresh_told(known.id, period);
+                    (self.machine).refresh_told(known.id, self.monitor.map(Into::into));
                     (self.observers).fetch_flips(&mut self.machine, known.id, self.now);
                 }
+            }
+            (Step::Resume, _) => {
+                self.machine.resume(id, now);
+                self.stepped = self.now;
             }
             (Step::Input, _) => {
                 let timing = self.machine.timing(id).filter(|_| !self.host.automatic);
                 self.samples.push(Sample {
                     input: self.now,
+                    stepped: self.stepped,
                     delta: timing.map(|timing| timing.delta),
                     expected: timing.map(|timing| off_clock(timing.display_time)),
                     ..Sample::default()
@@ -426,30 +455,35 @@ impl<'a> Game<'a> {
             Wake::Now(id, _) => {
                 assert_eq!(id.get(), thread.frames as u64);
                 self.machine.swap_automatic_frame(Some(id));
+                self.stepped = self.now;
                 true
             }
         }
     }
 
-    fn submit(&mut self, thread: &mut Thread, serial: Serial, work: Duration) {
+    /// Returns when its image is free, if the submit has to wait for one.
+    fn submit(&mut self, thread: &mut Thread, serial: Serial, work: Duration) -> Option<Duration> {
         if matches!(thread.role, Role::SecondWindow | Role::Worker) {
             thread.drawn = self.draw(self.samples.len(), serial, work);
             if thread.role == Role::SecondWindow {
                 self.windows[1].drawn = thread.drawn;
             }
-            return;
+            return None;
         }
+        let image_free = self.windows[0].image_free.take();
+        self.gpu.free = self.gpu.free.max(image_free.unwrap_or_default());
         self.held_back.push((thread.frames - 1, serial, work));
         if !self.host.gpu_waits_for_next_frame {
             self.release_gpu_work();
         }
+        image_free
     }
 
     fn release_gpu_work(&mut self) {
         for index in 0..self.held_back.len() {
             let (frame, serial, work) = self.held_back[index];
             self.windows[0].drawn = self.draw(frame, serial, work);
-            self.drawn.truncate(frame);
+            self.drawn.resize(frame, Duration::ZERO);
             self.drawn.push(self.windows[0].drawn);
         }
         self.held_back.clear();
@@ -460,6 +494,7 @@ impl<'a> Game<'a> {
             Some((from, delay)) if frame >= from => delay,
             _ => self.host.submit_delay,
         };
+        self.gpu.free += self.host.switch(frame);
         let ran = self.gpu.run(self.now + delay, work);
         self.observers.expect_end(frame, serial, ran.clone());
         ran.end
@@ -496,6 +531,7 @@ impl<'a> Game<'a> {
         };
         if let Some(flip) = swapchain.present(ready + self.host.latch) {
             self.observers.expect_flip(frame, ready, flip);
+            self.samples[frame].delivered = flip;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use wgpu_hal_pacing::{Backend, Stage};
 
-use crate::host::{Acquires, Host, SecondWindow, Worker};
+use crate::host::{Acquires, FrameCallback, Host, SecondWindow, Worker};
 use crate::load::{HandOver, Work};
 
 /// How the game uses the pacer.
@@ -33,6 +33,10 @@ pub(crate) enum Step {
     /// Waits until few enough frames are on the GPU.
     Throttle,
     Sleep,
+    /// Waits until the compositor has taken the frame before.
+    AwaitCallback,
+    /// Says that the frame has only waited so far.
+    Resume,
     /// Reads the input and the clock.
     Input,
     Work(Duration),
@@ -68,17 +72,24 @@ pub(crate) fn frame(
         acquires => acquires,
     };
     let acquire = |now| (acquires == now).then_some(Step::Acquire);
+    let callback = host.frame_callback.filter(|_| hand_over == HandOver::None);
+    let resumes = !work.idle.is_zero() || callback == Some(FrameCallback::Told);
+    let before_input = [
+        by_hand(Sleep),
+        (!work.idle.is_zero()).then_some(Step::Work(work.idle)),
+        callback.map(|_| Step::AwaitCallback),
+        by_hand(Step::Resume).filter(|_| resumes),
+    ];
+    let input = before_input.into_iter().flatten().chain([Input]);
     match (role, hand_over) {
         (Role::Main, HandOver::None) => {
-            script.extend([Throttle, Sleep].into_iter().filter_map(by_hand));
-            script.extend([Input]);
+            script.extend(by_hand(Throttle).into_iter().chain(input));
             script.extend(by_hand(Step::EndPrevious).filter(|_| holds));
-            script.extend(acquire(Acquires::First));
+            script.extend(acquire(Acquires::First).filter(|_| work.draws()));
             script.extend([simulate]);
         }
         (Role::Main, _) => {
-            script.extend(by_hand(Sleep));
-            script.extend([Input, simulate]);
+            script.extend(input.chain([simulate]));
             let simulated = by_hand(Advance(Stage::Simulated));
             script.extend(simulated.filter(|_| hand_over == HandOver::Marked));
             script.extend([Give]);
@@ -89,6 +100,9 @@ pub(crate) fn frame(
         }
         (_, HandOver::None) => return,
         _ => script.extend(by_hand(Throttle).into_iter().chain([Step::Take])),
+    }
+    if !work.draws() {
+        return script.extend([Advance(Stage::Ended)]);
     }
     script.extend(by_hand(Advance(Stage::Rendering)));
     script.extend(acquire(Acquires::BeforeRendering));

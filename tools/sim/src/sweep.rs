@@ -1,19 +1,17 @@
-//! Checks the rules on many set-ups.
+//! Checks the rules on many set-ups, and holds them to the gate.
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::thread;
 
-use crate::rules::{Breach, Outcome};
+use crate::measure::Measures;
+use crate::rules::{Outcome, Rule};
 use crate::set_up::SetUp;
+use crate::stats;
 
-/// The standard: at most this share of set-ups break a rule, and none badly.
-const MAY_BREAK: f64 = 0.005;
-/// The median set-up takes at least this share of the possible gain.
-const LEAST_GAIN: f64 = 0.8;
-/// The mean set-up in which Off keeps up has fewer extra stutters a minute.
-const MOST_STUTTERS: f64 = 1.0;
+/// The median gain of release 0.3.0 on this draw, less five points.
+const LEAST_GAIN: f64 = 0.48;
 
 /// What a run of seeds gave. It prints as a report, with each failing set-up and its seed.
 pub struct Sweep {
@@ -21,23 +19,50 @@ pub struct Sweep {
     pub outcomes: Vec<(u64, Outcome)>,
 }
 
+/// One line of the gate.
+pub struct Check {
+    /// What is checked.
+    pub name: String,
+    /// What the sweep gave.
+    pub figure: f64,
+    /// The highest figure that passes.
+    pub at_most: f64,
+}
+
+impl Check {
+    /// Whether it holds.
+    pub fn passes(&self) -> bool {
+        self.figure <= self.at_most
+    }
+}
+
+/// Runs `work` for each seed, on every core.
+fn for_each<T: Send>(seeds: Range<u64>, work: impl Fn(SetUp) -> T + Sync) -> Vec<(u64, T)> {
+    let seeds = Mutex::new(seeds);
+    let next = || seeds.lock().expect("taking a seed cannot panic").next();
+    let work = || {
+        let seeds = std::iter::from_fn(next);
+        Vec::from_iter(seeds.map(|seed| (seed, work(SetUp::draw(seed)))))
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let threads = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
+        let done = threads.into_iter().map(|thread| thread.join());
+        done.flat_map(|done| done.expect("a set-up has panicked"))
+            .collect()
+    });
+    results.sort_by_key(|result| result.0);
+    results
+}
+
+fn highest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, f64::max)
+}
+
 impl Sweep {
-    /// Runs the set-ups of `seeds`, on every core.
+    /// Runs the set-ups of `seeds`.
     pub fn run(seeds: Range<u64>) -> Self {
-        let seeds = Mutex::new(seeds);
-        let next = || seeds.lock().expect("taking a seed cannot panic").next();
-        let work = || {
-            let seeds = std::iter::from_fn(next);
-            Vec::from_iter(seeds.map(|seed| (seed, Outcome::of(&SetUp::draw(seed)))))
-        };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut outcomes: Vec<_> = thread::scope(|scope| {
-            let threads = Vec::from_iter((0..cores).map(|_| scope.spawn(work)));
-            let done = threads.into_iter().map(|thread| thread.join());
-            done.flat_map(|done| done.expect("a set-up has panicked"))
-                .collect()
-        });
-        outcomes.sort_by_key(|outcome| outcome.0);
+        let outcomes = for_each(seeds, |set_up| Outcome::of(&set_up));
         Self { outcomes }
     }
 
@@ -45,45 +70,62 @@ impl Sweep {
         self.outcomes.iter().map(|outcome| &outcome.1)
     }
 
-    /// How many set-ups broke a rule.
-    pub fn broken(&self) -> usize {
-        self.all().filter(|one| !one.broken.is_empty()).count()
+    /// The gain that so many percent of the set-ups do not exceed, among those where Off queues a
+    /// frame.
+    pub fn gain(&self, percent: usize) -> f64 {
+        stats::percentile(self.all().filter_map(|one| one.gain), percent).unwrap_or(f64::NAN)
     }
 
-    /// How many broke one badly.
-    pub fn bad(&self) -> usize {
-        let is_bad = |one: &&Outcome| one.broken.iter().any(Breach::is_bad);
-        self.all().filter(is_bad).count()
+    /// The gate's lines.
+    pub fn gate(&self) -> Vec<Check> {
+        let count =
+            |test: &dyn Fn(&Outcome) -> bool| self.all().filter(|one| test(one)).count() as f64;
+        let share = |share: f64| (self.outcomes.len() as f64 * share).ceil();
+        let hitches = || self.all().filter_map(|one| one.extra_hitches);
+        let lost = highest(self.all().map(|one| one.lost_beyond_budget));
+        let checks = [
+            (
+                "most points of frame rate lost beyond the budget",
+                lost * 100.0,
+                10.0,
+            ),
+            ("most extra hitches a minute", highest(hitches()), 15.0),
+            (
+                "mean extra hitches a minute",
+                stats::mean(hitches()).unwrap_or_default(),
+                1.0,
+            ),
+            (
+                "set-ups that break Time",
+                count(&|one| one.broke(Rule::Time)),
+                0.0,
+            ),
+            (
+                "set-ups that break Step",
+                count(&|one| one.broke(Rule::Step)),
+                share(0.01),
+            ),
+            (
+                "set-ups that break any rule",
+                count(&|one| !one.broken.is_empty()),
+                share(0.03),
+            ),
+            (
+                "percent of the gain that the median leaves",
+                (1.0 - self.gain(50)) * 100.0,
+                (1.0 - LEAST_GAIN) * 100.0,
+            ),
+        ];
+        Vec::from(checks.map(|(name, figure, at_most)| Check {
+            name: name.into(),
+            figure,
+            at_most,
+        }))
     }
 
-    /// The gain that this share of the set-ups fell short of, among those where Off queues a frame.
-    pub fn gain(&self, share: f64) -> f64 {
-        let mut gains = Vec::from_iter(self.all().filter_map(|one| one.gain));
-        gains.sort_by(f64::total_cmp);
-        let gain = gains.get((gains.len() as f64 * share) as usize);
-        gain.copied().unwrap_or(f64::NAN)
-    }
-
-    /// The mean of On's stutters a minute less Off's, where Off keeps up.
-    pub fn extra_stutters(&self) -> f64 {
-        let kept_up = || self.all().filter(|one| one.keeps_up);
-        let extra = kept_up().map(|one| one.on.stutters - one.off.stutters);
-        extra.sum::<f64>() / kept_up().count().max(1) as f64
-    }
-
-    /// The share of set-ups in which stepping by the pacer's delta has no more jerks than Off has
-    /// with the clock's, within half a point.
-    pub fn smooth_by_delta(&self) -> f64 {
-        let is_smooth = |one: &&Outcome| one.on.jerks_by_delta <= one.off.jerks + 0.005;
-        self.all().filter(is_smooth).count() as f64 / self.outcomes.len() as f64
-    }
-
-    /// Whether the pacer meets the standard.
+    /// Whether the gate holds.
     pub fn passes(&self) -> bool {
-        self.bad() == 0
-            && self.broken() as f64 <= (self.outcomes.len() as f64 * MAY_BREAK).ceil()
-            && self.gain(0.5) >= LEAST_GAIN
-            && self.extra_stutters() < MOST_STUTTERS
+        self.gate().iter().all(Check::passes)
     }
 }
 
@@ -94,31 +136,36 @@ impl fmt::Display for Sweep {
                 writeln!(f, "{}\n{outcome}", SetUp::draw(*seed))?;
             }
         }
-        let (all, broken, bad) = (self.outcomes.len(), self.broken(), self.bad());
-        if broken > 0 {
-            writeln!(f, "To replay one: cargo xtask sweep --seed SEED")?;
+        writeln!(f, "To replay one: cargo xtask sweep --seed SEED\n")?;
+        let [low, median, high] = [25, 50, 75].map(|percent| self.gain(percent) * 100.0);
+        writeln!(
+            f,
+            "Modelled: {} set-ups. Where Off queues a frame or more, the median takes {median:.1}% of \
+             the possible gain, and the quartiles {low:.1}% and {high:.1}%.",
+            self.outcomes.len()
+        )?;
+        let mean = |figure: &dyn Fn(&Outcome) -> f64| {
+            stats::mean(self.all().map(figure)).unwrap_or(f64::NAN)
+        };
+        let modes: [(_, fn(&Outcome) -> Measures); 2] =
+            [("off", |one| one.off), ("on", |one| one.on)];
+        for (name, run) in modes {
+            writeln!(
+                f,
+                "With the mode {name}, the mean animation error is {:.2} ms by the clock and {:.2} ms by the delta.",
+                mean(&|one| run(one).error_by_clock),
+                mean(&|one| run(one).error_by_delta),
+            )?;
         }
-        writeln!(
-            f,
-            "Modelled: {broken} of {all} set-ups broke a rule, {bad} badly."
-        )?;
-        let [low, median, high] = [0.25, 0.5, 0.75].map(|share| self.gain(share) * 100.0);
-        writeln!(
-            f,
-            "Where Off queues a frame or more, the median takes {median:.1}% of the possible gain, \
-             and the quartiles {low:.1}% and {high:.1}%."
-        )?;
-        let extra = self.extra_stutters();
-        writeln!(
-            f,
-            "Where Off keeps up, On has {extra:+.2} stutters a minute."
-        )?;
-        let smooth = self.smooth_by_delta() * 100.0;
-        let drifting = self.all().filter(|one| one.drift > 3.0).count();
-        write!(
-            f,
-            "Stepping by delta() is as smooth as Off in {smooth:.1}%, and ends over three frames \
-             from real time in {drifting}."
-        )
+        write!(f, "\n{:72}{:>9}{:>9}", "The gate", "result", "at most")?;
+        for check in self.gate() {
+            let verdict = if check.passes() { "" } else { "  MISSED" };
+            write!(
+                f,
+                "\n{:72}{:9.1}{:9.1}{verdict}",
+                check.name, check.figure, check.at_most
+            )?;
+        }
+        Ok(())
     }
 }

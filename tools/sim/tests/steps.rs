@@ -40,7 +40,7 @@ fn under_vsync_a_step_is_one_refresh_and_the_flip_is_foreseen_in_every_mode() {
 }
 
 #[test]
-fn late_wake_ups_under_vsync_jerk_a_tenth_as_often() {
+fn late_wake_ups_under_vsync_leave_a_tenth_of_the_error() {
     let late = LateWakeUps {
         share: 0.1,
         by: ms(1.0)..ms(4.0),
@@ -52,7 +52,7 @@ fn late_wake_ups_under_vsync_jerk_a_tenth_as_often() {
     let load = Load::new(7500, |_| Work::plain(3.0, 6.0)).on(Screen::fixed(60.0));
     let [off, on] = [Pacing::Off, Pacing::On]
         .map(|pacing| Measures::new(&load, &simulate(&load, &host, pacing), SETTLED..7500));
-    assert!(off.jerks > 0.05 && on.jerks_by_delta <= off.jerks / 10.0);
+    assert!(off.jerks > 0.05 && on.error_by_delta <= off.error_by_clock / 10.0);
 }
 
 #[test]

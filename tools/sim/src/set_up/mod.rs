@@ -1,44 +1,24 @@
 //! Draws a game, a machine and a display from the whole space that players have.
 
-use std::f64::consts::TAU;
+mod chance;
+mod game;
+mod machine;
+
 use std::fmt;
 use std::time::Duration;
 
 use fastrand::Rng;
-use latency_test_protocol::Sleep;
 use wgpu_hal_pacing::{Budget, PresentMode};
 
-use crate::host::{
-    Acquires, Blocking, DisplayChange, FlipTimes, Hint, Host, LateWakeUps, OtherWork, SecondWindow,
-    Worker,
-};
+use crate::host::{Acquires, DisplayChange, FlipTimes, Hint, Host};
 use crate::load::{HandOver, Load, Screen, Work, ms};
-use crate::series::Normal;
+use chance::{between, one_of, scaled};
+use game::{Interruptions, Times};
+use machine::{display, host, limit, refresh_rate};
 
 /// Seconds of play before a change, and after the last one.
 const BEFORE: f64 = 6.0;
 const AFTER: f64 = 135.0;
-
-/// How a time varies from frame to frame.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Shape {
-    Steady,
-    /// Log-normal, with this deviation.
-    Noisy(f64),
-    /// By this share either way, over so many frames.
-    Drifting(f64, f64),
-    /// This share of frames is two to five times as long.
-    HeavyTailed(f64),
-    /// Every so many frames, one is so many times as long.
-    Spiking(usize, f64),
-}
-
-/// CPU or GPU times, in milliseconds.
-#[derive(Clone, Copy, Debug)]
-struct Times {
-    usual: f64,
-    shape: Shape,
-}
 
 /// What changes while the game runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,144 +44,8 @@ pub struct SetUp {
     pub host: Host,
     /// The frame from which nothing changes.
     pub settled_from: usize,
-    /// What the load was drawn from: the CPU's times, the GPU's, and what changes.
-    drawn: Option<(Times, Times, Change)>,
-}
-
-fn between(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    low + rng.f64() * (high - low)
-}
-
-/// Each doubling is as likely as the next.
-fn scaled(rng: &mut Rng, low: f64, high: f64) -> f64 {
-    between(rng, low.ln(), high.ln()).exp()
-}
-
-fn one_of<T: Copy, const N: usize>(rng: &mut Rng, choices: [T; N]) -> T {
-    choices[rng.usize(..N)]
-}
-
-impl Times {
-    fn draw(rng: &mut Rng) -> Self {
-        let shape = match rng.u32(..6) {
-            0 | 1 => Shape::Steady,
-            2 => Shape::Noisy(between(rng, 0.01, 0.35)),
-            3 => Shape::Drifting(between(rng, 0.05, 0.4), between(rng, 30.0, 300.0)),
-            4 => Shape::HeavyTailed(scaled(rng, 0.002, 0.05)),
-            _ => Shape::Spiking(scaled(rng, 2.0, 121.0) as usize, between(rng, 1.2, 3.0)),
-        };
-        let usual = scaled(rng, 0.3, 60.0);
-        Self { usual, shape }
-    }
-
-    fn series(self, rng: &mut Rng) -> impl FnMut(usize) -> f64 + use<> {
-        let (mut rng, mut normal) = (rng.fork(), Normal::new(rng.f64() * 0.6, rng.u64(..)));
-        move |frame| {
-            self.usual
-                * match self.shape {
-                    Shape::Noisy(deviation) => (deviation * normal.step()).exp(),
-                    Shape::Drifting(share, frames) => {
-                        1.0 + share * (frame as f64 * TAU / frames).sin()
-                    }
-                    Shape::HeavyTailed(share) if rng.f64() < share => between(&mut rng, 2.0, 5.0),
-                    Shape::Spiking(every, times) if frame % every == 0 => times,
-                    _ => 1.0,
-                }
-        }
-    }
-}
-
-/// A nominal refresh rate, and the true one, which is a little off as 59.94 is from 60.
-fn refresh_rate(rng: &mut Rng) -> (f64, f64) {
-    let nominal = match rng.bool() {
-        true => one_of(rng, [30.0, 60.0, 60.0, 75.0, 120.0, 144.0, 165.0, 240.0]),
-        false => scaled(rng, 20.0, 500.0),
-    };
-    let off = between(rng, 0.0002, 0.001) * one_of(rng, [-1.0, 1.0]);
-    (nominal, nominal * (1.0 + off))
-}
-
-fn limit(rng: &mut Rng, hz: f64) -> Option<Duration> {
-    let fps = match rng.u32(..9) {
-        0 => hz * between(rng, 1.02, 2.0),
-        1 => hz,
-        2 => hz * between(rng, 0.93, 0.99),
-        3 | 4 => hz / f64::from(rng.u32(2..=4)),
-        _ => return None,
-    };
-    Some(ms(1e3 / fps))
-}
-
-fn host(rng: &mut Rng, seed: u64) -> Host {
-    let late = (rng.u32(..4) == 0).then(|| LateWakeUps {
-        share: scaled(rng, 0.005, 0.25),
-        by: Duration::ZERO..ms(scaled(rng, 0.3, 20.0)),
-    });
-    let other_work = (rng.u32(..8) == 0).then(|| {
-        let every = scaled(rng, 2.0, 40.0);
-        let takes = ms(every * between(rng, 0.02, 0.3));
-        OtherWork {
-            takes,
-            every: ms(every),
-        }
-    });
-    let second_window = (rng.u32(..8) == 0).then(|| SecondWindow {
-        hz: one_of(rng, [30.0, 60.0, 144.0]),
-        cpu: ms(between(rng, 0.2, 2.0)),
-        gpu: ms(between(rng, 0.1, 1.0)),
-    });
-    let worker = (rng.u32(..10) == 0).then(|| Worker {
-        gpu: ms(scaled(rng, 0.2, 6.0)),
-        rests: ms(scaled(rng, 1.0, 30.0)),
-    });
-    // A refusal comes before any frame, and leaves a device with no Reflex.
-    let reflex = one_of(rng, Sleep::ALL);
-    let reflex = (rng.u32(..6) == 0 && reflex != Sleep::Refused).then_some(reflex);
-    let images = one_of(rng, [2, 3, 3, 4]);
-    let images_told = (images + one_of(rng, [0, 2]) - 1).max(2);
-    use Blocking::{Acquire, Everything, Present, Submit};
-    Host {
-        seed,
-        worker,
-        reflex,
-        tags_submits: reflex.is_some() && rng.bool(),
-        automatic: rng.u32(..8) == 0,
-        timer_slack: rng.u32(..8) == 0,
-        images_told: (rng.u32(..8) == 0).then_some(images_told),
-        compositor: ms(between(rng, 0.05, 1.0) * f64::from(rng.u32(..5) == 0)),
-        timestamps: rng.u32(..3) > 0,
-        images,
-        blocking: one_of(
-            rng,
-            [Acquire, Acquire, Acquire, Present, Submit, Everything],
-        ),
-        late: late.unwrap_or_default(),
-        other_work,
-        second_window,
-        ..Host::default()
-    }
-}
-
-/// What the driver, the compositor and the game have to do with a display of that true rate.
-fn display(rng: &mut Rng, host: &mut Host, hz: f64) {
-    use FlipTimes::{AtGpuEnd, OtherMonitor, PresentTiming, PresentWait};
-    let other = refresh_rate(rng).1;
-    host.flip_times = match rng.u32(..12) {
-        0 => AtGpuEnd,
-        1 => OtherMonitor(other),
-        2..6 => PresentTiming,
-        _ => PresentWait,
-    };
-    host.hint = match rng.u32(..10) {
-        0 => Hint::Wrong(one_of(rng, [hz * 2.0, hz / 2.0, other])),
-        1..5 => Hint::Right,
-        _ => Hint::None,
-    };
-    host.latch = ms(between(rng, 0.0, 1e3 / hz) * f64::from(rng.u32(..4) == 0));
-    if rng.u32(..8) == 0 {
-        host.present_mode = one_of(rng, [PresentMode::Mailbox, PresentMode::Immediate]);
-        host.frames_per_refresh = one_of(rng, [1, 1, 2, 3]).min((hz / 20.0) as u32).max(1);
-    }
+    /// What the load was drawn from: the CPU's times, the GPU's, and what else happens.
+    drawn: Option<(Times, Times, Change, Interruptions)>,
 }
 
 impl SetUp {
@@ -301,6 +145,9 @@ impl SetUp {
                 ..Work::new(cpu * simulating, cpu * (1.0 - simulating), gpu)
             }
         });
+        let interruptions = Interruptions::draw(rng, change == Change::Nothing, host.automatic);
+        let interval = 60.0 / frames_in(60.0, Some(last_hz), last_limit) as f64;
+        interruptions.apply(rng, &mut load.frames, Duration::from_secs_f64(interval));
         if rng.u32(..8) == 0 {
             host.submit_delay += ms(rng.f64() * cpu.usual.max(gpu.usual));
         }
@@ -333,7 +180,7 @@ impl SetUp {
             load,
             host,
             settled_from,
-            drawn: Some((cpu, gpu, change)),
+            drawn: Some((cpu, gpu, change, interruptions)),
         }
     }
 
@@ -351,12 +198,15 @@ impl fmt::Display for SetUp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (load, host) = (self.final_load(), &self.host);
         write!(f, "seed {}", host.seed)?;
-        if let Some((cpu, gpu, change)) = self.drawn {
+        if let Some((cpu, gpu, change, interruptions)) = self.drawn {
             write!(
                 f,
                 ": CPU {:.2} ms {:.2?}, GPU {:.2} ms {:.2?}",
                 cpu.usual, cpu.shape, gpu.usual, gpu.shape
             )?;
+            if interruptions != Interruptions::None {
+                write!(f, ", {interruptions:.1?}")?;
+            }
             if change != Change::Nothing {
                 write!(f, ", {change:?} changes until frame {}", self.settled_from)?;
             }
@@ -378,6 +228,9 @@ impl fmt::Display for SetUp {
             (!host.timestamps).then(|| "no timestamps".into()),
             named("present", host.present_takes),
             named("present varies by", host.present_varies),
+            named("acquire", host.acquire_takes),
+            named("switch varies by", host.switch_varies),
+            (host.frame_callback).map(|callback| format!("frame callback {callback:?}")),
             named("acquire varies by", host.acquire_varies),
             named("clean-up", host.clean_up),
             named("extraction", host.extraction),
