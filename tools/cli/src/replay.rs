@@ -146,6 +146,9 @@ fn as_json(load: &Load, runs: &[Measures; 2]) -> serde_json::Value {
             "missed": has_fixed_refresh(load).then_some(run.missed),
             "uneven": has_fixed_refresh(load).then_some(run.uneven),
             "jerks": run.jerks,
+            "hitches": run.hitches,
+            "error_by_clock_ms": run.error_by_clock,
+            "error_by_delta_ms": run.error_by_delta,
         })
     });
     json!({ "floor_ms": runs[0].floor, "off": off, "on": on })
@@ -160,7 +163,10 @@ fn as_table(load: &Load, [off, on]: &[Measures; 2]) -> String {
     row("latency, 99th percentile (ms)", |run| run.latency_p99);
     row("frame rate (fps)", |run| run.frame_rate);
     row("1% low (fps)", |run| run.low_rate);
+    row("hitches a minute", |run| run.hitches);
     row("jerks (%)", |run| run.jerks * 100.0);
+    row("animation error, by clock (ms)", |run| run.error_by_clock);
+    row("animation error, by delta (ms)", |run| run.error_by_delta);
     if has_fixed_refresh(load) {
         row("stutters a minute", |run| run.stutters);
         row("refreshes missed (%)", |run| run.missed * 100.0);

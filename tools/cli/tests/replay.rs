@@ -41,7 +41,10 @@ fn a_gpu_bound_game_loses_its_queue_and_keeps_its_rate() {
     assert_eq!(
         keys,
         [
+            "error_by_clock_ms",
+            "error_by_delta_ms",
             "fps",
+            "hitches",
             "jerks",
             "latency_ms",
             "low_fps",

@@ -34,6 +34,10 @@ pub struct Record {
     pub jerks: Option<f64>,
     /// The share of the frame rate that the library said it cost.
     pub reported_cost: Option<f64>,
+    pub hitches_a_minute: Option<f64>,
+    /// The mean animation error of a game that steps by its clock, and of one that steps by the delta.
+    pub error_by_clock_ms: Option<f64>,
+    pub error_by_delta_ms: Option<f64>,
 }
 
 fn write_strategy<S: Serializer>(strategy: &Strategy, to: S) -> Result<S::Ok, S::Error> {

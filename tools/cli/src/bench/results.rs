@@ -54,12 +54,13 @@ impl Results {
             device.clone_into(&mut self.device);
             println!(
                 "{device}\nTimes are in ms. Spread is the standard deviation of frame intervals. Stutters \
-                 are a minute, and cost is the library's own figure."
+                 and hitches are a minute, and cost is the library's own figure. Clock and delta are the \
+                 mean animation error of a game that steps by each."
             );
         }
         let title = format!("[{number}/{count}] {load}");
         println!(
-            "\n{title:23} latency      p99  / floor      fps    share   1% low   spread stutters    jerks     cost"
+            "\n{title:23} latency      p99  / floor      fps    share   1% low   spread stutters  hitches    jerks    clock    delta     cost"
         );
     }
 
@@ -76,7 +77,7 @@ impl Results {
         let (m, budget_percent) = (&run.measures, run.budget.map(Budget::percent));
         let share = (run.unpaced).map(|unpaced| m.frame_rate / unpaced.frame_rate);
         println!(
-            " {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2} {:8.1} {:7.1}% {:>8}",
+            " {:8.2} {:8.2} {:8.3} {:8.1} {:>8} {:8.1} {:8.2} {:8.1} {:8.1} {:7.1}% {:8.2} {:8.2} {:>8}",
             m.latency,
             m.latency_p99,
             m.ratio(),
@@ -85,7 +86,10 @@ impl Results {
             m.low_rate,
             m.interval_spread,
             m.stutters,
+            m.hitches,
             m.jerks * 100.0,
+            m.error_by_clock,
+            m.error_by_delta,
             run.cost
                 .map_or_else(String::new, |cost| format!("{:.1}%", cost * 100.0)),
         );
@@ -113,6 +117,9 @@ impl Results {
             stutters_a_minute: Some(round(m.stutters)),
             jerks: Some(round(m.jerks)),
             reported_cost: run.cost.map(round),
+            hitches_a_minute: Some(round(m.hitches)),
+            error_by_clock_ms: Some(round(m.error_by_clock)),
+            error_by_delta_ms: Some(round(m.error_by_delta)),
         });
         Record::write_all(&self.records, &self.folder.join("results.csv"))
             .and_then(|()| self.write_frames(&run))

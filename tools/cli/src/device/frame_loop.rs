@@ -34,6 +34,12 @@ struct FrameLoop<'a> {
     decoder: Option<(&'a Decoder<'a>, Sender<Instant>)>,
 }
 
+/// When a frame read its input, and the step that the library gave it.
+struct Start {
+    input: Instant,
+    delta: Option<Duration>,
+}
+
 /// Runs `load` to its end with that frame limit, and returns each frame's timestamps.
 pub fn run(
     gpu: &Gpu,
@@ -119,7 +125,8 @@ pub fn run_on(
     let times = times.map(|times| times.read(&gpu.device, &gpu.queue));
     let times = times.transpose()?.unwrap_or_default();
     let sample = |frame: usize| Sample {
-        input: inputs[frame] - start,
+        input: inputs[frame].input - start,
+        delta: inputs[frame].delta,
         delivered: delivered[frame] - start,
         gpu: (times.chunks(2).nth(frame)).map(|pass| pass[1].saturating_sub(pass[0])),
         ..Sample::default()
@@ -139,7 +146,7 @@ fn lateness(host: &Host, frames: usize) -> Vec<Duration> {
 }
 
 impl FrameLoop<'_> {
-    fn on_one_thread(&self) -> Result<Vec<Instant>> {
+    fn on_one_thread(&self) -> Result<Vec<Start>> {
         let mut in_calls = Duration::ZERO;
         let frame = |(index, work)| {
             self.throttle(index)?;
@@ -150,7 +157,7 @@ impl FrameLoop<'_> {
         self.load.frames.iter().enumerate().map(frame).collect()
     }
 
-    fn on_two_threads(&self) -> Result<Vec<Instant>> {
+    fn on_two_threads(&self) -> Result<Vec<Start>> {
         let (give, take) = mpsc::sync_channel(0);
         std::thread::scope(|scope| {
             let renderer = scope.spawn(move || {
@@ -192,12 +199,13 @@ impl FrameLoop<'_> {
         }
     }
 
-    fn simulate(&self, index: usize, work: &Work) -> (Instant, Option<Frame>) {
+    fn simulate(&self, index: usize, work: &Work) -> (Start, Option<Frame>) {
         let frame = self.begins_frames.then(|| self.gpu.latency.begin_frame());
         self.gpu.occupy_cpu_until(Instant::now() + self.late[index]);
         let input = Instant::now();
         self.gpu.occupy_cpu_until(input + work.simulation);
-        (input, frame)
+        let delta = frame.as_ref().map(Frame::delta);
+        (Start { input, delta }, frame)
     }
 
     /// The calls to wgpu are CPU work too, and the spin is shortened to make room for them.
