@@ -40,6 +40,13 @@ impl Semaphore {
         unsafe { self.device.get_semaphore_counter_value(self.raw) }.unwrap()
     }
 
+    /// Raises it to `value` from the host.
+    pub fn signal(&self, value: u64) {
+        let info = vk::SemaphoreSignalInfo::default().semaphore(self.raw);
+        // SAFETY: the queue keeps the device alive, and validation checks the value.
+        unsafe { self.device.signal_semaphore(&info.value(value)) }.unwrap();
+    }
+
     /// How `submit` uses it: the values that it waits for, and those that it signals.
     pub fn uses(&self, submit: &latency_rig::Submit) -> [Vec<Option<u64>>; 2] {
         [&submit.waits, &submit.signals].map(|uses| {

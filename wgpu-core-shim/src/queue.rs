@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 use std::fmt;
 
+use wgpu_hal_vulkan::DeviceHooks;
 use wgpu_hal_vulkan::ash::{self, vk};
-use wgpu_hal_vulkan::{Commands, DeviceHooks};
 
 use crate::sealed::{HookedQueue, Key};
 use crate::{OutOfBand, SubmitExtras};
@@ -39,17 +39,9 @@ impl std::error::Error for HookError {}
 pub struct Submission<Index> {
     /// What `Queue::submit` returned.
     pub index: Index,
-    /// Whether the driver got the extras. If not, none of their semaphores is used up or signalled:
-    /// wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's.
+    /// Whether the driver got the extras. If not, none of their semaphores is waited for or
+    /// signalled: wgpu rejected the submit, the driver failed it, or the queue is not Vulkan's.
     pub consumed: bool,
-}
-
-/// The number in a `wgpu::SubmissionIndex`, which only its `Debug` form shows.
-fn number(index: &impl fmt::Debug) -> Option<u64> {
-    let text = format!("{index:?}");
-    text.trim_matches(|c: char| !c.is_ascii_digit())
-        .parse()
-        .ok()
 }
 
 /// Vulkan interop on `wgpu::Queue`.
@@ -110,15 +102,13 @@ pub trait QueueExt: HookedQueue {
             .map_err(HookError::Driver)
     }
 
-    /// Submits `buffers` with `extras`. The commands never run without their waits. No other submit
-    /// takes the extras, and nothing stays staged afterwards, also if wgpu rejects the submit or panics.
+    /// Submits `buffers` with `extras`, in one `vkQueueSubmit`. Pending `write_buffer` and
+    /// `write_texture` calls are part of it, so a wait at the transfer stage holds them back too. No
+    /// other thread takes the extras, and nothing stays staged afterwards, also if wgpu rejects the
+    /// submit or panics.
     ///
-    /// An empty submit goes first, so pending `write_buffer` and `write_texture` calls do not wait.
-    /// The extras are on the commands' own `VkSubmitInfo`, unless another thread presents or maps a
-    /// buffer at that very moment. Then the signals and a frame's tag follow in a submit of their own.
-    ///
-    /// One case has no such guarantee. If the chain has any other struct than a frame's tag, and
-    /// wgpu rejects the submit, then a submit from its error handler takes the extras.
+    /// If wgpu rejects the commands and an error handler or another callback then submits, that
+    /// submit takes the extras.
     ///
     /// # Safety
     ///
@@ -132,13 +122,8 @@ pub trait QueueExt: HookedQueue {
     ) -> Submission<Self::SubmissionIndex> {
         // The iterator is the caller's code, and may itself submit.
         let (mut buffers, mut index) = (Vec::from_iter(buffers), None);
-        let submit = |commands| {
-            number(index.insert(self.plain_submit(match commands {
-                Commands::None => Vec::new(),
-                Commands::Callers => std::mem::take(&mut buffers),
-            })))
-        };
-        // SAFETY: the closure submits what it is asked to, and the caller vouches for the extras.
+        let submit = || index = Some(self.plain_submit(std::mem::take(&mut buffers)));
+        // SAFETY: the caller vouches for the extras.
         let consumed = self.with_hooks(Key, |hooks| unsafe { hooks.attach(extras, submit) });
         let index = index.unwrap_or_else(|| self.plain_submit(buffers));
         let consumed = consumed == Some(true);

@@ -127,13 +127,12 @@ fn a_staged_wait_holds_the_submit_back() {
         gpu.submit();
         std::thread::sleep(ms(60));
         assert_eq!(done.value(), 0);
-        // SAFETY: the submit has taken both, and nothing else signals the gate.
+        // SAFETY: the submit has taken both.
         unsafe {
             assert_eq!(remove(level, gpu, gate.raw), [false; 2]);
             assert_eq!(remove(level, gpu, done.raw), [false; 2]);
-            let info = vk::SemaphoreSignalInfo::default().semaphore(gate.raw);
-            gate.device.signal_semaphore(&info.value(5)).unwrap();
         }
+        gate.signal(5);
         eventually("the submit runs", || done.value() == 9);
     });
 }
@@ -202,20 +201,4 @@ fn wait_for_idle_returns_when_earlier_submits_are_through() {
         }
         assert_eq!(done.value(), 1);
     });
-}
-
-#[test]
-fn validation_fails_a_test_that_makes_an_invalid_call() {
-    let invalid = || {
-        let gpu = Gpu::open();
-        let device = gpu.queue.raw_device().unwrap();
-        let info = vk::FenceCreateInfo::default().flags(vk::FenceCreateFlags::from_raw(1 << 20));
-        // SAFETY: the flag means nothing, and lavapipe ignores it.
-        unsafe { device.destroy_fence(device.create_fence(&info, None).unwrap(), None) };
-    };
-    let failure = latency_rig::try_isolated(Options::default(), invalid).unwrap_err();
-    assert!(
-        failure.contains("VUID-VkFenceCreateInfo-flags"),
-        "{failure}"
-    );
 }

@@ -25,16 +25,76 @@ fn beside(others: &[&(dyn Fn() + Sync)], work: impl FnOnce()) {
     });
 }
 
+/// A buffer that the host can look at while wgpu's submits use it.
+struct WatchedBuffer {
+    buffer: wgpu::Buffer,
+    mapped: *const [u8; 4],
+}
+
+impl WatchedBuffer {
+    fn new(gpu: &Gpu) -> Self {
+        let descriptor = wgpu::BufferDescriptor {
+            label: None,
+            size: 4,
+            usage: wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        };
+        let info = vk::BufferCreateInfo::default().usage(vk::BufferUsageFlags::TRANSFER_DST);
+        let coherent = vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the buffer is as described, on memory of its own that is mapped and zeroed. wgpu
+        // gets to own both.
+        unsafe {
+            let hal = gpu.device.as_hal::<Vulkan>().unwrap();
+            let (device, instance) = (hal.raw_device(), hal.shared_instance().raw_instance());
+            let raw = device.create_buffer(&info.size(4), None).unwrap();
+            let needs = device.get_buffer_memory_requirements(raw);
+            let all = instance.get_physical_device_memory_properties(hal.raw_physical_device());
+            let fits = |&index: &u32| {
+                let flags = all.memory_types[index as usize].property_flags;
+                needs.memory_type_bits & 1 << index != 0 && flags.contains(coherent)
+            };
+            let request = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index((0..all.memory_type_count).find(fits).unwrap());
+            let memory = device.allocate_memory(&request, None).unwrap();
+            device.bind_buffer_memory(raw, memory, 0).unwrap();
+            let mapped = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default());
+            let mapped = mapped.unwrap().cast::<[u8; 4]>();
+            mapped.write([0; 4]);
+            let owned = wgpu::hal::vulkan::Buffer::from_raw_managed(raw, memory, 0, 4);
+            let buffer = (gpu.device).create_buffer_from_hal::<Vulkan>(owned, &descriptor);
+            Self { buffer, mapped }
+        }
+    }
+
+    fn bytes(&self) -> [u8; 4] {
+        // SAFETY: the memory stays mapped for as long as the buffer lives.
+        unsafe { self.mapped.read_volatile() }
+    }
+}
+
+/// Commands that wgpu will reject.
+fn invalid_work(gpu: &Gpu) -> wgpu::CommandBuffer {
+    let buffer = gpu.buffer();
+    let mut encoder = gpu.device.create_command_encoder(&Default::default());
+    encoder.clear_buffer(&buffer, 0, None);
+    let commands = encoder.finish();
+    buffer.destroy();
+    commands
+}
+
 #[test]
 fn submit_with_keeps_its_extras_from_other_threads() {
     on_nvidia(|| {
         let gpu = Gpu::open();
         let done = Semaphore::timeline(&gpu);
+        let window = gpu.window(wgpu::PresentMode::Immediate);
         // A slow submit makes the others queue up for the next.
         Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
         gpu.submit();
         let this_thread = Calls::take().0.pop().unwrap().thread;
-        beside(&[&|| gpu.submit(), &|| gpu.housekeep()], || {
+        let (submit, map, present) = (|| gpu.submit(), || gpu.housekeep(), || window.draw());
+        beside(&[&submit, &map, &present], || {
             for id in 1..=50 {
                 let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(id);
                 let extras = SubmitExtras::new().signal(done.raw, Some(id));
@@ -48,7 +108,11 @@ fn submit_with_keeps_its_extras_from_other_threads() {
         let (mine, theirs) = events.partition(|event| event.thread == this_thread);
         let (mine, theirs) = (Calls(mine), Calls(theirs));
         assert_eq!(done.signals(&mine), Vec::from_iter(1..=50));
-        assert!(mine.tags().into_iter().flatten().eq(1..=50));
+        assert_eq!(
+            mine.tags(),
+            Vec::from_iter((1..=50).map(Some)),
+            "one submit each"
+        );
         assert!(!theirs.tags().is_empty() && theirs.tags().iter().all(Option::is_none));
     });
 }
@@ -67,8 +131,7 @@ fn submit_with_keeps_its_extras_from_what_its_iterator_does() {
         Calls::take();
         // SAFETY: the chain outlives the submit.
         unsafe { gpu.queue.submit_with(buffers, &extras) };
-        // The iterator's own submit, and the empty one that goes first.
-        let mut expected = vec![None; HOUSEKEEPING_SUBMITS + 2];
+        let mut expected = vec![None; HOUSEKEEPING_SUBMITS + 1];
         expected.push(Some(1));
         assert_eq!(Calls::take().tags(), expected);
     });
@@ -95,7 +158,7 @@ fn attached_and_staged_extras_share_a_submit() {
             StructureType::LATENCY_SUBMISSION_PRESENT_ID_NV,
             vk::StructureType::PROTECTED_SUBMIT_INFO.into(),
         ];
-        assert_eq!(calls.submits()[1].chain, expected);
+        assert_eq!(calls.submits()[0].chain, expected);
         assert_eq!([first.signals(&calls), second.signals(&calls)], [[1], [2]]);
         assert!(tag.p_next.is_null() && staged.p_next.is_null());
     });
@@ -109,15 +172,8 @@ fn nothing_stays_staged_after_a_rejection_or_a_panic() {
         let mut tag = vk::LatencySubmissionPresentIdNV::default().present_id(1);
         let extras = SubmitExtras::new().signal(done.raw, Some(1));
         let extras = extras.chain((&raw mut tag).cast());
-        let rejected = || {
-            let buffer = gpu.buffer();
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(&buffer, 0, None);
-            let commands = encoder.finish();
-            buffer.destroy();
-            // SAFETY: the semaphore and the chain outlive any submit in this test.
-            unsafe { gpu.queue.submit_with([commands], &extras) }.consumed
-        };
+        // SAFETY: the semaphore and the chain outlive any submit in this test.
+        let rejected = || unsafe { gpu.queue.submit_with([invalid_work(&gpu)], &extras) }.consumed;
         let assert_unstaged = || {
             let calls = Calls::during(|| gpu.submit());
             assert_eq!((calls.tags(), done.signals(&calls)), (vec![None], vec![]));
@@ -135,35 +191,19 @@ fn nothing_stays_staged_after_a_rejection_or_a_panic() {
 }
 
 #[test]
-fn a_rejected_submits_extras_reach_no_submit_of_its_error_handler_or_deferred_maps() {
+fn an_error_handlers_first_submit_takes_the_extras_and_consumed_says_so() {
     on_nvidia(|| {
         let gpu = Gpu::open();
         let done = Semaphore::timeline(&gpu);
         let extras = SubmitExtras::new().signal(done.raw, Some(1));
-        let (queue, device) = (gpu.queue.clone(), gpu.device.clone());
-        gpu.device
-            .on_uncaptured_error(std::sync::Arc::new(move |_| {
-                queue.submit([device.create_command_encoder(&Default::default()).finish()]);
-            }));
-        let invalid = || {
-            let (doomed, mapped) = (gpu.buffer(), gpu.buffer());
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(&doomed, 0, None);
-            encoder.map_buffer_on_submit(&mapped, wgpu::MapMode::Read, .., drop);
-            let commands = encoder.finish();
-            doomed.destroy();
-            commands
-        };
-        // SAFETY: the semaphore outlives any submit in this test, and is signalled once.
-        let submit = |commands| unsafe { gpu.queue.submit_with([commands], &extras) }.consumed;
-        for _ in 0..2 {
-            let calls = Calls::during(|| assert!(!submit(invalid())));
-            assert!(!calls.submits().is_empty(), "the handler has submitted");
-            assert_eq!(done.signals(&calls), [0_u64; 0]);
-        }
-        gpu.queue.submit([invalid()]);
-        let calls = Calls::during(|| assert!(submit(gpu.work())));
-        assert_eq!(done.signals(&calls), [1]);
+        let queue = gpu.queue.clone();
+        let submit_twice = move |_| (0..2).for_each(|_| _ = queue.submit([]));
+        (gpu.device).on_uncaptured_error(std::sync::Arc::new(submit_twice));
+        let calls = Calls::during(|| {
+            // SAFETY: the semaphore outlives the submit, and is signalled once.
+            assert!(unsafe { gpu.queue.submit_with([invalid_work(&gpu)], &extras) }.consumed);
+        });
+        assert_eq!((calls.submits().len(), done.signals(&calls)), (2, vec![1]));
         gpu.device.on_uncaptured_error(std::sync::Arc::new(drop));
     });
 }
@@ -174,6 +214,7 @@ fn a_submit_from_a_map_callback_takes_no_extras() {
         let gpu = Gpu::open();
         let (done, buffer, queue) = (Semaphore::timeline(&gpu), gpu.buffer(), gpu.queue.clone());
         gpu.submit();
+        gpu.finish();
         buffer.map_async(wgpu::MapMode::Read, .., move |_| _ = queue.submit([]));
         let extras = SubmitExtras::new().signal(done.raw, Some(1));
         let calls = Calls::during(|| {
@@ -181,8 +222,8 @@ fn a_submit_from_a_map_callback_takes_no_extras() {
             assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
         });
         let submits = calls.submits();
-        assert!(submits.len() >= 3, "the callback has submitted");
-        assert_eq!(done.uses(submits.last().unwrap())[1], [Some(1)]);
+        assert!(submits.len() >= 2, "the callback has submitted");
+        assert_eq!(done.uses(submits[0])[1], [Some(1)]);
         assert_eq!(done.signals(&calls), [1]);
     });
 }
@@ -197,14 +238,7 @@ fn commands_keep_their_extras_while_another_threads_submits_are_rejected() {
             SubmitExtras::new().wait(ready.raw, Some(0), vk::PipelineStageFlags::ALL_COMMANDS);
         // SAFETY: the semaphore outlives the submits, and starts at that value.
         let submit = || assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
-        let reject = || {
-            let doomed = gpu.buffer();
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            encoder.clear_buffer(&doomed, 0, None);
-            let commands = encoder.finish();
-            doomed.destroy();
-            gpu.queue.submit([commands]);
-        };
+        let reject = || _ = gpu.queue.submit([invalid_work(&gpu)]);
         Layer::get().inject(Fault::delay(Function::QueueSubmit, ms(1)));
         let calls = Calls::during(|| beside(&[&reject], || (0..50).for_each(|_| submit())));
         let waiting = calls
@@ -216,35 +250,26 @@ fn commands_keep_their_extras_while_another_threads_submits_are_rejected() {
 }
 
 #[test]
-fn extras_reach_the_driver_when_wgpu_skips_a_submits_number() {
-    on_nvidia(|| {
+fn a_write_before_submit_with_waits_for_its_semaphore() {
+    // The GPU is modelled, so that a submit returns also when it has to wait.
+    isolated(with_gpu(Config::default(), ms(0)), || {
         let gpu = Gpu::open();
-        let (ready, done) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
-        let stage = vk::PipelineStageFlags::ALL_COMMANDS;
-        // This callback runs at the end of the empty submit. From wgpu 30 on, it uses a number up.
-        let skip = || {
-            let (buffer, queue) = (gpu.buffer(), gpu.queue.clone());
-            buffer.map_async(wgpu::MapMode::Read, .., move |_| {
-                queue.on_submitted_work_done(|| {});
-            });
-            buffer
-        };
-        let mut protected = vk::ProtectedSubmitInfo::default();
-        let extras = |value| {
-            (SubmitExtras::new().wait(ready.raw, Some(0), stage)).signal(done.raw, Some(value))
-        };
-        let chained = extras(2).chain((&raw mut protected).cast());
-        for (value, extras, follows) in [(1, extras(1), MAJOR >= 30), (2, chained, false)] {
-            let _buffer = skip();
-            let calls = Calls::during(|| {
-                // SAFETY: the semaphores and the chain outlive the submit.
-                assert!(unsafe { gpu.queue.submit_with([gpu.work()], &extras) }.consumed);
-            });
-            let submits = calls.submits();
-            assert_eq!(submits.len(), 2 + usize::from(follows));
-            assert_eq!(ready.uses(submits[1])[0], [Some(0)]);
-            assert_eq!(done.signals(&calls), [value]);
-        }
+        let (gate, done) = (Semaphore::timeline(&gpu), Semaphore::timeline(&gpu));
+        let watched = WatchedBuffer::new(&gpu);
+        let extras = SubmitExtras::new()
+            .wait(gate.raw, Some(1), vk::PipelineStageFlags::TRANSFER)
+            .signal(done.raw, Some(1));
+        gpu.queue.write_buffer(&watched.buffer, 0, &[7; 4]);
+        let calls = Calls::during(|| {
+            // SAFETY: both semaphores outlive the submit, and the wait is answered below.
+            assert!(unsafe { gpu.queue.submit_with([], &extras) }.consumed);
+        });
+        std::thread::sleep(ms(100));
+        let before = watched.bytes();
+        gate.signal(1);
+        eventually("the submit runs", || done.value() == 1);
+        assert_eq!((before, watched.bytes()), ([0; 4], [7; 4]));
+        assert_eq!(calls.submits().len(), 1);
     });
 }
 

@@ -58,7 +58,7 @@ pub(crate) const EDITS: &[Edit] = &[
 
     // The queue. Every use of it takes its lock.
     edit("submit", VULKAN).replace(".raw\n                .queue_submit(self.raw, &[vk_info], fence_raw)",
-        ".hooks\n                .submit(&vk_info, fence_raw, signal_value)"),
+        ".hooks\n                .submit(&vk_info, fence_raw)"),
     edit("queue idle", VULKAN).since(30).replace("unsafe { self.device.raw.queue_wait_idle(self.raw) }",
         "self.device.hooks.wait_for_idle()"),
     edit("device idle", NATIVE).replace(".raw\n                    .device_wait_idle()",

@@ -15,8 +15,7 @@ mod sync;
 pub use ash;
 pub use driver::{Adapter, create_device, create_instance};
 pub use hooks::{
-    Acquiring, Commands, DeviceHooks, NewSwapchain, Presenting, SubmitExtras, SurfaceHooks,
-    SwapchainHooks,
+    Acquiring, DeviceHooks, NewSwapchain, Presenting, SubmitExtras, SurfaceHooks, SwapchainHooks,
 };
 pub use sync::Engine;
 pub use wgpu_hal_pacing as pacing;

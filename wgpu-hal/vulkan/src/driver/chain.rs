@@ -38,29 +38,14 @@ impl Chain {
         std::iter::successors(self.0, |node| NonNull::new(unsafe { node.read() }.p_next))
     }
 
-    /// Whether it has no struct of another type than `T`.
-    ///
-    /// # Safety
-    /// The chain must be valid.
-    pub unsafe fn holds_only<T: vk::TaggedStructure>(self) -> bool {
-        // SAFETY: passed on to the caller.
-        unsafe { (self.nodes()).all(|node| node.read().s_type == T::STRUCTURE_TYPE) }
-    }
-
     /// The first struct of type `T`.
     ///
     /// # Safety
     /// The chain must be valid.
     pub unsafe fn find<T: vk::TaggedStructure>(self) -> Option<NonNull<T>> {
         // SAFETY: passed on to the caller.
-        unsafe { self.find_type(T::STRUCTURE_TYPE) }.map(NonNull::cast)
-    }
-
-    /// # Safety
-    /// The chain must be valid.
-    pub unsafe fn find_type(self, wanted: vk::StructureType) -> Option<NonNull<Node>> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.nodes().find(|node| node.read().s_type == wanted) }
+        let found = unsafe { (self.nodes()).find(|node| node.read().s_type == T::STRUCTURE_TYPE) };
+        found.map(NonNull::cast)
     }
 }
 

@@ -8,7 +8,7 @@ use ash::prelude::VkResult;
 use ash::{khr, vk};
 use wgpu_hal_pacing::{Clocks, Env, OutOfBand, Reason};
 
-use super::attachment::{Attachment, Claim, Commands, Numbers};
+use super::attachment::Attachment;
 use super::extras::{Extras, SubmitExtras};
 use super::submit::Batch;
 use crate::clocks::{Handles, PresentWait, Reflex, Timeline};
@@ -30,7 +30,7 @@ pub struct DeviceHooks {
         khr::get_surface_capabilities2::Instance,
     )>,
     /// The `VkQueue`'s lock. It also guards the arrays that submits are built in.
-    batch: Mutex<(Batch, Numbers)>,
+    batch: Mutex<Batch>,
     staged: Mutex<Extras>,
     /// These two let a plain submit skip `staged` and the thread-local.
     has_staged: AtomicBool,
@@ -246,17 +246,12 @@ impl DeviceHooks {
         change(&mut staged)
     }
 
-    /// Calls `submit` two or three times, gives `extras` to the caller's commands, and says whether
-    /// the driver accepted them. Afterwards nothing is staged, panic or not.
+    /// Calls `work`, gives `extras` to this thread's first submit inside it, and says whether the
+    /// driver accepted that. Afterwards nothing is staged, panic or not.
     ///
     /// # Safety
-    /// `submit` must call `wgpu::Queue::submit` once with those [`Commands`], and return the number
-    /// that it got. The extras must be valid for the caller's submit, and their chain writable.
-    pub unsafe fn attach<B>(
-        &self,
-        extras: &SubmitExtras<B>,
-        submit: impl FnMut(Commands) -> Option<u64>,
-    ) -> bool {
+    /// The extras must be valid for that submit, and their chain writable.
+    pub unsafe fn attach<B>(&self, extras: &SubmitExtras<B>, work: impl FnOnce()) -> bool {
         struct Counted<'a>(&'a AtomicUsize);
         impl Drop for Counted<'_> {
             fn drop(&mut self) {
@@ -265,40 +260,26 @@ impl DeviceHooks {
         }
         self.attached.fetch_add(1, Ordering::Relaxed);
         let _counted = Counted(&self.attached);
-        // SAFETY: the caller vouches for the chain.
-        let can_follow = unsafe {
-            extras
-                .0
-                .chain
-                .holds_only::<vk::LatencySubmissionPresentIdNV<'_>>()
-        };
-        Attachment::run(self.queue, &extras.0, can_follow, submit)
+        Attachment::run(self.queue, &extras.0, work)
     }
 
-    /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds. `number` is
-    /// the value that hal's fence gets from it.
+    /// `vkQueueSubmit`, with everything that is staged and everything that pacing adds.
     ///
     /// # Safety
     /// `info` and `fence` must be valid for the queue. `info`'s chain may only hold a
     /// `VkTimelineSemaphoreSubmitInfo`.
     #[inline]
-    pub unsafe fn submit(
-        &self,
-        info: &vk::SubmitInfo<'_>,
-        fence: vk::Fence,
-        number: u64,
-    ) -> VkResult<()> {
-        let (batch, numbers) = &mut *self.batch.lock();
-        let is_attached = self.attached.load(Ordering::Relaxed) > 0;
-        let has_extras = self.engine.is_active() || self.has_staged.load(Ordering::Acquire);
+    pub unsafe fn submit(&self, info: &vk::SubmitInfo<'_>, fence: vk::Fence) -> VkResult<()> {
+        let batch = &mut *self.batch.lock();
+        let has_extras = self.engine.is_active()
+            || self.has_staged.load(Ordering::Acquire)
+            || self.attached.load(Ordering::Relaxed) > 0;
         // SAFETY: the caller vouches for the arguments, and the lock synchronises the queue.
         let result = unsafe {
-            if is_attached {
-                Attachment::claim(self.queue, numbers, number, |claim, attached| {
-                    self.submit_with_extras(batch, claim, attached, info, fence)
+            if has_extras {
+                Attachment::with_current(self.queue, |attached| {
+                    self.submit_with_extras(batch, attached, info, fence)
                 })
-            } else if has_extras {
-                self.submit_with_extras(batch, Claim::None, None, info, fence)
             } else {
                 (self.device).queue_submit(self.queue, std::slice::from_ref(info), fence)
             }
@@ -311,27 +292,16 @@ impl DeviceHooks {
     unsafe fn submit_with_extras(
         &self,
         batch: &mut Batch,
-        claim: Claim,
         attached: Option<&Attachment<'_>>,
         info: &vk::SubmitInfo<'_>,
         fence: vk::Fence,
     ) -> VkResult<()> {
-        if claim == Claim::Empty {
-            // SAFETY: passed on to the caller.
-            return unsafe { self.device.queue_submit(self.queue, &[*info], fence) };
-        }
         // Staging stays locked through the call, so whoever cancels a chain or removes a semaphore
         // may free it straight away.
         let takes_staged = self.has_staged.load(Ordering::Acquire);
         let mut staged = takes_staged.then(|| self.staged.lock());
         let nothing = Extras::default();
-        let borrowed = attached.filter(|_| claim == Claim::InDoubt);
-        let borrowed = borrowed.map(|attached| attached.extras.borrowed_waits());
-        let own = attached.filter(|_| claim == Claim::Own);
-        let extras = [
-            own.map(|own| own.extras).or(borrowed.as_ref()),
-            staged.as_deref(),
-        ];
+        let extras = [attached.map(|it| it.extras), staged.as_deref()];
         let extras = extras.map(|extras| extras.unwrap_or(&nothing));
         // SAFETY: the caller vouches for `info` and `fence`, and each stager for its extras.
         let result = unsafe {
@@ -343,8 +313,8 @@ impl DeviceHooks {
             staged.clear();
             self.has_staged.store(false, Ordering::Release);
         }
-        if let Some(own) = own {
-            own.delivered.set(result.is_ok());
+        if let Some(attached) = attached {
+            attached.accepted.set(Some(result.is_ok()));
         }
         result
     }

@@ -20,16 +20,6 @@ impl Extras {
         self.signals.clear();
         self.chain = Chain::default();
     }
-
-    /// Only the waits, with each binary semaphore signalled again.
-    pub fn borrowed_waits(&self) -> Self {
-        let binary = self.waits.iter().filter(|wait| wait.1.is_none());
-        Self {
-            waits: self.waits.clone(),
-            signals: binary.map(|wait| (wait.0, None)).collect(),
-            chain: Chain::default(),
-        }
-    }
 }
 
 /// Semaphores to wait for and to signal, and a `pNext` chain, for one submit.

@@ -7,7 +7,6 @@ mod submit;
 mod surface;
 mod swapchain;
 
-pub use attachment::Commands;
 pub use device::DeviceHooks;
 pub use extras::SubmitExtras;
 pub use surface::{NewSwapchain, SurfaceHooks};

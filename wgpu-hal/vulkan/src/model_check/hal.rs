@@ -45,7 +45,7 @@ impl Device {
 
     pub fn submit(&self) {
         // SAFETY: an empty submit is valid. It fails only on a lost device.
-        let _ = unsafe { self.0.submit(&Default::default(), vk::Fence::null(), 0) };
+        let _ = unsafe { self.0.submit(&Default::default(), vk::Fence::null()) };
     }
 }
 
