@@ -1,11 +1,10 @@
 //! Frames, limits, settings and reports.
 
-on_every_major!(automatic, pacer);
+on_every_major!(automatic, pacer, present_timing);
 
 mod capabilities;
 mod frames;
 mod limit;
-mod present_timing;
 mod variables;
 
 use latency_tests::v30::*;

@@ -18,7 +18,8 @@ pub struct Config {
     pub present_id: bool,
     /// Whether VK_KHR_present_wait is offered. It also needs `present_id`.
     pub present_wait: bool,
-    /// Whether VK_EXT_present_timing and VK_KHR_present_id2 are offered, for virtual windows.
+    /// Whether VK_EXT_present_timing and VK_KHR_present_id2 are offered, for virtual windows. With
+    /// `present_wait`, so is VK_KHR_present_wait2.
     pub present_timing: bool,
     /// Whether the driver's timeline semaphores are shown.
     pub timeline_semaphores: bool,
@@ -189,6 +190,12 @@ pub enum OddTiming {
     ZeroTimes,
     /// The swapchain has a new time domain, whose clock is an hour ahead.
     OtherDomain,
+    /// The first time domain in the list counts the GPU's ticks.
+    TicksFirst,
+    /// The result of each present whose id is a multiple of four never comes, and keeps its slot.
+    LosesResults,
+    /// Variable refresh is reported with an interval of zero, as Mesa does.
+    NoInterval,
 }
 
 /// What is wrong with a timing report.

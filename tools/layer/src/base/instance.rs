@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 
 use crate::base::loader::{Key, Registry};
 
@@ -16,6 +16,7 @@ pub struct Instance {
     pub surface2: khr::get_surface_capabilities2::InstanceFn,
     pub xlib: khr::xlib_surface::InstanceFn,
     pub xcb: khr::xcb_surface::InstanceFn,
+    pub clocks: ext::calibrated_timestamps::InstanceFn,
     pub extensions: Vec<String>,
 }
 

@@ -8,4 +8,5 @@ pub mod faults;
 pub mod instance;
 pub mod journal;
 pub mod loader;
+pub mod newer;
 pub mod settings;

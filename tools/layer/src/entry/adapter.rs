@@ -7,22 +7,22 @@ use latency_test_protocol::{Call, Config, Function};
 
 use crate::base::chain::{Chain, enumerate};
 use crate::base::instance::Instance;
+use crate::base::newer;
 use crate::base::settings::config;
 use crate::device::witness::Witness;
-use crate::window::timing;
 
 /// The layer's own extensions, which never reach the driver.
-pub const EMULATED: [&CStr; 5] = [
-    timing::NAME,
-    timing::ID_2_NAME,
+pub const EMULATED: [&CStr; 6] = [
+    newer::TIMING_NAME,
+    newer::ID_2_NAME,
+    newer::WAIT_2_NAME,
     nv::low_latency2::NAME,
     khr::present_id::NAME,
     khr::present_wait::NAME,
 ];
 
 /// Extensions that would hand the driver a virtual swapchain, or a second way to do the above.
-const WITHHELD: [&CStr; 7] = [
-    c"VK_KHR_present_wait2",
+const WITHHELD: [&CStr; 6] = [
     c"VK_KHR_swapchain_maintenance1",
     c"VK_KHR_shared_presentable_image",
     c"VK_EXT_swapchain_maintenance1",
@@ -58,8 +58,9 @@ fn offered(
     drivers.retain(|it| !config.present_timing || it.extension_name_as_c_str() != Ok(calibration));
     let timed = config.present_timing.then_some(1);
     let added = [
-        (timing::NAME, timed),
-        (timing::ID_2_NAME, timed),
+        (newer::TIMING_NAME, timed),
+        (newer::ID_2_NAME, timed),
+        (newer::WAIT_2_NAME, timed.filter(|_| config.present_wait)),
         (calibration, timed),
         (
             khr::swapchain::NAME,
@@ -127,7 +128,7 @@ pub unsafe extern "system" fn features(
     if let Some(features) = chain.get_mut::<vk::PhysicalDevicePresentWaitFeaturesKHR>() {
         features.present_wait = offers_present_wait(&config).into();
     }
-    timing::answer(&chain, config.present_timing);
+    newer::answer(&chain, config.present_timing, config.present_wait);
     if !config.timeline_semaphores {
         if let Some(features) = chain.get_mut::<vk::PhysicalDeviceTimelineSemaphoreFeatures>() {
             features.timeline_semaphore = vk::FALSE;
@@ -165,6 +166,26 @@ pub unsafe extern "system" fn properties(
     witness.end_void(|| Call::GetProperties {
         chain: chain.types(),
     });
+}
+
+/// Adds the time domain of a virtual swapchain to those that the driver can read.
+pub unsafe extern "system" fn time_domains(
+    adapter: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::TimeDomainKHR,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract. A driver with the KHR name has the older one too.
+    unsafe {
+        let query =
+            (Instance::of(adapter).clocks).get_physical_device_calibrateable_time_domains_ext;
+        let (mut domains, mut found) = (vec![vk::TimeDomainKHR::DEVICE; 16], 16);
+        if let Err(error) = query(adapter, &mut found, domains.as_mut_ptr()).result() {
+            return error;
+        }
+        domains.truncate(found as usize);
+        domains.extend(config().present_timing.then_some(newer::SWAPCHAIN_LOCAL));
+        enumerate(&domains, count, out)
+    }
 }
 
 fn add_second_queue(family: &mut vk::QueueFamilyProperties) {

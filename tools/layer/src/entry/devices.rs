@@ -11,6 +11,7 @@ use crate::base::chain::{Chain, array, extension_names, lists};
 use crate::base::instance::Instance;
 use crate::base::journal::COUNTS;
 use crate::base::loader::{Key, take_link, with_aliases};
+use crate::base::newer;
 use crate::base::settings::config;
 use crate::device::fence::AcquireFences;
 use crate::device::gpu::ModelledGpu;
@@ -20,7 +21,6 @@ use crate::device::witness::Witness;
 use crate::device::{DEVICES, Device};
 use crate::entry::adapter::EMULATED;
 use crate::window::swapchain::Swapchain;
-use crate::window::timing;
 
 fn enabled_features(chain: &Chain) -> Features {
     let on = |flag: Option<vk::Bool32>| flag == Some(vk::TRUE);
@@ -141,8 +141,9 @@ pub unsafe extern "system" fn create(
     let emulated_features = [
         vk::StructureType::PHYSICAL_DEVICE_PRESENT_ID_FEATURES_KHR,
         vk::StructureType::PHYSICAL_DEVICE_PRESENT_WAIT_FEATURES_KHR,
-        timing::FEATURES[0],
-        timing::FEATURES[1],
+        newer::TIMING_FEATURES,
+        newer::ID_2_FEATURES,
+        newer::WAIT_2_FEATURES,
     ];
     let result = witness.run(|| {
         if config.sleep == Sleep::Refused && lists(&extensions, nv::low_latency2::NAME) {

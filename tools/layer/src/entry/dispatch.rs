@@ -35,6 +35,8 @@ fn instance_hook(name: &str) -> vk::PFN_vkVoidFunction {
             => adapter::queue_families as PFN_vkGetPhysicalDeviceQueueFamilyProperties,
         "vkGetPhysicalDeviceQueueFamilyProperties2" | "vkGetPhysicalDeviceQueueFamilyProperties2KHR"
             => adapter::queue_families2 as PFN_vkGetPhysicalDeviceQueueFamilyProperties2,
+        "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT" | "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR"
+            => adapter::time_domains as PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR,
         "vkCreateXlibSurfaceKHR" => surface::create_xlib as PFN_vkCreateXlibSurfaceKHR,
         "vkCreateXcbSurfaceKHR" => surface::create_xcb as PFN_vkCreateXcbSurfaceKHR,
         "vkDestroySurfaceKHR" => surface::destroy as PFN_vkDestroySurfaceKHR,
@@ -102,6 +104,7 @@ fn timing_hook(name: &str) -> vk::PFN_vkVoidFunction {
         "vkGetSwapchainTimeDomainPropertiesEXT" => timing::domains as _,
         "vkGetPastPresentationTimingEXT" => timing::past as _,
         "vkGetCalibratedTimestampsKHR" => timing::read_clocks as _,
+        "vkWaitForPresent2KHR" => present::wait_2 as _,
         _ => return None,
     };
     // SAFETY: whoever looks a function up casts it back to its signature.

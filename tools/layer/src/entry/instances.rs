@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use latency_test_protocol::{Call, Function};
 
 use crate::base::chain::{Chain, array, extension_names};
@@ -54,6 +54,7 @@ pub unsafe extern "system" fn create(
                 surface2: khr::get_surface_capabilities2::InstanceFn::load(&load),
                 xlib: khr::xlib_surface::InstanceFn::load(&load),
                 xcb: khr::xcb_surface::InstanceFn::load(&load),
+                clocks: ext::calibrated_timestamps::InstanceFn::load(&load),
                 extensions: extensions.clone(),
             };
             INSTANCES.insert(Key::of(handle), Arc::new(instance));

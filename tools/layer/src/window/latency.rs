@@ -10,15 +10,7 @@ use crate::base::settings::quirks;
 use crate::device::Device;
 use crate::device::sleeper::{Alarm, Sleeper};
 use crate::device::witness::Witness;
-use crate::window::reports::Reports;
 use crate::window::swapchain::{Swapchain, SwapchainUse};
-
-/// A swapchain's latency state. None of it passes to the next swapchain.
-#[derive(Default)]
-pub struct Latency {
-    mode: SleepMode,
-    reports: Reports,
-}
 
 /// Starts a call on a swapchain, and checks the rules that all of them share.
 fn begin(
@@ -68,7 +60,7 @@ pub unsafe extern "system" fn set_sleep_mode(
     });
     let result = witness.run(|| match &swapchain {
         Some(swapchain) => {
-            swapchain.latency.lock().mode = mode.unwrap_or_default();
+            *swapchain.sleep_mode.lock() = mode.unwrap_or_default();
             vk::Result::SUCCESS
         }
         None => vk::Result::ERROR_INITIALIZATION_FAILED,
@@ -105,7 +97,7 @@ pub unsafe extern "system" fn sleep(
             "the semaphore has already reached the value, so nothing sleeps",
         );
         if !quirks().sleep_never_signals {
-            let mode = swapchain.latency.lock().mode;
+            let mode = *swapchain.sleep_mode.lock();
             let due = swapchain
                 .display
                 .pacing
@@ -145,9 +137,8 @@ pub unsafe extern "system" fn set_marker(
     let (frame, marker) = (FrameId(info.present_id), info.marker.into());
     if let Some(swapchain) = &swapchain {
         swapchain
-            .latency
-            .lock()
             .reports
+            .lock()
             .mark(frame, marker, Timestamp::now());
     }
     witness.end_void(|| Call::Marker {
@@ -175,11 +166,7 @@ pub unsafe extern "system" fn timings(
     let info = unsafe { &mut *info };
     check_type::<vk::GetLatencyMarkerInfoNV>(&witness, info.s_type);
     let mut reports = swapchain.as_ref().map_or(Vec::new(), |swapchain| {
-        swapchain
-            .latency
-            .lock()
-            .reports
-            .finished(quirks().odd_report)
+        swapchain.reports.lock().finished(quirks().odd_report)
     });
     if !info.p_timings.is_null() {
         reports.drain(..reports.len().saturating_sub(info.timing_count as usize));

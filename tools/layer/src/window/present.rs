@@ -10,6 +10,7 @@ use latency_test_protocol::model::Queued;
 use latency_test_protocol::{Call, Function, Handle, Present, PresentId, PresentMode, Timestamp};
 
 use crate::base::chain::{Chain, array, code};
+use crate::base::newer::{self, Struct};
 use crate::base::settings::quirks;
 use crate::device::Device;
 use crate::device::queue::{Queue, QueueUse};
@@ -109,16 +110,14 @@ pub unsafe extern "system" fn present(
     // SAFETY: Vulkan's contract.
     let has_room =
         |(index, it): (usize, &Target)| unsafe { timing::ask(&chain, index, &it.swapchain, it.id) };
-    if !targets.iter().enumerate().all(has_room) {
-        return timing::QUEUE_FULL;
-    }
+    let is_full = !targets.iter().enumerate().all(has_room);
     let _claims: Vec<_> = targets
         .iter()
         .map(|target| target.swapchain.claim(function))
         .collect();
 
     // A present that the window system rejects still consumes its semaphores and its image. So
-    // does every other injected failure here, which keeps the swapchain usable afterwards.
+    // does one that finds no room for its timing result, and every injected failure here.
     let mut delivered = vk::Result::ERROR_DEVICE_LOST;
     if !device.is_lost() {
         // SAFETY: Vulkan's contract.
@@ -129,11 +128,17 @@ pub unsafe extern "system" fn present(
                 info,
                 &chain,
                 &targets,
-                witness.refusal().is_some(),
+                is_full || witness.refusal().is_some(),
             )
         };
     }
-    let result = witness.run(|| delivered);
+    let result = witness.run(|| {
+        if is_full {
+            newer::QUEUE_FULL
+        } else {
+            delivered
+        }
+    });
     for (index, target) in targets.iter().enumerate() {
         if !info.p_results.is_null() && (result != delivered || target.swapchain.images.is_some()) {
             // SAFETY: there is one result for each swapchain.
@@ -163,7 +168,10 @@ unsafe fn read_targets(
     chain: &Chain,
 ) -> Option<Vec<Target>> {
     let ids = chain.get::<vk::PresentIdKHR>();
+    // SAFETY: the caller's promise.
+    let ids_2 = unsafe { newer::counted::<u64>(chain, newer::ID_2) };
     if let Some(ids) = ids {
+        witness.require(ids_2.is_empty(), "it has both kinds of present id");
         device.require(witness, khr::present_id::NAME);
         witness.require(
             device.features.present_id,
@@ -179,9 +187,7 @@ unsafe fn read_targets(
         (
             array(info.p_swapchains, info.swapchain_count),
             array(info.p_image_indices, info.swapchain_count),
-            ids.map_or(timing::present_ids(chain), |ids| {
-                array(ids.p_present_ids, ids.swapchain_count)
-            }),
+            ids.map_or(ids_2, |ids| array(ids.p_present_ids, ids.swapchain_count)),
         )
     };
     let mut targets = Vec::new();
@@ -189,6 +195,11 @@ unsafe fn read_targets(
         let swapchain = Swapchain::find(Function::QueuePresentKHR, handle)?;
         let id = ids.get(index).copied().filter(|&id| id != 0);
         if let Some(id) = id {
+            swapchain.has_id_2.store(!ids_2.is_empty(), SeqCst);
+            witness.require(
+                ids_2.is_empty() || swapchain.flags.contains(newer::CREATE_ID_2),
+                "VkPresentId2KHR is used on a swapchain that was not made for it",
+            );
             let highest = swapchain.highest_present_id.fetch_max(id, SeqCst);
             witness.require(
                 id > highest,
@@ -270,16 +281,49 @@ pub unsafe extern "system" fn wait(
     id: u64,
     timeout: u64,
 ) -> vk::Result {
-    let function = Function::WaitForPresentKHR;
     // SAFETY: Vulkan's contract.
     let device = unsafe { Device::of(device) };
+    wait_after(&device, handle, [id, timeout], |witness, swapchain| {
+        device.require(witness, khr::present_wait::NAME);
+        witness.require(
+            device.features.present_wait,
+            "the presentWait feature is used and not enabled",
+        );
+        witness.require(
+            swapchain.is_none_or(|it| !it.has_id_2.load(SeqCst)),
+            "the ids are VkPresentId2KHR's, which only vkWaitForPresent2KHR knows",
+        );
+    })
+}
+
+pub unsafe extern "system" fn wait_2(
+    device: vk::Device,
+    handle: vk::SwapchainKHR,
+    info: *const Struct<[u64; 2]>,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract.
+    let (device, info) = unsafe { (Device::of(device), (*info).members) };
+    wait_after(&device, handle, info, |witness, swapchain| {
+        device.require(witness, newer::WAIT_2_NAME);
+        let is_made_for_it = |it: &Swapchain| it.flags.contains(newer::CREATE_WAIT_2);
+        witness.require(
+            swapchain.is_none_or(|it| is_made_for_it(it) && it.has_id_2.load(SeqCst)),
+            "vkWaitForPresent2KHR needs its swapchain flag, and ids in VkPresentId2KHR",
+        );
+    })
+}
+
+/// Either version of present wait, after `check` has seen to that version's rules.
+fn wait_after(
+    device: &Device,
+    handle: vk::SwapchainKHR,
+    [id, timeout]: [u64; 2],
+    check: impl FnOnce(&Witness, Option<&Swapchain>),
+) -> vk::Result {
+    let function = Function::WaitForPresentKHR;
     let swapchain = Swapchain::enter(function, handle);
-    let witness = Witness::begin(function, Some(&device));
-    device.require(&witness, khr::present_wait::NAME);
-    witness.require(
-        device.features.present_wait,
-        "the presentWait feature is used and not enabled",
-    );
+    let witness = Witness::begin(function, Some(device));
+    check(&witness, swapchain.as_deref());
     if let Some(mode) = swapchain.as_ref().map(|swapchain| swapchain.mode) {
         let is_fifo = matches!(mode, PresentMode::FIFO | PresentMode::FIFO_RELAXED);
         witness.require(

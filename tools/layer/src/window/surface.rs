@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use crate::base::chain::{Chain, enumerate, enumerate_with, lists};
 use crate::base::instance::Instance;
 use crate::base::journal::COUNTS;
+use crate::base::newer;
 use crate::base::settings::config;
 use crate::device::witness::Witness;
-use crate::window::timing;
 
 const FORMATS: [vk::Format; 4] = [
     vk::Format::B8G8R8A8_SRGB,
@@ -229,7 +229,8 @@ pub unsafe extern "system" fn capabilities2(
             },
         )
     });
-    timing::answer(&chain, config().present_timing && is_virtual(surface));
+    let has_timing = config().present_timing && is_virtual(surface);
+    newer::answer(&chain, has_timing, config().present_wait);
     if result == vk::Result::SUCCESS
         && let Some(latency) = chain.get_mut::<vk::LatencySurfaceCapabilitiesNV>()
     {

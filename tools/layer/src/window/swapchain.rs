@@ -1,5 +1,6 @@
 //! The life of a swapchain, real or virtual, and the rules on when it may be used.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
@@ -9,7 +10,8 @@ use ash::vk::Handle as _;
 use ash::{nv, vk};
 use latency_test_protocol::model::Scanout;
 use latency_test_protocol::{
-    self as protocol, Call, Function, Handle, PresentMode, Refresh, SwapchainCreation,
+    self as protocol, Call, Function, Handle, PresentId, PresentMode, Refresh, SleepMode,
+    SwapchainCreation,
 };
 use parking_lot::{Mutex, MutexGuard};
 
@@ -21,9 +23,8 @@ use crate::device::Device;
 use crate::device::witness::Witness;
 use crate::window::display::Display;
 use crate::window::images::Images;
-use crate::window::latency::Latency;
+use crate::window::reports::Reports;
 use crate::window::surface;
-use crate::window::timing::Results;
 
 /// For a virtual window when the settings ask for a real display.
 const FALLBACK_REFRESH: Refresh = Refresh::Fixed(Duration::from_nanos(16_666_667));
@@ -40,14 +41,32 @@ pub struct Swapchain {
     /// `None` if the swapchain is the driver's.
     pub images: Option<Images>,
     pub display: Arc<Display>,
-    pub latency: Mutex<Latency>,
-    pub timing: Mutex<Results>,
+    pub sleep_mode: Mutex<SleepMode>,
+    pub reports: Mutex<Reports>,
+    pub timing: Mutex<TimingQueue>,
+    /// Whether its latest present id came in a `VkPresentId2KHR`.
+    pub has_id_2: AtomicBool,
     pub highest_present_id: AtomicU64,
     retired: AtomicBool,
     dying: AtomicBool,
     users: AtomicU32,
     /// Held through the calls that need the swapchain to themselves.
     exclusive: Mutex<()>,
+}
+
+/// A swapchain's queue of timing results.
+#[derive(Default)]
+pub struct TimingQueue {
+    pub size: usize,
+    pub asked: VecDeque<TimingRequest>,
+    /// The slots of results that will never come.
+    pub lost: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct TimingRequest {
+    pub id: PresentId,
+    pub domain_id: u64,
 }
 
 /// A latency call's or present wait's use of a swapchain, for the length of the call.
@@ -182,8 +201,10 @@ unsafe fn build(
         opted_in,
         images,
         display: Display::new(device.clone(), scanout, mode),
-        latency: Mutex::default(),
+        sleep_mode: Mutex::default(),
+        reports: Mutex::default(),
         timing: Mutex::default(),
+        has_id_2: false.into(),
         highest_present_id: 0.into(),
         retired: false.into(),
         dying: false.into(),

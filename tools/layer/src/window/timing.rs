@@ -1,52 +1,21 @@
-//! VK_EXT_present_timing and VK_KHR_present_id2, on the virtual display.
-//!
-//! Ash 0.38 lacks their structures. The members here follow each structure's `sType` and `pNext`.
-
-use std::collections::VecDeque;
-use std::ffi::{CStr, c_void};
+//! VK_EXT_present_timing, on the virtual display.
 
 use ash::vk;
 use latency_test_protocol::{Function, OddTiming, PresentId, Refresh, Timestamp};
 
-use crate::base::chain::{Chain, array};
+use crate::base::chain::{Chain, enumerate};
 use crate::base::journal::violation;
+use crate::base::newer::{self, FIRST_PIXEL_OUT, SWAPCHAIN_LOCAL, Struct};
 use crate::base::settings::quirks;
 use crate::device::Device;
 use crate::device::witness::Witness;
-use crate::window::swapchain::Swapchain;
+use crate::window::swapchain::{Swapchain, TimingRequest};
 
-pub const NAME: &CStr = c"VK_EXT_present_timing";
-pub const ID_2_NAME: &CStr = c"VK_KHR_present_id2";
-pub const FEATURES: [vk::StructureType; 2] = [kind(1_000_208_000), kind(1_000_479_002)];
-pub const QUEUE_FULL: vk::Result = vk::Result::from_raw(-1_000_208_000);
-const TIMINGS_INFO: vk::StructureType = kind(1_000_208_003);
-const TIMING_CAPABILITIES: vk::StructureType = kind(1_000_208_008);
-const SWAPCHAIN_CLOCK: vk::StructureType = kind(1_000_208_009);
-const ID_2_CAPABILITIES: vk::StructureType = kind(1_000_479_000);
-const ID_2: vk::StructureType = kind(1_000_479_001);
-const SWAPCHAIN_LOCAL: vk::TimeDomainKHR = vk::TimeDomainKHR::from_raw(1_000_208_001);
-const FIRST_PIXEL_OUT: u32 = 0x4;
-/// The swapchain flags of present timing and of present id 2.
-const FLAGS: u32 = 0x200 | 0x40;
 /// Each time domain's clock is this many nanoseconds ahead of the one before.
 const DOMAIN_STEP: u64 = 3_600_000_000_000;
-
-const fn kind(raw: i32) -> vk::StructureType {
-    vk::StructureType::from_raw(raw)
-}
-
-#[repr(C)]
-pub struct Struct<Members> {
-    kind: vk::StructureType,
-    next: *mut c_void,
-    members: Members,
-}
-
-#[repr(C)]
-struct Counted<T> {
-    count: u32,
-    first: *const T,
-}
+/// The id of the domain that counts the GPU's ticks, and how many nanoseconds one lasts.
+const TICKS_DOMAIN: u64 = 100;
+const TICK: u64 = 52;
 
 #[repr(C)]
 struct Request {
@@ -102,13 +71,6 @@ struct SwapchainClock {
     domain_id: u64,
 }
 
-/// A swapchain's queue of results.
-#[derive(Default)]
-pub struct Results {
-    size: usize,
-    asked: VecDeque<PresentId>,
-}
-
 /// The id of today's time domain, which is also how often that has changed.
 fn domain_id() -> u64 {
     1 + u64::from(quirks().odd_timing == Some(OddTiming::OtherDomain))
@@ -118,41 +80,13 @@ fn in_domain(time: Timestamp, id: u64) -> u64 {
     time.0 + id * DOMAIN_STEP
 }
 
-/// Fills in a query of features or of a surface's capabilities.
-pub fn answer(chain: &Chain, is_offered: bool) {
-    let switches = [
-        FEATURES[0],
-        FEATURES[1],
-        TIMING_CAPABILITIES,
-        ID_2_CAPABILITIES,
-    ];
-    // SAFETY: each begins with a switch, and the caller of a query lends its chain for writing.
-    unsafe {
-        for found in (switches.into_iter()).flat_map(|kind| chain.all::<Struct<u32>>(kind)) {
-            (*found).members = is_offered.into();
-        }
-        for found in chain.all::<Struct<[u32; 4]>>(TIMING_CAPABILITIES) {
-            (*found).members[3] = FIRST_PIXEL_OUT;
-        }
+/// The domains that a swapchain lists, each with its id.
+fn listed_domains() -> Vec<(vk::TimeDomainKHR, u64)> {
+    let mut domains = vec![(SWAPCHAIN_LOCAL, domain_id())];
+    if quirks().odd_timing == Some(OddTiming::TicksFirst) {
+        domains.insert(0, (vk::TimeDomainKHR::DEVICE, TICKS_DOMAIN));
     }
-}
-
-/// # Safety
-/// `chain` is valid, and a structure of that `kind` is a counted array of `T`.
-unsafe fn counted<T>(chain: &Chain, kind: vk::StructureType) -> &[T] {
-    // SAFETY: the caller's promise.
-    (chain.all::<Struct<Counted<T>>>(kind).next()).map_or(&[], |found| unsafe {
-        array((*found).members.first, (*found).members.count)
-    })
-}
-
-/// A present's `VkPresentId2KHR`.
-///
-/// # Safety
-/// `chain` is a valid present's.
-pub unsafe fn present_ids(chain: &Chain) -> &[u64] {
-    // SAFETY: the caller's promise.
-    unsafe { counted(chain, ID_2) }
+    domains
 }
 
 /// Notes what a present asks about its `index`th swapchain. `false` if the queue has no room.
@@ -166,17 +100,20 @@ pub unsafe fn ask(
     id: Option<PresentId>,
 ) -> bool {
     // SAFETY: the caller's promise.
-    let request = unsafe { counted::<Struct<Request>>(chain, TIMINGS_INFO) }.get(index);
-    if request.is_none_or(|request| request.members.stages == 0) {
+    let requests = unsafe { newer::counted::<Struct<Request>>(chain, newer::TIMINGS_INFO) };
+    let request = requests.get(index).map(|request| &request.members);
+    let Some(&Request { domain_id, .. }) = request.filter(|request| request.stages != 0) else {
         return true;
-    }
-    if !swapchain.device.has(NAME) || swapchain.flags.as_raw() & FLAGS != FLAGS {
+    };
+    if !swapchain.device.has(newer::TIMING_NAME) || !swapchain.flags.contains(newer::CREATE_TIMING)
+    {
         let what = "present timing is used on a swapchain that was not made for it";
         violation(Function::QueuePresentKHR, what);
     }
-    let mut results = swapchain.timing.lock();
-    let has_room = results.asked.len() < results.size;
-    results.asked.extend(id.filter(|_| has_room));
+    let mut queue = swapchain.timing.lock();
+    let has_room = queue.asked.len() + queue.lost < queue.size;
+    let request = id.map(|id| TimingRequest { id, domain_id });
+    queue.asked.extend(request.filter(|_| has_room));
     has_room
 }
 
@@ -187,7 +124,7 @@ fn call(function: Function, handle: vk::SwapchainKHR, work: impl FnOnce(&Swapcha
     };
     let _claim = swapchain.claim(function);
     let witness = Witness::begin(function, Some(&swapchain.device));
-    swapchain.device.require(&witness, NAME);
+    swapchain.device.require(&witness, newer::TIMING_NAME);
     witness.run(|| {
         work(&swapchain);
         vk::Result::SUCCESS
@@ -212,6 +149,9 @@ pub unsafe extern "system" fn properties(
     call(Function::GetSwapchainTimingPropertiesEXT, handle, |it| {
         let duration_and_interval = match it.refresh {
             Refresh::Fixed(period) => [period.as_nanos() as u64; 2],
+            Refresh::Variable(shortest) if quirks().odd_timing == Some(OddTiming::NoInterval) => {
+                [shortest.as_nanos() as u64, 0]
+            }
             Refresh::Variable(shortest) => [shortest.as_nanos() as u64, u64::MAX],
         };
         // SAFETY: Vulkan's contract.
@@ -236,10 +176,9 @@ pub unsafe extern "system" fn domains(
         handle,
         |_| unsafe {
             let out = &mut (*out).members;
-            if !out.domains.is_null() && out.count > 0 {
-                (*out.domains, *out.ids) = (SWAPCHAIN_LOCAL, domain_id());
-            }
-            out.count = 1;
+            let (kinds, ids): (Vec<_>, Vec<_>) = listed_domains().into_iter().unzip();
+            let _ = enumerate(&kinds, &mut out.count.clone(), out.domains);
+            let _ = enumerate(&ids, &mut out.count, out.ids);
             if !counter.is_null() {
                 *counter = domain_id();
             }
@@ -254,35 +193,52 @@ pub unsafe extern "system" fn past(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract.
     let (handle, out) = unsafe { ((*query).members.swapchain, &mut (*out).members) };
-    call(
-        Function::GetPastPresentationTimingEXT,
-        handle,
-        |swapchain| {
-            let (odd, mut results) = (quirks().odd_timing, swapchain.timing.lock());
-            let shown = |&id: &PresentId| Some((id, swapchain.display.shown_at(id)?));
-            let mut ready = Vec::from_iter(results.asked.iter().map_while(shown));
-            ready.retain(|_| odd != Some(OddTiming::NoAnswers));
-            (out.properties_counter, out.domains_counter) = (1, domain_id());
-            if !out.timings.is_null() {
-                ready.truncate(out.count as usize);
-                results.asked.drain(..ready.len());
-                for (index, &(id, at)) in ready.iter().enumerate() {
-                    // SAFETY: Vulkan's contract, for each of the counts.
-                    let timing = unsafe { &mut (*out.timings.add(index)).members };
-                    let time = match odd {
-                        Some(OddTiming::ZeroTimes) => 0,
-                        _ => in_domain(at, domain_id()),
-                    };
-                    let stage = FIRST_PIXEL_OUT;
-                    // SAFETY: Vulkan's contract: there is room for each stage that was asked for.
-                    unsafe { *timing.stages = StageTime { stage, time } };
-                    (timing.present_id, timing.stage_count, timing.complete) = (id.0, 1, vk::TRUE);
-                    (timing.domain, timing.domain_id) = (SWAPCHAIN_LOCAL, domain_id());
-                }
-            }
+    call(Function::GetPastPresentationTimingEXT, handle, |it| {
+        let (odd, mut queue) = (quirks().odd_timing, it.timing.lock());
+        let shown = |&asked: &TimingRequest| Some((asked, it.display.shown_at(asked.id)?));
+        let mut ready = Vec::from_iter(queue.asked.iter().map_while(shown));
+        ready.retain(|_| odd != Some(OddTiming::NoAnswers));
+        (out.properties_counter, out.domains_counter) = (1, domain_id());
+        if out.timings.is_null() {
             out.count = ready.len() as u32;
-        },
-    )
+            return;
+        }
+        ready.truncate(out.count as usize);
+        queue.asked.drain(..ready.len());
+        out.count = 0;
+        for (asked, at) in ready {
+            if odd == Some(OddTiming::LosesResults) && asked.id.0.is_multiple_of(4) {
+                queue.lost += 1;
+                continue;
+            }
+            // SAFETY: Vulkan's contract, for the count of results and for each one's stages.
+            unsafe {
+                fill(
+                    &mut (*out.timings.add(out.count as usize)).members,
+                    asked,
+                    at,
+                )
+            };
+            out.count += 1;
+        }
+    })
+}
+
+/// # Safety
+/// `timing` has room for a stage.
+unsafe fn fill(timing: &mut PastTiming, asked: TimingRequest, shown: Timestamp) {
+    let mut time;
+    (timing.domain, timing.domain_id, time) = match asked.domain_id {
+        TICKS_DOMAIN => (vk::TimeDomainKHR::DEVICE, TICKS_DOMAIN, shown.0 / TICK),
+        _ => (SWAPCHAIN_LOCAL, domain_id(), in_domain(shown, domain_id())),
+    };
+    if quirks().odd_timing == Some(OddTiming::ZeroTimes) {
+        time = 0;
+    }
+    let stage = FIRST_PIXEL_OUT;
+    // SAFETY: the caller's promise.
+    unsafe { *timing.stages = StageTime { stage, time } };
+    (timing.present_id, timing.stage_count, timing.complete) = (asked.id.0, 1, vk::TRUE);
 }
 
 /// `vkGetCalibratedTimestampsKHR`. The driver answers all but a query of one swapchain's clock.
@@ -296,7 +252,8 @@ pub unsafe extern "system" fn read_clocks(
     // SAFETY: Vulkan's contract. The two extensions' functions have one signature.
     unsafe {
         let chain = Chain::read(Function::GetPastPresentationTimingEXT, (*infos).p_next);
-        if let Some(clock) = chain.all::<Struct<SwapchainClock>>(SWAPCHAIN_CLOCK).next() {
+        let mut clocks = chain.all::<Struct<SwapchainClock>>(newer::SWAPCHAIN_CLOCK);
+        if let Some(clock) = clocks.next() {
             (*out, *deviation) = (in_domain(Timestamp::now(), (*clock).members.domain_id), 0);
             return vk::Result::SUCCESS;
         }

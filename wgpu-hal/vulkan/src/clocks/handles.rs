@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 use wgpu_hal_pacing::{Reason, SwapchainId};
 
+use crate::driver::IdVersion;
 use crate::sync::{Mutex, RwLock};
 
 /// A handle that can be taken away. Its users never wait for it.
@@ -27,10 +28,17 @@ impl<T: Copy> Revocable<T> {
     }
 }
 
+#[derive(Clone)]
+struct Swapchain {
+    id: SwapchainId,
+    ids: Option<IdVersion>,
+    handle: Arc<Revocable<vk::SwapchainKHR>>,
+}
+
 /// A device and its swapchains. Each is alive during a call that is given its handle.
 pub(crate) struct Handles {
     device: Revocable<vk::Device>,
-    swapchains: Mutex<Vec<(SwapchainId, Arc<Revocable<vk::SwapchainKHR>>)>>,
+    swapchains: Mutex<Vec<Swapchain>>,
 }
 
 impl Handles {
@@ -45,9 +53,14 @@ impl Handles {
 
     /// # Safety
     /// `raw` must be this device's, and both must live until [`Self::revoke_swapchain`] returns.
-    pub unsafe fn add_swapchain(&self, id: SwapchainId, raw: vk::SwapchainKHR) {
+    pub unsafe fn add_swapchain(
+        &self,
+        id: SwapchainId,
+        raw: vk::SwapchainKHR,
+        ids: Option<IdVersion>,
+    ) {
         let handle = Arc::new(Revocable::new(raw));
-        self.swapchains.lock().push((id, handle));
+        self.swapchains.lock().push(Swapchain { id, ids, handle });
     }
 
     pub fn with_device<R>(
@@ -62,19 +75,26 @@ impl Handles {
         id: SwapchainId,
         call: impl FnOnce(vk::SwapchainKHR) -> R,
     ) -> Option<R> {
-        self.swapchain(id)?.with(call)
+        self.swapchain(id)?.handle.with(call)
     }
 
-    fn swapchain(&self, id: SwapchainId) -> Option<Arc<Revocable<vk::SwapchainKHR>>> {
-        let swapchains = self.swapchains.lock();
-        let entry = swapchains.iter().find(|entry| entry.0 == id)?;
-        Some(Arc::clone(&entry.1))
+    /// The kind of id that a swapchain's presents carry.
+    pub fn id_version(&self, id: SwapchainId) -> Option<IdVersion> {
+        self.swapchain(id)?.ids
+    }
+
+    fn swapchain(&self, id: SwapchainId) -> Option<Swapchain> {
+        self.swapchains
+            .lock()
+            .iter()
+            .find(|it| it.id == id)
+            .cloned()
     }
 
     pub fn revoke_swapchain(&self, id: SwapchainId) {
         if let Some(swapchain) = self.swapchain(id) {
-            swapchain.revoke();
-            self.swapchains.lock().retain(|entry| entry.0 != id);
+            swapchain.handle.revoke();
+            self.swapchains.lock().retain(|it| it.id != id);
         }
     }
 

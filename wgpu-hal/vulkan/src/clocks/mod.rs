@@ -7,10 +7,11 @@ mod present_wait;
 mod reflex;
 mod semaphore;
 mod stamps;
+mod swapchain_time;
 mod timeline;
 
 pub(crate) use handles::Handles;
-pub(crate) use present_timing::{News, PresentTiming, TimingFunctions};
-pub(crate) use present_wait::{PresentWait, WaitFunction};
+pub(crate) use present_timing::{News, PresentTiming};
+pub(crate) use present_wait::PresentWait;
 pub(crate) use reflex::Reflex;
 pub(crate) use timeline::Timeline;

@@ -1,50 +1,41 @@
 //! The best display clock: `VK_EXT_present_timing`. A present asks for its flip's time, and later
-//! presents fetch the answers, so no thread waits.
+//! presents fetch the results, so no thread waits.
+//!
+//! Each request takes a slot in the driver's queue until its result is fetched. A present that finds
+//! the queue full fails and cannot be sent again, so every slot that may be taken counts as taken.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use ash::vk;
-use wgpu_hal_pacing::{Platform, PresentId, Span, System, Time};
+use wgpu_hal_pacing::{PresentId, Span, Time};
 
+use super::swapchain_time::{Domain, SwapchainTime};
+use crate::driver::TimingFunctions;
 use crate::driver::newer::{self, PastTiming, StageTime};
 
-/// Room for answers: more than any swapchain queues presents.
-const QUEUE_SIZE: u32 = 16;
-/// A driver that has given no time in so many presents, and for so long, gives none. A compositor
+const QUEUE_SIZE: usize = 32;
+/// A result that the driver has skipped may keep its slot for good. With more than this many, too few
+/// are left for the presents that a swapchain queues.
+const MOST_LOST: usize = QUEUE_SIZE / 2;
+/// A driver that has told nothing in so many presents, and for so long, has stopped. A compositor
 /// discards frames until it shows the window, which takes sway a quarter of a second.
-const PATIENCE: u32 = 2 * QUEUE_SIZE;
-const LONGEST_UNSHOWN: Span = Span::millis(1000);
-/// A compositor may tell of a flip this long before it happens.
-const LATEST_FORETOLD: Span = Span::millis(20);
-/// A reading of both clocks that takes longer was interrupted.
-const SLOW_READING: Span = Span::micros(40);
-
-/// The extension's functions on one device.
-#[derive(Clone, Copy)]
-pub(crate) struct TimingFunctions {
-    pub device: vk::Device,
-    pub set_queue_size: newer::SetQueueSize,
-    pub properties: newer::GetProperties<newer::TimingProperties>,
-    pub domains: newer::GetProperties<newer::TimeDomains>,
-    pub past: newer::GetPastTimings,
-    pub read_clock: vk::PFN_vkGetCalibratedTimestampsKHR,
-}
-
-/// One moment on a swapchain's clock and on ours.
-#[derive(Clone, Copy)]
-struct Reading {
-    domain: (vk::TimeDomainKHR, u64),
-    theirs: u64,
-    ours: Time,
-}
+const PATIENCE: u32 = 32;
+const LONGEST_SILENCE: Span = Span::millis(1000);
 
 /// What the driver has to tell.
 pub(crate) enum News {
     /// A present was shown then. `None` if it never was, or the driver does not know.
     Flip(PresentId, Option<Time>),
-    /// The refresh period. `None` if it is unknown or variable.
+    /// The shortest time between refreshes, if it is known. Whether the rate is fixed is for the flips
+    /// to show, since Mesa does not say when it is variable.
     Refresh(Option<Span>),
+}
+
+/// The presents for which a time was wanted since the driver last told of any.
+struct Silence {
+    since: Time,
+    presents: u32,
 }
 
 /// One swapchain's use of it. The swapchain must be alive, and in no other use, during each call.
@@ -52,18 +43,19 @@ pub(crate) struct PresentTiming {
     functions: TimingFunctions,
     swapchain: vk::SwapchainKHR,
     stage: u32,
-    /// The time domain to ask in, once the queue has been made.
-    domain_id: Option<u64>,
+    has_queue: bool,
+    /// The time domain to ask in.
+    domain: Option<Domain>,
+    time: SwapchainTime,
     /// How often the driver's properties and domains had changed when they were last read.
-    counters: [Option<u64>; 2],
-    reading: Option<Reading>,
-    /// Whether the times are on `CLOCK_MONOTONIC_RAW`, whatever the driver's calibration says.
-    is_raw: bool,
-    /// When each present that is still unanswered was made.
-    unanswered: VecDeque<Time>,
-    /// Presents so far, if none has got a time yet.
-    fruitless: Option<u32>,
-    first_asked: Option<Time>,
+    properties_counter: Option<u64>,
+    domains_counter: Option<u64>,
+    /// Each present that is still unanswered, and when it was made.
+    unanswered: VecDeque<(PresentId, Time)>,
+    lost: usize,
+    /// Once a flip has had a time, a result without one is taken for a hidden window's.
+    has_timed: bool,
+    silence: Option<Silence>,
 }
 
 impl PresentTiming {
@@ -75,74 +67,86 @@ impl PresentTiming {
             functions,
             swapchain,
             stage,
-            domain_id: None,
-            counters: [None; 2],
-            reading: None,
-            is_raw: false,
-            unanswered: VecDeque::with_capacity(QUEUE_SIZE as usize),
-            fruitless: Some(0),
-            first_asked: None,
+            has_queue: false,
+            domain: None,
+            time: SwapchainTime::new(swapchain, stage),
+            properties_counter: None,
+            domains_counter: None,
+            unanswered: VecDeque::with_capacity(QUEUE_SIZE),
+            lost: 0,
+            has_timed: false,
+            silence: None,
         }
     }
 
-    /// Whether the driver offers the extension and gives no times.
-    pub fn is_useless(&self, now: Time) -> bool {
-        self.fruitless.is_some_and(|presents| presents > PATIENCE)
-            && (self.first_asked).is_none_or(|first| now - first > LONGEST_UNSHOWN)
+    /// Whether the next clock should take over.
+    pub fn has_failed(&self, now: Time) -> bool {
+        let is_long = |it: &Silence| it.presents > PATIENCE && now - it.since > LONGEST_SILENCE;
+        self.lost > MOST_LOST || self.silence.as_ref().is_some_and(is_long)
     }
 
-    /// What the next present is to ask, if there is room for the answer.
+    /// What the present `id`, which is being made `now`, is to ask, if there is room for the result.
+    /// The slot counts as taken, also if the present fails.
     ///
     /// # Safety
     /// See [`PresentTiming`].
-    pub unsafe fn request(&mut self) -> Option<newer::TimingInfo> {
-        self.fruitless = self.fruitless.map(|presents| presents + 1);
-        if self.domain_id.is_none() {
-            let TimingFunctions {
-                device,
-                set_queue_size,
-                ..
-            } = self.functions;
+    pub unsafe fn request(&mut self, id: PresentId, now: Time) -> Option<newer::TimingInfo> {
+        let silence = self.silence.get_or_insert(Silence {
+            since: now,
+            presents: 0,
+        });
+        silence.presents = silence.presents.saturating_add(1);
+        if !self.has_queue {
+            let (device, set_size) = (self.functions.device, self.functions.set_queue_size);
             // SAFETY: passed on to the caller.
-            unsafe {
-                set_queue_size(device, self.swapchain, QUEUE_SIZE)
-                    .result()
-                    .ok()?;
-                self.choose_domain();
-            }
+            (unsafe { set_size(device, self.swapchain, QUEUE_SIZE as u32) }.result()).ok()?;
+            self.has_queue = true;
         }
-        let info = newer::TimingInfo {
-            domain_id: self.domain_id?,
+        if self.domain.is_none() {
+            // SAFETY: passed on to the caller.
+            unsafe { self.choose_domain() };
+        }
+        let has_room = self.unanswered.len() + self.lost < QUEUE_SIZE;
+        let domain = self.domain.filter(|_| has_room)?;
+        self.unanswered.push_back((id, now));
+        Some(newer::TimingInfo {
+            domain_id: domain.id,
             stages: self.stage,
             ..Default::default()
-        };
-        (self.unanswered.len() < QUEUE_SIZE as usize).then_some(info)
+        })
     }
 
-    /// The driver has accepted a present with that request, which was made `at` that time.
-    pub fn asked(&mut self, at: Time) {
-        self.unanswered.push_back(at);
-        self.first_asked.get_or_insert(at);
+    /// A present's time is of no use, as while another window paces. What the engine was told of this
+    /// one is forgotten by then, so it is told again with the next result.
+    pub fn pass(&mut self) {
+        self.properties_counter = None;
     }
 
+    /// Takes a domain that counts nanoseconds, and if possible one that the driver can read.
+    ///
     /// # Safety
     /// See [`PresentTiming`].
     unsafe fn choose_domain(&mut self) {
-        let (mut domains, mut ids) = ([vk::TimeDomainKHR::DEVICE; 8], [0; 8]);
+        let (mut kinds, mut ids) = ([vk::TimeDomainKHR::DEVICE; 16], [0; 16]);
         let mut all = newer::TimeDomains {
             count: ids.len() as u32,
-            domains: domains.as_mut_ptr(),
+            domains: kinds.as_mut_ptr(),
             ids: ids.as_mut_ptr(),
             ..Default::default()
         };
-        let (functions, mut counter) = (self.functions, 0);
+        let (functions, mut counter) = (&self.functions, 0);
         // SAFETY: the caller vouches for the swapchain, and both arrays are as long as the count.
         let result = unsafe {
             (functions.domains)(functions.device, self.swapchain, &mut all, &mut counter)
         };
-        if result.as_raw() >= 0 && all.count > 0 {
-            (self.domain_id, self.counters[1]) = (Some(ids[0]), Some(counter));
+        if result.as_raw() < 0 {
+            return;
         }
+        self.domains_counter = Some(counter);
+        self.domain = (std::iter::zip(kinds, ids).take(all.count as usize))
+            .map(|(kind, id)| Domain { kind, id })
+            .filter(|domain| domain.counts_nanoseconds())
+            .min_by_key(|domain| !functions.readable.contains(&domain.kind));
     }
 
     /// Tells what the driver has learnt since the last call.
@@ -153,14 +157,14 @@ impl PresentTiming {
         if self.unanswered.is_empty() {
             return;
         }
-        let mut times = [StageTime::default(); QUEUE_SIZE as usize];
+        let mut times = [StageTime::default(); QUEUE_SIZE];
         let mut timings = times.each_mut().map(|time| PastTiming {
             stage_count: 1,
             stages: time,
             ..Default::default()
         });
         let mut all = newer::PastTimings {
-            count: QUEUE_SIZE,
+            count: QUEUE_SIZE as u32,
             timings: timings.as_mut_ptr(),
             ..Default::default()
         };
@@ -168,120 +172,64 @@ impl PresentTiming {
             swapchain: self.swapchain,
             ..Default::default()
         };
-        let functions = self.functions;
         // SAFETY: the caller vouches for the swapchain, and each array is as long as its count.
-        if unsafe { (functions.past)(functions.device, &info, &mut all) }.as_raw() < 0 {
+        if unsafe { (self.functions.past)(self.functions.device, &info, &mut all) }.as_raw() < 0 {
             return;
         }
         for (timing, time) in timings.iter().zip(&times).take(all.count as usize) {
-            let presented = self.unanswered.pop_front().unwrap_or(Time::START);
-            let is_known = timing.stage_count > 0 && time.time != 0;
             // SAFETY: passed on to the caller.
-            let at = is_known.then(|| unsafe { self.on_our_clock(timing, time.time, presented) });
-            self.fruitless.take_if(|_| at.flatten().is_some());
-            tell(News::Flip(PresentId(timing.present_id), at.flatten()));
+            if let Some(news) = unsafe { self.answer(timing, time.time) } {
+                tell(news);
+            }
         }
         // SAFETY: passed on to the caller.
         unsafe {
-            if self.counters[1] != Some(all.domains_counter) {
+            if self.domains_counter != Some(all.domains_counter) {
                 self.choose_domain();
             }
-            if self.counters[0].replace(all.properties_counter) != Some(all.properties_counter) {
-                tell(News::Refresh(self.refresh()));
+            let counter = Some(all.properties_counter);
+            if std::mem::replace(&mut self.properties_counter, counter) != counter {
+                tell(News::Refresh(self.shortest_refresh()));
             }
         }
     }
 
-    /// # Safety
-    /// See [`PresentTiming`].
-    unsafe fn refresh(&self) -> Option<Span> {
-        let (functions, mut properties, mut counter) = (self.functions, Default::default(), 0);
-        // SAFETY: the caller vouches for the swapchain, and the pointers are to locals.
-        let result = unsafe {
-            (functions.properties)(
-                functions.device,
-                self.swapchain,
-                &mut properties,
-                &mut counter,
-            )
-        };
-        // The interval is `u64::MAX` with variable refresh, and 0 where the driver cannot tell.
-        let is_fixed = result == vk::Result::SUCCESS && properties.refresh_interval != u64::MAX;
-        is_fixed.then(|| Duration::from_nanos(properties.refresh_duration).into())
-    }
-
-    /// `None` if the time cannot be that of a flip, which comes between its present and now.
+    /// Matches a result to its present. Results come in order, so any before it have been skipped.
     ///
     /// # Safety
-    /// See [`PresentTiming`].
-    unsafe fn on_our_clock(
-        &mut self,
-        timing: &PastTiming,
-        time: u64,
-        presented: Time,
-    ) -> Option<Time> {
-        let domain = (timing.domain, timing.domain_id);
-        for _ in 0..2 {
-            self.reading.take_if(|reading| reading.domain != domain);
-            // SAFETY: passed on to the caller.
-            self.reading = unsafe { self.read(domain) }.or(self.reading);
-            let Reading { theirs, ours, .. } = self.reading?;
-            let span = |from, to: u64| Span::from(Duration::from_nanos(to.saturating_sub(from)));
-            let at = ours + span(theirs, time) - span(time, theirs);
-            if (presented..System::now() + LATEST_FORETOLD).contains(&at) {
-                return Some(at);
-            }
-            // Weston presents on the raw clock, and lavapipe (Mesa 26.1) calibrates every domain as
-            // if it were `CLOCK_MONOTONIC`.
-            (self.is_raw, self.reading) = (!self.is_raw, None);
+    /// See [`PresentTiming`]. The result must be this swapchain's.
+    unsafe fn answer(&mut self, timing: &PastTiming, time: u64) -> Option<News> {
+        let id = PresentId(timing.present_id);
+        let skipped = self.unanswered.iter().position(|asked| asked.0 == id)?;
+        self.lost += skipped;
+        let (_, presented) = self.unanswered.drain(..=skipped).next_back()?;
+        let domain = Domain {
+            kind: timing.domain,
+            id: timing.domain_id,
+        };
+        let at = match timing.stage_count > 0 && time != 0 {
+            // SAFETY: the caller vouches for the swapchain, whose result names the domain.
+            true => unsafe { (self.time).of_flip(&self.functions, (domain, time), presented) },
+            false => None,
+        };
+        self.has_timed |= at.is_some();
+        let is_hidden = self.has_timed && time == 0;
+        if at.is_some() || is_hidden {
+            self.silence = None;
         }
-        None
+        Some(News::Flip(id, at))
     }
 
     /// # Safety
-    /// See [`PresentTiming`]. The domain must be one that the swapchain has named.
-    unsafe fn read(&self, domain: (vk::TimeDomainKHR, u64)) -> Option<Reading> {
-        let local = newer::SwapchainTimestampInfo {
-            swapchain: self.swapchain,
-            stage: self.stage,
-            domain_id: domain.1,
-            ..Default::default()
-        };
-        let mut info = vk::CalibratedTimestampInfoKHR::default().time_domain(domain.0);
-        if [newer::STAGE_LOCAL, newer::SWAPCHAIN_LOCAL].contains(&domain.0) {
-            info.p_next = (&raw const local).cast();
-        }
-        let (functions, mut theirs, mut deviation) = (self.functions, 0, 0);
-        let before = System::now();
-        if self.is_raw {
-            theirs = raw_clock()?;
-        } else {
-            let (device, read) = (functions.device, functions.read_clock);
-            // SAFETY: the caller vouches for swapchain and domain, and the pointers are to locals.
-            unsafe { read(device, 1, &info, &mut theirs, &mut deviation) }
-                .result()
-                .ok()?;
-        }
-        let took = System::now() - before;
-        let ours = before + took * 0.5;
-        // The first reading is taken however long it lasts, since no other is to be had.
-        (took < SLOW_READING || self.reading.is_none()).then_some(Reading {
-            domain,
-            theirs,
-            ours,
-        })
+    /// See [`PresentTiming`].
+    unsafe fn shortest_refresh(&self) -> Option<Span> {
+        let (device, query) = (self.functions.device, self.functions.properties);
+        let (mut properties, mut counter) = (newer::TimingProperties::default(), 0);
+        // SAFETY: the caller vouches for the swapchain, and the pointers are to locals.
+        let result = unsafe { query(device, self.swapchain, &mut properties, &mut counter) };
+        let is_known = result == vk::Result::SUCCESS && properties.refresh_duration > 0;
+        is_known.then(|| Duration::from_nanos(properties.refresh_duration).into())
     }
-}
-
-#[cfg(target_os = "linux")]
-fn raw_clock() -> Option<u64> {
-    let now = rustix::time::clock_gettime(rustix::time::ClockId::MonotonicRaw);
-    Some(Duration::try_from(now).ok()?.as_nanos() as u64)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn raw_clock() -> Option<u64> {
-    None
 }
 
 #[cfg(test)]

@@ -8,26 +8,22 @@ use wgpu_hal_pacing::graphics::DisplayClock;
 use wgpu_hal_pacing::{PresentId, Reason, SwapchainId};
 
 use super::handles::Handles;
-use crate::driver::{failed, newer};
-
-#[derive(Clone, Copy)]
-pub(crate) enum WaitFunction {
-    First(vk::PFN_vkWaitForPresentKHR),
-    /// Only for swapchains that were made with its flag.
-    Second(newer::WaitForPresent2),
-}
+use crate::driver::{IdVersion, WaitFunctions, failed, newer};
 
 pub(crate) struct PresentWait {
     handles: Arc<Handles>,
-    wait: WaitFunction,
+    functions: WaitFunctions,
 }
 
 impl PresentWait {
+    /// `None` if there is neither version.
+    ///
     /// # Safety
-    /// `wait` must be that of the device in `handles`.
-    pub unsafe fn new(handles: &Arc<Handles>, wait: WaitFunction) -> Self {
+    /// `functions` must be those of the device in `handles`.
+    pub unsafe fn new(handles: &Arc<Handles>, functions: WaitFunctions) -> Option<Self> {
         let handles = Arc::clone(handles);
-        Self { handles, wait }
+        (functions.first.is_some() || functions.second.is_some())
+            .then_some(Self { handles, functions })
     }
 }
 
@@ -44,16 +40,17 @@ impl DisplayClock for PresentWait {
                 timeout: timeout.as_nanos() as u64,
                 ..Default::default()
             };
+            let (functions, ids) = (self.functions, self.handles.id_version(swapchain));
             // SAFETY: `handles` keeps device and swapchain alive, and the swapchain unretired. The
             // engine waits only on one whose clock this is.
             let wait = |raw| unsafe {
-                match self.wait {
-                    WaitFunction::First(wait) => wait(device, raw, info.present_id, info.timeout),
-                    WaitFunction::Second(wait) => wait(device, raw, &info),
-                }
+                Some(match ids? {
+                    IdVersion::First => functions.first?(device, raw, present.0, info.timeout),
+                    IdVersion::Second => functions.second?(device, raw, &info),
+                })
             };
             let start = Instant::now();
-            match self.handles.with_swapchain(swapchain, wait) {
+            match self.handles.with_swapchain(swapchain, wait).flatten() {
                 Some(vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) => Ok(true),
                 Some(vk::Result::TIMEOUT) => Ok(false),
                 // Mesa's `x11_wait_for_present` (25.0 to 26.1) answers so for a time-out. A device that

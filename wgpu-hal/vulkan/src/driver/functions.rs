@@ -7,11 +7,11 @@ use wgpu_hal_pacing::Reason;
 
 use super::loader::Loader;
 use super::nvidia::Nvidia;
+use super::present::{TimingFunctions, WaitFunctions};
 use super::setup::granted;
 use super::support::{Adapter, Support};
 use super::timelines::Timelines;
 use super::timestamps::Timestamps;
-use crate::clocks::{TimingFunctions, WaitFunction};
 
 /// What a device can do for us, or why not.
 pub(crate) struct Functions {
@@ -20,7 +20,7 @@ pub(crate) struct Functions {
     pub nvidia: Result<Nvidia, Reason>,
     pub present_ids: bool,
     pub present_ids_2: bool,
-    pub wait_for_present: Option<WaitFunction>,
+    pub wait_for_present: WaitFunctions,
     pub present_timing: Option<TimingFunctions>,
 }
 
@@ -33,7 +33,7 @@ impl Functions {
             nvidia: Err(reason),
             present_ids: false,
             present_ids_2: false,
-            wait_for_present: None,
+            wait_for_present: WaitFunctions::default(),
             present_timing: None,
         }
     }
@@ -77,39 +77,18 @@ impl Functions {
                 }),
                 present_ids,
                 present_ids_2: support.present_id_2,
-                wait_for_present: if present_ids && present_wait {
-                    loader
-                        .get(c"vkWaitForPresentKHR")
-                        .ok()
-                        .map(WaitFunction::First)
-                } else if support.present_wait_2 {
-                    loader
-                        .get(c"vkWaitForPresent2KHR")
-                        .ok()
-                        .map(WaitFunction::Second)
-                } else {
-                    None
+                wait_for_present: WaitFunctions {
+                    first: (present_ids && present_wait)
+                        .then(|| loader.get(c"vkWaitForPresentKHR").ok())
+                        .flatten(),
+                    second: (support.present_wait_2)
+                        .then(|| loader.get(c"vkWaitForPresent2KHR").ok())
+                        .flatten(),
                 },
                 present_timing: (support.present_timing)
-                    .then(|| present_timing(&loader).ok())
+                    .then(|| TimingFunctions::load(adapter, &loader, enabled).ok())
                     .flatten(),
             }
         }
-    }
-}
-
-/// # Safety
-/// The loader's device must be alive.
-unsafe fn present_timing(loader: &Loader<'_>) -> Result<TimingFunctions, Reason> {
-    // SAFETY: the device is alive, and each name is paired with its own function's type.
-    unsafe {
-        Ok(TimingFunctions {
-            device: loader.device,
-            set_queue_size: loader.get(c"vkSetSwapchainPresentTimingQueueSizeEXT")?,
-            properties: loader.get(c"vkGetSwapchainTimingPropertiesEXT")?,
-            domains: loader.get(c"vkGetSwapchainTimeDomainPropertiesEXT")?,
-            past: loader.get(c"vkGetPastPresentationTimingEXT")?,
-            read_clock: loader.get(c"vkGetCalibratedTimestampsKHR")?,
-        })
     }
 }

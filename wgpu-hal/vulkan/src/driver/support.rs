@@ -48,7 +48,8 @@ pub(super) struct Support {
     pub reflex: Result<u32, Reason>,
     pub present_id: bool,
     pub present_wait: bool,
-    /// These three need a flag on each swapchain. Waits use the second version only if they must.
+    /// These three need a flag on each swapchain. The second versions are used only for present
+    /// timing, or where the first present wait is missing.
     pub present_id_2: bool,
     pub present_wait_2: bool,
     pub present_timing: bool,
@@ -103,13 +104,15 @@ impl Support {
         let present_wait = present_id && wait.present_wait == vk::TRUE;
         let asks_surfaces =
             (adapter.instance_extensions).contains(&khr::get_surface_capabilities2::NAME);
-        let has_id_2 = id_2.enabled == vk::TRUE && takes_ids && asks_surfaces;
-        let present_wait_2 = has_id_2 && wait_2.enabled == vk::TRUE && !present_wait;
+        let takes_newer = host.quirks().all(|quirk| quirk != Avoid::NewerPresents);
+        let has_id_2 = id_2.enabled == vk::TRUE && takes_newer && asks_surfaces;
         let present_timing =
             has_id_2 && timing.enabled == vk::TRUE && has(khr::calibrated_timestamps::NAME);
+        let present_wait_2 =
+            has_id_2 && wait_2.enabled == vk::TRUE && (present_timing || !present_wait);
         let avoided = host.quirks().find_map(|quirk| match quirk {
             Avoid::Reflex(reason) => Some(reason),
-            Avoid::PresentIds => None,
+            Avoid::PresentIds | Avoid::NewerPresents => None,
         });
         let mut timestamps = CALIBRATED_TIMESTAMPS.iter().map(|names| names.0);
         Self {
@@ -172,6 +175,32 @@ unsafe fn host(adapter: &Adapter<'_>, names_itself: bool) -> Host {
         host.driver = Some(driver.driver_id);
     }
     host
+}
+
+/// The time domains that a device with the extensions in `enabled` can read.
+///
+/// # Safety
+/// The adapter's handles must be alive, and it must offer those extensions.
+pub(super) unsafe fn time_domains(
+    adapter: &Adapter<'_>,
+    enabled: &[&CStr],
+) -> Vec<vk::TimeDomainKHR> {
+    type Query = Option<vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR>;
+    let names = (CALIBRATED_TIMESTAMPS.iter()).find(|names| enabled.contains(&names.0));
+    let mut domains = vec![vk::TimeDomainKHR::DEVICE; 16];
+    let mut count = domains.len() as u32;
+    // SAFETY: the name is that of a function of that type, and the array has `count` elements.
+    let result = names.and_then(|(_, name, _)| unsafe {
+        let address =
+            (adapter.entry).get_instance_proc_addr(adapter.instance.handle(), name.as_ptr());
+        let query = std::mem::transmute::<vk::PFN_vkVoidFunction, Query>(address)?;
+        Some(query(adapter.raw, &mut count, domains.as_mut_ptr()))
+    });
+    domains.truncate(match result {
+        Some(vk::Result::SUCCESS) => count as usize,
+        _ => 0,
+    });
+    domains
 }
 
 /// Zero if it is not offered.

@@ -8,7 +8,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 use super::loader::Loader;
-use super::support::{Adapter, CALIBRATED_TIMESTAMPS};
+use super::support::{Adapter, CALIBRATED_TIMESTAMPS, time_domains};
 
 /// A reading of the GPU's counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl Timestamps {
         enabled: &[&CStr],
         family: u32,
     ) -> Option<Self> {
-        let (_, domains, read) = CALIBRATED_TIMESTAMPS
+        let (_, _, read) = CALIBRATED_TIMESTAMPS
             .iter()
             .find(|names| enabled.contains(&names.0))?;
         let instance = adapter.instance;
@@ -76,7 +76,7 @@ impl Timestamps {
         let (read, has_domain, families, properties, memory) = unsafe {
             (
                 loader.get(read).ok()?,
-                has_device_domain(adapter, domains),
+                time_domains(adapter, enabled).contains(&vk::TimeDomainKHR::DEVICE),
                 instance.get_physical_device_queue_family_properties(adapter.raw),
                 instance.get_physical_device_properties(adapter.raw),
                 instance.get_physical_device_memory_properties(adapter.raw),
@@ -241,21 +241,5 @@ impl StampPairs {
     /// The command buffers to submit first and last.
     pub fn commands(&self, index: usize) -> [vk::CommandBuffer; 2] {
         [self.commands[2 * index], self.commands[2 * index + 1]]
-    }
-}
-
-/// # Safety
-/// The adapter's handles must be alive, and `name` that of the query for time domains.
-unsafe fn has_device_domain(adapter: &Adapter<'_>, name: &CStr) -> bool {
-    type Query = Option<vk::PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR>;
-    let mut domains = [vk::TimeDomainKHR::CLOCK_MONOTONIC; 16];
-    let mut count = domains.len() as u32;
-    // SAFETY: the caller names a function of that type, and the array has `count` elements.
-    unsafe {
-        let address =
-            (adapter.entry).get_instance_proc_addr(adapter.instance.handle(), name.as_ptr());
-        let query = std::mem::transmute::<vk::PFN_vkVoidFunction, Query>(address);
-        let result = query.map(|query| query(adapter.raw, &mut count, domains.as_mut_ptr()));
-        result == Some(vk::Result::SUCCESS) && domains.contains(&vk::TimeDomainKHR::DEVICE)
     }
 }

@@ -81,7 +81,7 @@ impl DeviceHooks {
             let handles = Handles::new(device.handle());
             let timeline = (functions.timelines)
                 .map(|t| Arc::new(Timeline::new(&handles, t, functions.timestamps.clone())));
-            let present_wait = (functions.wait_for_present).map(|w| PresentWait::new(&handles, w));
+            let present_wait = PresentWait::new(&handles, functions.wait_for_present);
             let reflex = (functions.nvidia)
                 .and_then(|n| Ok(Arc::new(Reflex::new(&handles, n, functions.timelines?))));
             (handles, timeline, present_wait, reflex)

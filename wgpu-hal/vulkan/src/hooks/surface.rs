@@ -4,11 +4,9 @@ use std::ffi::c_void;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use wgpu_hal_pacing::PresentMode;
-use wgpu_hal_pacing::SurfaceId;
+use wgpu_hal_pacing::{PresentMode, SurfaceId};
 
 use super::device::DeviceHooks;
-use crate::clocks::WaitFunction;
 use crate::driver::{Chain, Splice, newer};
 use crate::sync::Mutex;
 
@@ -101,8 +99,15 @@ impl SurfaceHooks {
         let has_reflex = device.functions.nvidia.is_ok();
         let mut opt_in = vk::SwapchainLatencyCreateInfoNV::default().latency_mode_enable(true);
         let adds = has_reflex && their_choice.is_none();
+        let mode = match info.present_mode {
+            vk::PresentModeKHR::FIFO => PresentMode::Fifo,
+            vk::PresentModeKHR::FIFO_RELAXED => PresentMode::FifoRelaxed,
+            vk::PresentModeKHR::IMMEDIATE => PresentMode::Immediate,
+            _ => PresentMode::Mailbox,
+        };
         // SAFETY: `create` makes a swapchain of the device for this surface.
-        let (mut flags, timed_stage) = unsafe { self.clock_flags(device) };
+        let (mut flags, timed_stage) =
+            unsafe { self.clock_flags(device, mode) }.unwrap_or_default();
         let flagged = info.flags(info.flags | flags);
         let result = create(&match adds {
             true => flagged.push_next(&mut opt_in),
@@ -126,12 +131,7 @@ impl SurfaceHooks {
         let swapchain = NewSwapchain {
             raw,
             surface: self.id,
-            mode: match info.present_mode {
-                vk::PresentModeKHR::FIFO => PresentMode::Fifo,
-                vk::PresentModeKHR::FIFO_RELAXED => PresentMode::FifoRelaxed,
-                vk::PresentModeKHR::IMMEDIATE => PresentMode::Immediate,
-                _ => PresentMode::Mailbox,
-            },
+            mode,
             opted_in: has_reflex && their_choice.unwrap_or(true) && !refused,
             refused,
             flags,
@@ -140,21 +140,22 @@ impl SurfaceHooks {
         Ok((raw, swapchain))
     }
 
-    /// The flags for the display clocks that both the device and this surface have, and the stage
-    /// of a present to time.
+    /// The flags for the display clocks that need the second version of present ids, and the stage of
+    /// a present to time. `None` where the first version does as well, or no flip is timed in `mode`.
     ///
     /// # Safety
     /// The device must be able to present to this surface.
-    unsafe fn clock_flags(&self, device: &DeviceHooks) -> (vk::SwapchainCreateFlagsKHR, u32) {
-        let (functions, none) = (&device.functions, vk::SwapchainCreateFlagsKHR::empty());
-        let queries = device.surface_queries.as_ref();
-        let Some((_, queries)) = queries.filter(|_| functions.present_ids_2) else {
-            return (none, 0);
-        };
+    unsafe fn clock_flags(
+        &self,
+        device: &DeviceHooks,
+        mode: PresentMode,
+    ) -> Option<(vk::SwapchainCreateFlagsKHR, u32)> {
+        let (functions, queries) = (&device.functions, device.surface_queries.as_ref());
+        let (_, queries) = queries.filter(|_| functions.present_ids_2 && mode.queues())?;
         let (mut id, mut wait) = <(newer::Id2Capabilities, newer::Wait2Capabilities)>::default();
         let mut timing = newer::TimingCapabilities::default();
         let mut all = vk::SurfaceCapabilities2KHR::default().push_next(&mut id);
-        if matches!(functions.wait_for_present, Some(WaitFunction::Second(_))) {
+        if functions.wait_for_present.second.is_some() {
             all = all.push_next(&mut wait);
         }
         if functions.present_timing.is_some() {
@@ -176,15 +177,17 @@ impl SurfaceHooks {
         let stage = stages
             .into_iter()
             .find(|stage| timing.supported == vk::TRUE && timing.stages & stage != 0);
-        let clocks = [
-            stage.map(|_| newer::CREATE_PRESENT_TIMING),
-            (wait.supported == vk::TRUE).then_some(newer::CREATE_PRESENT_WAIT_2),
-        ];
-        let clocks = clocks.into_iter().flatten().reduce(|a, b| a | b);
-        match clocks.filter(|_| result.is_ok() && id.supported == vk::TRUE) {
-            Some(clocks) => (clocks | newer::CREATE_PRESENT_ID_2, stage.unwrap_or(0)),
-            None => (none, 0),
+        let mut flags = newer::CREATE_PRESENT_ID_2;
+        if stage.is_some() {
+            flags |= newer::CREATE_PRESENT_TIMING;
         }
+        let can_wait = wait.supported == vk::TRUE;
+        if can_wait {
+            flags |= newer::CREATE_PRESENT_WAIT_2;
+        }
+        let is_better = stage.is_some() || (can_wait && functions.wait_for_present.first.is_none());
+        let is_supported = result.is_ok() && id.supported == vk::TRUE;
+        (is_supported && is_better).then_some((flags, stage.unwrap_or(0)))
     }
 
     /// The present modes that NVIDIA's driver has optimised for low latency on this surface.

@@ -10,8 +10,8 @@ use wgpu_hal_pacing::{FlipClock, PresentId, PresentPlan, Swapchain, SwapchainId,
 
 use super::device::DeviceHooks;
 use super::surface::NewSwapchain;
-use crate::clocks::{Handles, News, PresentTiming, WaitFunction};
-use crate::driver::{Chain, Splice, newer};
+use crate::clocks::{Handles, News, PresentTiming};
+use crate::driver::{Chain, IdVersion, Splice, newer};
 use crate::sync::Engine;
 
 /// The fork's part of hal's swapchain.
@@ -21,7 +21,7 @@ pub struct SwapchainHooks {
     swapchain: SwapchainId,
     present_chain: Chain,
     last_id: PresentId,
-    takes_id_2: bool,
+    ids: Option<IdVersion>,
     /// Present timing while it is in use, and the clock that takes over if it fails.
     timing: Option<PresentTiming>,
     next_best: FlipClock,
@@ -32,16 +32,24 @@ impl SwapchainHooks {
     /// The swapchain must be `device`'s, and both must stay alive until [`Self::retire`] or drop.
     pub unsafe fn new(device: &DeviceHooks, new: NewSwapchain, images: u32) -> Self {
         let id = SwapchainId::fresh();
-        if new.raw != vk::SwapchainKHR::null() {
-            // SAFETY: passed on to the caller.
-            unsafe { device.handles.add_swapchain(id, new.raw) };
-        }
-        let next_best = match device.functions.wait_for_present {
-            Some(WaitFunction::First(_)) => FlipClock::PresentWait,
-            Some(_) if new.flags.contains(newer::CREATE_PRESENT_WAIT_2) => FlipClock::PresentWait,
-            _ => FlipClock::BlockedCalls,
+        let functions = &device.functions;
+        let (ids, can_wait) = if new.flags.contains(newer::CREATE_PRESENT_ID_2) {
+            let can_wait = new.flags.contains(newer::CREATE_PRESENT_WAIT_2);
+            (Some(IdVersion::Second), can_wait)
+        } else {
+            let ids = functions.present_ids.then_some(IdVersion::First);
+            (ids, functions.wait_for_present.first.is_some())
         };
-        let timing = (device.functions.present_timing)
+        let is_vulkans = new.raw != vk::SwapchainKHR::null();
+        if is_vulkans {
+            // SAFETY: passed on to the caller.
+            unsafe { device.handles.add_swapchain(id, new.raw, ids) };
+        }
+        let next_best = match is_vulkans && can_wait && new.mode.queues() {
+            true => FlipClock::PresentWait,
+            false => FlipClock::BlockedCalls,
+        };
+        let timing = (functions.present_timing.clone())
             .filter(|_| new.flags.contains(newer::CREATE_PRESENT_TIMING))
             // SAFETY: the swapchain was made with that flag, for that stage.
             .map(|functions| unsafe { PresentTiming::new(functions, new.raw, new.timed_stage) });
@@ -62,7 +70,7 @@ impl SwapchainHooks {
             swapchain: id,
             present_chain: Chain::default(),
             last_id: PresentId::default(),
-            takes_id_2: new.flags.contains(newer::CREATE_PRESENT_ID_2),
+            ids,
             timing,
             next_best,
         }
@@ -110,7 +118,7 @@ impl SwapchainHooks {
         &mut self,
         device: &DeviceHooks,
         mut info: vk::PresentInfoKHR<'_>,
-        mut present: impl FnMut(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
+        present: impl FnOnce(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
     ) -> VkResult<bool> {
         let theirs = std::mem::take(&mut self.present_chain);
         // SAFETY: the caller vouches for hal's chain, and the stager for theirs.
@@ -121,13 +129,12 @@ impl SwapchainHooks {
             Splice::new(Chain::new(info.p_next), theirs)
         };
         info.p_next = chain.whole().as_ptr();
-        let mut send = |info: &vk::PresentInfoKHR<'_>| device.with_queue(|_| present(info));
+        let send = |info: &vk::PresentInfoKHR<'_>| device.with_queue(|_| present(info));
         let mut presenting = self.presenting();
-        let takes_ids = device.functions.present_ids || self.takes_id_2;
-        let ours = takes_ids && !device.user_present_ids.load(Ordering::Relaxed);
-        let result = match presenting.as_mut().filter(|_| ours) {
+        let ours = (self.ids).filter(|_| !device.user_present_ids.load(Ordering::Relaxed));
+        let result = match presenting.as_mut().zip(ours) {
             // SAFETY: passed on to the caller.
-            Some(presenting) => unsafe { self.present_with_id(device, presenting, info, send) },
+            Some((presenting, ids)) => unsafe { self.present_with_id(presenting, ids, info, send) },
             None => send(&info),
         };
         result.inspect_err(|&error| device.swapchain_failed(error))
@@ -157,44 +164,48 @@ impl SwapchainHooks {
     /// As for [`Self::present`].
     unsafe fn present_with_id(
         &mut self,
-        device: &DeviceHooks,
         presenting: &mut Presenting,
+        version: IdVersion,
         info: vk::PresentInfoKHR<'_>,
-        mut send: impl FnMut(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
+        send: impl FnOnce(&vk::PresentInfoKHR<'_>) -> VkResult<bool>,
     ) -> VkResult<bool> {
-        self.last_id = presenting.plan.id_after(self.last_id);
+        let plan = presenting.plan;
+        self.last_id = plan.id_after(self.last_id);
         let ids = [self.last_id.0];
         let mut id = vk::PresentIdKHR::default().present_ids(&ids);
         let mut id_2 = newer::PresentId2::default();
         (id_2.count, id_2.ids) = (1, ids.as_ptr());
-        let mut info = info;
-        if device.functions.present_ids {
-            info = info.push_next(&mut id);
-        }
-        if self.takes_id_2 {
-            info = info.push_next(&mut id_2);
-        }
-        // SAFETY: hal gives a present the swapchain to itself.
-        let mut request = (self.timing.as_mut()).and_then(|timing| unsafe { timing.request() });
-        let timed = request.as_ref().map(|request| {
-            let mut timings = newer::TimingsInfo::default();
-            (timings.count, timings.infos) = (1, request);
-            send(&info.push_next(&mut timings))
-        });
-        // A present that finds no room for its answer has had no effect.
-        let result = timed.filter(|result| *result != Err(newer::QUEUE_FULL));
-        request = request.filter(|_| result.is_some());
-        let result = result.unwrap_or_else(|| send(&info));
-        if result.is_ok() {
-            let timing = self.timing.as_mut();
-            presenting.id = (timing.is_none() || request.is_some()).then_some(self.last_id);
-            if let Some(timing) = timing.filter(|_| request.is_some()) {
-                timing.asked(presenting.plan.start);
+        let mut info = match version {
+            IdVersion::First => info.push_next(&mut id),
+            IdVersion::Second => info.push_next(&mut id_2),
+        };
+        let request = self.timing.as_mut().and_then(|timing| {
+            if !plan.wants_flip() {
+                timing.pass();
+                return None;
             }
+            // SAFETY: hal gives a present the swapchain to itself.
+            unsafe { timing.request(self.last_id, plan.start) }
+        });
+        let mut timings = newer::TimingsInfo::default();
+        if let Some(request) = &request {
+            (timings.count, timings.infos) = (1, request);
+            info = info.push_next(&mut timings);
+        }
+        let result = send(&info);
+        if result == Err(newer::QUEUE_FULL) && request.is_some() {
+            // The driver has less room than it promised. It has used the semaphores up and shown
+            // nothing, as with a swapchain that is out of date, which wgpu survives.
+            self.stop_timing();
+            return Err(vk::Result::ERROR_OUT_OF_DATE_KHR);
+        }
+        if result.is_ok() {
+            let can_be_timed = self.timing.is_none() || request.is_some();
+            presenting.id = can_be_timed.then_some(self.last_id);
             // SAFETY: as above.
             unsafe { self.fetch_flips() };
         }
-        if (self.timing.as_ref()).is_some_and(|timing| timing.is_useless(presenting.plan.start)) {
+        if (self.timing.as_ref()).is_some_and(|timing| timing.has_failed(plan.start)) {
             self.stop_timing();
         }
         result
