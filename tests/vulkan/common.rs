@@ -71,10 +71,16 @@ pub fn with_gpu(config: Config, time: Duration) -> Options {
     })
 }
 
-/// Checks that no Vulkan object and no thread of ours is left.
+/// Checks that no Vulkan object and no thread of ours is left, but for up to that many `semaphores`.
+/// A device that is dropped during one of Reflex's sleeps leaves one.
 #[track_caller]
-pub fn assert_nothing_left() {
-    assert_eq!(Layer::get().counts(), Counts::default());
+pub fn assert_nothing_left(semaphores: i64) {
+    let left = Layer::get().counts();
+    let allowed = Counts {
+        semaphores: left.semaphores.clamp(0, semaphores),
+        ..Counts::default()
+    };
+    assert_eq!(left, allowed);
     eventually("our threads end", || our_threads() == 0);
 }
 

@@ -33,7 +33,7 @@ fn sweep(function: Function, errors: &[&[VkResult]], case: impl Fn(Fault, VkResu
         assert!(layer.totals().fault_hits > hits, "the call was never made");
         layer.clear_faults();
         layer.take_events();
-        assert_nothing_left();
+        assert_nothing_left(0);
     }
 }
 
@@ -337,6 +337,6 @@ fn a_function_fails_to_load() {
             };
             assert_eq!((status.backend, status.reason), expected);
         }
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }

@@ -101,7 +101,7 @@ fn a_gpu_that_never_finishes_does_not_hold_a_frame() {
         }
         Layer::get().lose_devices();
         drop(app);
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }
 
@@ -134,12 +134,7 @@ fn handles_and_sleepers_outlive_the_device() {
         let sleeping = latency.clone();
         let sleeper = fall_asleep(move || drop(sleeping.begin_frame()));
         drop(app);
-        let left = Counts {
-            semaphores: (backend == Backend::Nvidia).into(),
-            ..Counts::default()
-        };
-        assert_eq!(Layer::get().counts(), left);
-        eventually("our threads end", || our_threads() == 0);
+        assert_nothing_left((backend == Backend::Nvidia).into());
         eventually("the frame wakes", || sleeper.is_finished());
 
         let calls = Calls::during(|| {
@@ -162,6 +157,6 @@ fn a_first_frame_after_the_device_has_gone_starts_nothing() {
         let latency = LowLatency::new(&Gpu::open().queue);
         assert_eq!(Calls::during(|| drop(begin(&latency))).0, []);
         assert_eq!(latency.status().reason, Some(Reason::DeviceGone));
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }

@@ -108,7 +108,7 @@ impl World {
     }
 }
 
-fn stress(seed: u64, backend: Backend) {
+fn stress(seed: u64) {
     let instance = instance(wgpu::Backends::VULKAN);
     let (current, handed_over) = (Mutex::new(World::new(&instance)), Mutex::default());
     std::thread::scope(|scope| {
@@ -131,14 +131,6 @@ fn stress(seed: u64, backend: Backend) {
             thread.join().unwrap();
         }
     });
-    drop((current, instance));
-    // A device may have been dropped during one of Reflex's sleeps.
-    let mut left = Layer::get().counts();
-    if backend == Backend::Nvidia {
-        left.semaphores = 0;
-    }
-    assert_eq!(left, Counts::default());
-    eventually("our threads end", || our_threads() == 0);
 }
 
 #[test]
@@ -158,10 +150,17 @@ fn frames_submits_maps_settings_resizes_and_drops_on_four_threads() {
         };
         on_both_with(options, |backend| {
             println!("{SEED_VARIABLE}={seed}");
-            stress(seed, backend);
+            stress(seed);
             let calls = Calls::take();
             assert!(calls.presents().len() > 100 && calls.swapchains().len() > 20);
             assert_eq!(calls.sleeps().is_empty(), backend == Backend::Software);
+            let is_device = |call: &Call| matches!(call, Call::CreateDevice { .. }).then_some(());
+            let devices = calls.pick(is_device).len() as i64;
+            assert_nothing_left(if backend == Backend::Nvidia {
+                devices
+            } else {
+                0
+            });
         });
     }
 }

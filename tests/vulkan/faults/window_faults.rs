@@ -246,6 +246,6 @@ fn a_failed_swapchain_or_present_leaks_nothing_and_the_next_configure_works() {
         run_until_a_flip(&app);
         assert_eq!(app.latency.status().backend, Some(backend));
         drop(app);
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }

@@ -86,6 +86,6 @@ fn no_thread_or_semaphore_is_made_before_the_first_frame() {
         assert!(!first.pick(made).is_empty());
         eventually("the observers run", || our_threads() == 2);
         drop(app);
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }

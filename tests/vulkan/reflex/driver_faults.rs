@@ -136,6 +136,6 @@ fn a_lost_device_wakes_a_sleeping_frame() {
             (None, Some(Reason::DeviceGone))
         );
         drop(app);
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }

@@ -99,7 +99,7 @@ fn a_swapchain_that_refuses_the_opt_in_is_made_without_it() {
         app.window.resize();
         assert_eq!(outcome(&app), (Some(Backend::Nvidia), None));
         drop(app);
-        assert_nothing_left();
+        assert_nothing_left(0);
     });
 }
 
