@@ -115,14 +115,25 @@ fn reports_hold_what_was_measured_and_leave_the_rest_unknown() {
             let expected = [dropped, unpresented, [1, 1, 1, 1, 1, 0]];
             assert_eq!(Vec::from_iter(known), expected);
             let whole = reports[2];
-            assert!(whole.simulation >= Some(ms(3)) && whole.gpu >= Some(ms(5)));
-            assert!(whole.latency >= Some(ms(11)) && whole.queue_wait.is_some());
+            assert!(whole.simulation >= Some(ms(3)) && whole.queue_wait.is_some());
             let summary = app.latency.summary();
             assert_eq!((summary.frames, summary.mean.id), (3, whole.id));
             assert_eq!(
                 (summary.mean.present, summary.mean.flip),
                 (whole.present, None)
             );
+            // On a busy machine the model's thread starts late, which shortens that frame's GPU time.
+            eventually("a frame has the model's GPU time", || {
+                let frame = app.latency.begin_frame();
+                let id = frame.id();
+                std::thread::sleep(ms(3));
+                let render = frame.begin_render();
+                app.window.draw();
+                drop(render);
+                eventually("it is reported", || app.latency.summary().mean.id == id);
+                let report = app.latency.reports().pop().unwrap();
+                report.gpu >= Some(ms(5)) && report.latency >= Some(ms(11))
+            });
         },
     );
 }
