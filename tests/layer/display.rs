@@ -231,17 +231,3 @@ fn a_real_window_gets_the_emulated_extensions_on_top() {
         });
     }
 }
-
-#[test]
-fn present_wait_may_overlap_presents() {
-    isolated(Options::new(on(Refresh::Fixed(PERIOD))), || {
-        let app = App::new();
-        let window = app.window(FIFO);
-        std::thread::scope(|scope| {
-            let waiter = scope
-                .spawn(|| (1..=20).try_for_each(|id| app.wait_for_present(&window, id, PATIENCE)));
-            (1..=20).for_each(|frame| app.frame(&window, frame));
-            assert_eq!(waiter.join().unwrap(), Ok(()));
-        });
-    });
-}

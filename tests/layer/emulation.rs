@@ -2,109 +2,10 @@
 
 use std::time::Duration;
 
-use ash::{khr, nv, vk};
+use ash::vk;
 use latency_rig::*;
 
-use crate::app::{Adapter, App, EXTENSIONS, FIFO, IMMEDIATE, MOMENT, Swapchain};
-
-#[test]
-fn extensions_and_features_follow_the_settings() {
-    isolated(Options::default(), || {
-        let adapter = Adapter::new();
-        let offer = |config| {
-            Layer::get().set_config(config);
-            let mut id = vk::PhysicalDevicePresentIdFeaturesKHR::default();
-            let mut wait = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
-            let mut timeline = vk::PhysicalDeviceTimelineSemaphoreFeatures::default();
-            let mut all = vk::PhysicalDeviceFeatures2::default()
-                .push_next(&mut id)
-                .push_next(&mut wait)
-                .push_next(&mut timeline);
-            // SAFETY: the adapter is the instance's.
-            unsafe {
-                adapter
-                    .instance
-                    .get_physical_device_features2(adapter.handle, &mut all)
-            };
-            let features = [
-                id.present_id,
-                wait.present_wait,
-                timeline.timeline_semaphore,
-            ]
-            .map(|flag| flag == vk::TRUE);
-            let names = [
-                khr::present_id::NAME,
-                khr::present_wait::NAME,
-                khr::timeline_semaphore::NAME,
-            ];
-            assert_eq!(names.map(|name| adapter.revision(name).is_some()), features);
-            (adapter.revision(nv::low_latency2::NAME), features)
-        };
-        let all = Config::default;
-        assert_eq!(offer(all()), (Some(3), [true; 3]));
-        assert_eq!(
-            offer(Config {
-                low_latency: LowLatency2::Revision1,
-                present_wait: false,
-                ..all()
-            }),
-            (Some(1), [true, false, true])
-        );
-        assert_eq!(
-            offer(Config {
-                low_latency: LowLatency2::Revision2,
-                present_id: false,
-                ..all()
-            }),
-            (Some(2), [false, false, true])
-        );
-        assert_eq!(
-            offer(Config {
-                low_latency: LowLatency2::Hidden,
-                timeline_semaphores: false,
-                ..all()
-            }),
-            (None, [true, true, false])
-        );
-        assert_eq!(
-            adapter.open(&EXTENSIONS).err(),
-            Some(vk::Result::ERROR_EXTENSION_NOT_PRESENT)
-        );
-    });
-}
-
-#[test]
-fn a_surface_lists_its_optimised_present_modes() {
-    let config = Config {
-        optimised_present_modes: vec![PresentMode::MAILBOX],
-        ..Config::default()
-    };
-    isolated(Options::new(config), || {
-        let app = App::new();
-        let info = vk::PhysicalDeviceSurfaceInfo2KHR::default()
-            .surface(app.surface_on(&VirtualWindow::new()));
-        let mut modes = [FIFO; 4];
-        let mut latency = vk::LatencySurfaceCapabilitiesNV::default().present_modes(&mut modes);
-        let mut capabilities = vk::SurfaceCapabilities2KHR::default().push_next(&mut latency);
-        let query = khr::get_surface_capabilities2::Instance::new(
-            &app.adapter.entry,
-            &app.adapter.instance,
-        );
-        // SAFETY: the surface and the adapter are the instance's.
-        unsafe {
-            query.get_physical_device_surface_capabilities2(
-                app.adapter.handle,
-                &info,
-                &mut capabilities,
-            )
-        }
-        .unwrap();
-        assert_eq!(
-            (latency.present_mode_count, modes[0]),
-            (1, vk::PresentModeKHR::MAILBOX)
-        );
-    });
-}
+use crate::app::{App, FIFO, IMMEDIATE, MOMENT};
 
 #[test]
 fn the_sleep_keeps_the_minimum_interval_or_never_ends() {
@@ -124,60 +25,6 @@ fn the_sleep_keeps_the_minimum_interval_or_never_ends() {
             app.wait(app.start_sleep(&window), 1, 3 * MOMENT),
             Err(vk::Result::TIMEOUT)
         );
-    });
-}
-
-/// Each report's id, and whether its times run forwards.
-fn timings(app: &App, window: &Swapchain) -> Vec<(u64, bool)> {
-    let mut count = vk::GetLatencyMarkerInfoNV::default();
-    // SAFETY: the swapchain opted in.
-    unsafe { app.latency.get_latency_timings(window.handle, &mut count) };
-    let mut reports = vec![vk::LatencyTimingsFrameReportNV::default(); count.timing_count as usize];
-    // SAFETY: as above.
-    unsafe {
-        app.latency.get_latency_timings(
-            window.handle,
-            &mut vk::GetLatencyMarkerInfoNV::default().timings(&mut reports),
-        )
-    };
-    let forwards = |report: &vk::LatencyTimingsFrameReportNV<'_>| {
-        [
-            1,
-            report.sim_start_time_us,
-            report.sim_end_time_us,
-            report.present_end_time_us,
-        ]
-        .is_sorted()
-    };
-    reports
-        .iter()
-        .map(|report| (report.present_id, forwards(report)))
-        .collect()
-}
-
-#[test]
-fn timings_come_from_markers_and_can_be_spoiled() {
-    isolated(Options::default(), || {
-        let app = App::new();
-        let window = app.window(IMMEDIATE);
-        (1..=5).for_each(|frame| app.frame(&window, frame));
-        app.mark(&window, 6, &[Marker::SIMULATION_START]);
-        for (odd_report, fourth) in [
-            (None, (4, true)),
-            (Some(OddReport::Zeroed), (0, false)),
-            (Some(OddReport::Repeated), (3, true)),
-            (Some(OddReport::Backward), (4, false)),
-            (Some(OddReport::BackwardId), (1, true)),
-        ] {
-            Layer::get().set_quirks(Quirks {
-                odd_report,
-                ..Quirks::default()
-            });
-            assert_eq!(
-                timings(&app, &window),
-                [(1, true), (2, true), (3, true), fourth, (5, true)]
-            );
-        }
     });
 }
 

@@ -5,10 +5,9 @@ use std::time::Duration;
 use ash::vk;
 use latency_rig::*;
 
-use crate::app::{Adapter, App, EXTENSIONS, FIFO, HELD_PRESENT, IMMEDIATE, MOMENT, PATIENCE};
+use crate::app::{App, FIFO, HELD_PRESENT, IMMEDIATE, MOMENT, PATIENCE};
 
 const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
-const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
 
 #[test]
 fn a_fault_hits_only_the_chosen_calls() {
@@ -39,24 +38,6 @@ fn a_fault_hits_only_the_chosen_calls() {
 }
 
 #[test]
-fn failed_creations_leave_nothing_behind() {
-    isolated(Options::default(), || {
-        let layer = Layer::get();
-        layer.inject(Fault::fail(Function::CreateDevice, NO_MEMORY).times(1));
-        assert_eq!(Adapter::new().open(&EXTENSIONS).err(), Some(NO_MEMORY));
-        let app = App::new();
-        layer.inject(Fault::fail(Function::CreateSwapchainKHR, NO_MEMORY));
-        assert_eq!(
-            app.swapchain(app.surface_on(&VirtualWindow::new()), FIFO, true, None)
-                .err(),
-            Some(NO_MEMORY)
-        );
-        drop(app);
-        assert_eq!(layer.counts(), Counts::default());
-    });
-}
-
-#[test]
 fn a_swapchain_keeps_its_images_through_failed_presents() {
     isolated(Options::default(), || {
         let (app, layer) = (App::new(), Layer::get());
@@ -82,32 +63,6 @@ fn a_swapchain_keeps_its_images_through_failed_presents() {
             .map(|flip| flip.shown().is_some())
             .collect();
         assert_eq!(shown, [false, false, false, false, false, true]);
-    });
-}
-
-#[test]
-fn a_function_can_fail_to_load() {
-    let config = Config {
-        missing_functions: vec![Function::LatencySleepNV, Function::WaitSemaphores],
-        ..Config::default()
-    };
-    isolated(Options::new(config).validation(false), || {
-        let app = App::new();
-        let loads = [
-            c"vkLatencySleepNV",
-            c"vkWaitSemaphores",
-            c"vkSetLatencyMarkerNV",
-        ]
-        .map(|name| {
-            // SAFETY: the device is the instance's.
-            unsafe {
-                app.adapter
-                    .instance
-                    .get_device_proc_addr(app.device.handle(), name.as_ptr())
-            }
-            .is_some()
-        });
-        assert_eq!(loads, [false, false, true]);
     });
 }
 

@@ -214,6 +214,15 @@ impl App {
         }
     }
 
+    /// Runs frames until a new one's flip has been timed.
+    pub fn run_until_a_flip(&self) {
+        let first = self.frame();
+        crate::process::eventually("a flip is timed", || {
+            self.frame();
+            (self.latency.reports().iter()).any(|it| it.id.get() >= first && it.flip.is_some())
+        });
+    }
+
     /// Runs one frame of an application that lives with errors, and says whether it had an image.
     pub fn try_frame(&self) -> bool {
         let _render = self.latency.begin_frame().begin_render();

@@ -131,6 +131,11 @@ impl Calls {
         })
     }
 
+    /// Whether the first device that was created has that extension.
+    pub fn enables(&self, name: &str) -> bool {
+        self.device_extensions().iter().any(|each| each == name)
+    }
+
     /// The extensions of the first device that was created.
     pub fn device_extensions(&self) -> &[String] {
         self.pick(|call| match call {

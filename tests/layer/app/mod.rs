@@ -56,18 +56,6 @@ impl Adapter {
         }
     }
 
-    pub fn revision(&self, name: &CStr) -> Option<u32> {
-        // SAFETY: the adapter is the instance's.
-        let all = unsafe {
-            self.instance
-                .enumerate_device_extension_properties(self.handle)
-        }
-        .unwrap();
-        all.iter()
-            .find(|found| found.extension_name_as_c_str() == Ok(name))
-            .map(|found| found.spec_version)
-    }
-
     /// Opens a device with every queue of family 0, and the features of these extensions.
     pub fn open(self, extensions: &[&CStr]) -> VkResult<App> {
         let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();

@@ -160,6 +160,14 @@ fn waiting_for_a_present_fails() {
             let app = App::with_vsync();
             let _errors = app.gpu.count_errors();
             if error == LOST {
+                // That answer alone ends only this clock, since Mesa gives it for a time-out.
+                let wrong = Fault::fail(Function::WaitForPresentKHR, LOST).times(1);
+                assert!(run_into(&app, wrong));
+                assert_eq!(app.latency.status().backend, Some(backend));
+                drop(app);
+
+                let app = App::with_vsync();
+                let _errors = app.gpu.count_errors();
                 Layer::get().inject(fault);
                 // The loss shows in the next submit or wait for the GPU.
                 let (layer, is_lost) = (Layer::get(), || app.latency.status().backend.is_none());

@@ -10,16 +10,6 @@ fn set_hidden(window_hidden: bool) {
     });
 }
 
-/// Runs frames until one of them is seen to flip.
-fn run_until_a_flip(app: &App) {
-    let first = app.frame();
-    eventually("a flip is reported", || {
-        app.frame();
-        let reports = app.latency.reports();
-        (reports.iter()).any(|report| report.id.get() >= first && report.flip.is_some())
-    });
-}
-
 #[test]
 fn threads_mark_sleep_and_resize_at_once_and_all_finish() {
     on_both(|backend| {
@@ -150,7 +140,7 @@ fn a_second_windows_presents_are_marked_out_of_band() {
 fn a_hidden_window_holds_nothing_up_and_is_watched_again_when_it_returns() {
     on_both(|_| {
         let mut app = App::with_vsync();
-        run_until_a_flip(&app);
+        app.run_until_a_flip();
         set_hidden(true);
         app.window.resize();
         let first = app.frame();
@@ -171,7 +161,7 @@ fn a_hidden_window_holds_nothing_up_and_is_watched_again_when_it_returns() {
         assert!((reports.iter()).all(|r| r.id.get() < first || r.flip.is_none()));
 
         set_hidden(false);
-        run_until_a_flip(&app);
+        app.run_until_a_flip();
     });
 }
 
@@ -243,7 +233,7 @@ fn a_failed_swapchain_or_present_leaks_nothing_and_the_next_configure_works() {
         );
 
         app.window.resize();
-        run_until_a_flip(&app);
+        app.run_until_a_flip();
         assert_eq!(app.latency.status().backend, Some(backend));
         drop(app);
         assert_nothing_left(0);

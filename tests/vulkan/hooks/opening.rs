@@ -120,52 +120,6 @@ fn device_from_raw_uses_only_the_extensions_that_its_caller_enabled() {
 }
 
 #[test]
-fn a_driver_that_lacks_something_runs_as_before_and_the_status_names_it() {
-    let (software, nvidia) = (Some(Backend::Software), Some(Backend::Nvidia));
-    type Case = (fn(&mut Config), Option<Backend>, Option<Reason>);
-    let cases: [Case; 5] = [
-        (
-            |c| c.timeline_semaphores = false,
-            None,
-            Some(Reason::NoTimelineSemaphores),
-        ),
-        (
-            |c| c.low_latency = LowLatency2::Hidden,
-            software,
-            Some(Reason::NoExtension),
-        ),
-        (
-            |c| c.low_latency = LowLatency2::Revision1,
-            software,
-            Some(Reason::OldExtension),
-        ),
-        (|c| c.low_latency = LowLatency2::Revision2, nvidia, None),
-        (
-            |c| c.present_id = false,
-            software,
-            Some(Reason::NoPresentId),
-        ),
-    ];
-    on_nvidia(|| {
-        for (change, backend, reason) in cases {
-            let mut config = machine(Backend::Nvidia);
-            change(&mut config);
-            Layer::get().set_config(config);
-            Calls::take();
-            let app = App::with_vsync();
-            app.frames(3);
-            let status = app.latency.status();
-            assert_eq!((status.backend, status.reason), (backend, reason));
-            assert_eq!(app.latency.driver_reports().is_empty(), backend != nvidia);
-            let calls = Calls::take();
-            assert_eq!(calls.presents().len(), 3);
-            let enabled = count(calls.device_extensions(), ash::nv::low_latency2::NAME);
-            assert_eq!(enabled == 1, backend == nvidia, "{reason:?}");
-        }
-    });
-}
-
-#[test]
 fn the_gl_back_end_works_as_before_and_has_no_raw_hooks() {
     let options = Options::default().without_vulkan();
     let options = options.env("EGL_PLATFORM", "surfaceless");

@@ -5,7 +5,7 @@ use latency_rig::Identity;
 use super::*;
 
 #[test]
-fn capabilities_are_known_before_the_first_frame_and_no_setting_changes_them() {
+fn capabilities_are_known_before_the_first_frame_and_the_status_names_what_is_missing() {
     use Reason::{NoExtension, NoPresentId, NoTimelineSemaphores, OldExtension};
     // Reflex, then the software pacer, flip timing and timestamps.
     type Case = (fn(&mut Config), Result<u32, Reason>, [bool; 3]);
@@ -40,6 +40,7 @@ fn capabilities_are_known_before_the_first_frame_and_no_setting_changes_them() {
             let mut config = machine(Backend::Nvidia);
             change(&mut config);
             Layer::get().set_config(config);
+            Calls::take();
             let gpu = Gpu::open();
             let offered = LowLatency::new(&gpu.queue).capabilities();
             let found = [
@@ -50,6 +51,14 @@ fn capabilities_are_known_before_the_first_frame_and_no_setting_changes_them() {
             assert_eq!((offered.reflex, found), (reflex, rest));
 
             let app = App::on(gpu, wgpu::PresentMode::Fifo);
+            app.frames(3);
+            let (status, calls) = (app.latency.status(), Calls::take());
+            let backend = reflex.map_or(Backend::Software, |_| Backend::Nvidia);
+            assert_eq!(status.backend, rest[0].then_some(backend));
+            assert_eq!((status.reason, calls.presents().len()), (reflex.err(), 3));
+            assert_eq!(app.latency.driver_reports().is_empty(), reflex.is_err());
+            assert_eq!(calls.enables("VK_NV_low_latency2"), reflex.is_ok());
+
             app.latency.set_backend(Some(Backend::Software));
             app.frames(2);
             assert_eq!(app.latency.capabilities(), offered);
@@ -77,8 +86,7 @@ fn present_wait_is_not_enabled_on_nvidias_drivers_before_535() {
             app.frames(3);
             let calls = Calls::take();
             for name in ["VK_KHR_present_id", "VK_KHR_present_wait"] {
-                let has = calls.device_extensions().iter().any(|each| each == name);
-                assert_eq!(has, enabled, "{name} on {driver:?} {major}");
+                assert_eq!(calls.enables(name), enabled, "{name} on {driver:?} {major}");
             }
             assert_eq!(app.latency.capabilities().flip_timing, enabled);
             assert_eq!(app.latency.status().backend, Some(Backend::Software));

@@ -115,25 +115,6 @@ fn steps_are_never_zero_and_a_pause_comes_back_as_one_long_step() {
 }
 
 #[test]
-fn a_present_wait_that_wrongly_says_the_device_is_lost_ends_only_that_clock() {
-    // Khronos validation believes that answer, and then hangs.
-    let options = |config| Options::new(config).validation(false);
-    on_both_with(options, |backend| {
-        let app = App::with_vsync();
-        let layer = Layer::get();
-        layer.inject(Fault::fail(
-            Function::WaitForPresentKHR,
-            VkResult::ERROR_DEVICE_LOST,
-        ));
-        eventually("a wait is answered", || {
-            app.frame() > 0 && layer.totals().fault_hits > 0
-        });
-        app.frames(3);
-        assert_eq!(app.latency.status().backend, Some(backend));
-    });
-}
-
-#[test]
 fn flips_are_timed_where_each_time_out_says_that_the_device_is_lost() {
     let config = Config {
         display: Display::fixed(60.0),

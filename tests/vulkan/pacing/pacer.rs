@@ -142,10 +142,8 @@ fn reports_hold_what_was_measured_and_leave_the_rest_unknown() {
 fn a_flip_is_known_only_with_present_wait() {
     on_both(|backend| {
         let app = App::with_vsync();
-        eventually("a flip is reported", || {
-            app.frame();
-            app.latency.summary().mean.flip.is_some()
-        });
+        app.run_until_a_flip();
+        assert!(app.latency.summary().mean.flip.is_some());
         drop(app);
 
         Layer::get().set_config(Config {

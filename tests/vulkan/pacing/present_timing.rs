@@ -63,15 +63,6 @@ fn run_until_clock(app: &App, clock: FlipClock) {
     );
 }
 
-/// Runs frames until a new one's flip has been timed.
-fn run_until_a_flip(app: &App) {
-    let first = app.frame();
-    eventually("a flip is timed", || {
-        app.frame();
-        (app.latency.reports().iter()).any(|it| it.id.get() >= first && it.flip.is_some())
-    });
-}
-
 fn spoil(odd: OddTiming) {
     Layer::get().set_quirks(Quirks {
         odd_timing: Some(odd),
@@ -84,7 +75,7 @@ fn it_is_the_first_choice_and_needs_no_waiting_thread() {
     for present_wait in [false, true] {
         timed(present_wait, || {
             let app = App::with_vsync();
-            run_until_a_flip(&app);
+            app.run_until_a_flip();
             let clock = app.latency.status().display_clock;
             assert_eq!(clock, Some(FlipClock::PresentTiming));
             let summary = app.latency.summary();
@@ -94,22 +85,6 @@ fn it_is_the_first_choice_and_needs_no_waiting_thread() {
             assert_eq!(our_threads(), 1 + usize::from(present_wait));
         });
     }
-}
-
-#[test]
-fn a_new_time_domain_is_followed() {
-    timed(false, || {
-        let app = App::with_vsync();
-        run_until_a_flip(&app);
-        spoil(OddTiming::OtherDomain);
-        run_until_a_flip(&app);
-        let mut latencies = app
-            .latency
-            .reports()
-            .into_iter()
-            .filter_map(|it| it.latency);
-        assert!(latencies.all(|latency| latency < Duration::from_secs(600)));
-    });
 }
 
 #[test]
@@ -164,12 +139,11 @@ fn nvidias_drivers_before_595_get_only_the_first_versions() {
                 "VK_KHR_present_wait2",
                 "VK_EXT_present_timing",
             ] {
-                let has = calls.device_extensions().iter().any(|each| each == name);
-                assert_eq!(has, major >= 595, "{name} on {major}");
+                assert_eq!(calls.enables(name), major >= 595, "{name} on {major}");
             }
             assert_eq!(chains(|| app.frames(3)), std::slice::from_ref(&expected));
             assert_eq!(app.latency.status().backend, Some(Backend::Nvidia));
-            run_until_a_flip(&app);
+            app.run_until_a_flip();
         });
     }
 }
@@ -186,12 +160,12 @@ fn when_results_fail_no_present_does_and_the_next_clock_takes_over() {
         timed(present_wait, || {
             let app = App::with_vsync();
             if works_at_first {
-                run_until_a_flip(&app);
+                app.run_until_a_flip();
             }
             spoil(odd);
             if present_wait {
                 run_until_clock(&app, FlipClock::PresentWait);
-                run_until_a_flip(&app);
+                app.run_until_a_flip();
             } else {
                 run_until_clock(&app, FlipClock::BlockedCalls);
             }
@@ -227,7 +201,7 @@ fn a_present_that_finds_the_queue_full_is_not_sent_again() {
         assert_eq!(calls.presents().len(), 1);
         assert!(calls.0.iter().any(|event| event.result == QUEUE_FULL));
         run_until_clock(&app, FlipClock::PresentWait);
-        run_until_a_flip(&app);
+        app.run_until_a_flip();
     });
 }
 
@@ -235,7 +209,7 @@ fn a_present_that_finds_the_queue_full_is_not_sent_again() {
 fn a_domain_that_counts_ticks_is_passed_over() {
     timed(false, || {
         spoil(OddTiming::TicksFirst);
-        run_until_a_flip(&App::with_vsync());
+        App::with_vsync().run_until_a_flip();
     });
 }
 

@@ -16,10 +16,7 @@ fn an_ordinary_device_gets_the_extensions_and_makes_no_latency_call_until_asked(
             "VK_KHR_present_id",
             "VK_KHR_present_wait",
         ] {
-            assert!(
-                calls.device_extensions().iter().any(|e| e == name),
-                "{name}"
-            );
+            assert!(calls.enables(name), "{name}");
         }
         let features = calls.pick(|call| match call {
             Call::CreateDevice { features: f, .. } => Some([f.present_id, f.present_wait]),

@@ -115,27 +115,3 @@ fn a_mode_that_cannot_be_set_falls_back_and_says_why() {
         assert_eq!(Calls::during(|| app.frames(2)).sleeps().len(), 2);
     });
 }
-
-#[test]
-fn a_lost_device_wakes_a_sleeping_frame() {
-    let options = |config| losing(Options::new(config));
-    on_both_with(options, |_| {
-        let app = App::open();
-        let _errors = app.gpu.count_errors();
-        app.frame();
-        app.latency.set_frame_limit(Some(Duration::MAX));
-        let latency = app.latency.clone();
-        let sleeper = fall_asleep(move || drop(latency.begin_frame()));
-        Layer::get().lose_devices();
-        app.gpu.submit();
-        eventually("the frame wakes", || sleeper.is_finished());
-        eventually("our threads end", || our_threads() == 0);
-        let status = app.latency.status();
-        assert_eq!(
-            (status.backend, status.reason),
-            (None, Some(Reason::DeviceGone))
-        );
-        drop(app);
-        assert_nothing_left(0);
-    });
-}

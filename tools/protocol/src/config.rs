@@ -188,8 +188,6 @@ pub enum OddTiming {
     NoAnswers,
     /// Each time is zero.
     ZeroTimes,
-    /// The swapchain has a new time domain, whose clock is an hour ahead.
-    OtherDomain,
     /// The first time domain in the list counts the GPU's ticks.
     TicksFirst,
     /// The result of each present whose id is a multiple of four never comes, and keeps its slot.

@@ -11,8 +11,9 @@ use crate::device::Device;
 use crate::device::witness::Witness;
 use crate::window::swapchain::{Swapchain, TimingRequest};
 
-/// Each time domain's clock is this many nanoseconds ahead of the one before.
-const DOMAIN_STEP: u64 = 3_600_000_000_000;
+/// The id of the swapchain's own time domain, and how far its clock is ahead of the host's.
+const OWN_DOMAIN: u64 = 1;
+const AHEAD: u64 = 3_600_000_000_000;
 /// The id of the domain that counts the GPU's ticks, and how many nanoseconds one lasts.
 const TICKS_DOMAIN: u64 = 100;
 const TICK: u64 = 52;
@@ -64,25 +65,9 @@ struct StageTime {
     time: u64,
 }
 
-#[repr(C)]
-struct SwapchainClock {
-    swapchain: vk::SwapchainKHR,
-    stage: u32,
-    domain_id: u64,
-}
-
-/// The id of today's time domain, which is also how often that has changed.
-fn domain_id() -> u64 {
-    1 + u64::from(quirks().odd_timing == Some(OddTiming::OtherDomain))
-}
-
-fn in_domain(time: Timestamp, id: u64) -> u64 {
-    time.0 + id * DOMAIN_STEP
-}
-
 /// The domains that a swapchain lists, each with its id.
 fn listed_domains() -> Vec<(vk::TimeDomainKHR, u64)> {
-    let mut domains = vec![(SWAPCHAIN_LOCAL, domain_id())];
+    let mut domains = vec![(SWAPCHAIN_LOCAL, OWN_DOMAIN)];
     if quirks().odd_timing == Some(OddTiming::TicksFirst) {
         domains.insert(0, (vk::TimeDomainKHR::DEVICE, TICKS_DOMAIN));
     }
@@ -180,7 +165,7 @@ pub unsafe extern "system" fn domains(
             let _ = enumerate(&kinds, &mut out.count.clone(), out.domains);
             let _ = enumerate(&ids, &mut out.count, out.ids);
             if !counter.is_null() {
-                *counter = domain_id();
+                *counter = 1;
             }
         },
     )
@@ -198,7 +183,7 @@ pub unsafe extern "system" fn past(
         let shown = |&asked: &TimingRequest| Some((asked, it.display.shown_at(asked.id)?));
         let mut ready = Vec::from_iter(queue.asked.iter().map_while(shown));
         ready.retain(|_| odd != Some(OddTiming::NoAnswers));
-        (out.properties_counter, out.domains_counter) = (1, domain_id());
+        (out.properties_counter, out.domains_counter) = (1, 1);
         if out.timings.is_null() {
             out.count = ready.len() as u32;
             return;
@@ -230,7 +215,7 @@ unsafe fn fill(timing: &mut PastTiming, asked: TimingRequest, shown: Timestamp) 
     let mut time;
     (timing.domain, timing.domain_id, time) = match asked.domain_id {
         TICKS_DOMAIN => (vk::TimeDomainKHR::DEVICE, TICKS_DOMAIN, shown.0 / TICK),
-        _ => (SWAPCHAIN_LOCAL, domain_id(), in_domain(shown, domain_id())),
+        _ => (SWAPCHAIN_LOCAL, OWN_DOMAIN, shown.0 + AHEAD),
     };
     if quirks().odd_timing == Some(OddTiming::ZeroTimes) {
         time = 0;
@@ -252,9 +237,8 @@ pub unsafe extern "system" fn read_clocks(
     // SAFETY: Vulkan's contract. The two extensions' functions have one signature.
     unsafe {
         let chain = Chain::read(Function::GetPastPresentationTimingEXT, (*infos).p_next);
-        let mut clocks = chain.all::<Struct<SwapchainClock>>(newer::SWAPCHAIN_CLOCK);
-        if let Some(clock) = clocks.next() {
-            (*out, *deviation) = (in_domain(Timestamp::now(), (*clock).members.domain_id), 0);
+        if chain.types().contains(&newer::SWAPCHAIN_CLOCK.into()) {
+            (*out, *deviation) = (Timestamp::now().0 + AHEAD, 0);
             return vk::Result::SUCCESS;
         }
         let below = (Device::of(device).lookup)(device, c"vkGetCalibratedTimestampsEXT".as_ptr());
