@@ -5,14 +5,8 @@ use std::sync::Arc;
 
 use winit::event_loop::EventLoop;
 
+pub use super::gpu::Gpu;
 use super::wgpu;
-
-pub struct Gpu {
-    pub queue: wgpu::Queue,
-    pub device: wgpu::Device,
-    pub adapter: wgpu::Adapter,
-    pub instance: wgpu::Instance,
-}
 
 impl Gpu {
     pub fn open() -> Self {
@@ -29,21 +23,6 @@ impl Gpu {
             flags: wgpu::InstanceFlags::empty(),
             ..descriptor
         }))
-    }
-
-    pub fn on(instance: wgpu::Instance) -> Self {
-        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-        let descriptor = wgpu::DeviceDescriptor {
-            required_limits: adapter.limits(),
-            ..Default::default()
-        };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-        Self {
-            queue,
-            device,
-            adapter,
-            instance,
-        }
     }
 
     /// A square render target.

@@ -18,6 +18,9 @@ macro_rules! major {
             use $wgpu as wgpu;
 
             pub mod app;
+            #[path = "../src/gpu.rs"]
+            #[allow(dead_code, reason = "these tests make their own instances")]
+            mod gpu;
             mod offscreen;
             mod windowed;
 

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use ash::vk;
 use latency_rig::*;
+use winit::event_loop::EventLoop;
+use winit::platform::x11::EventLoopBuilderExtX11;
 
 use crate::app::{App, FIFO, HELD_PRESENT, IMMEDIATE, MOMENT, PATIENCE};
-use crate::x11::RealWindow;
 
 const PERIOD: Duration = Duration::from_millis(4);
 
@@ -213,9 +214,14 @@ fn a_real_window_gets_the_emulated_extensions_on_top() {
             ..Config::default()
         };
         isolated(Options::new(config).xvfb(), || {
+            let events = EventLoop::builder().with_any_thread(true).build().unwrap();
+            let size = winit::dpi::PhysicalSize::new(64, 64);
+            let attributes = winit::window::Window::default_attributes().with_inner_size(size);
+            #[allow(deprecated, reason = "a test reads best from top to bottom")]
+            let real = events.create_window(attributes).unwrap();
             let app = App::new();
             let mut window = app
-                .swapchain(app.surface_on(&RealWindow::new()), FIFO, true, None)
+                .swapchain(app.surface_on(&real), FIFO, true, None)
                 .unwrap();
             (1..=5).for_each(|frame| app.frame(&window, frame));
             app.wait_for_present(&window, 5, PATIENCE).unwrap();

@@ -9,4 +9,3 @@ mod faults;
 mod harness;
 mod rules;
 mod verify;
-mod x11;

@@ -6,53 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use latency_rig::VirtualWindow;
 use wgpu_core_shim::{LowLatency, Mode};
 
+use super::gpu::{Gpu, instance};
 use super::wgpu;
 
-/// An instance that leaves the choice of layers to the environment.
-pub fn instance(backends: wgpu::Backends) -> wgpu::Instance {
-    wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags: wgpu::InstanceFlags::empty(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    })
-}
-
-/// The instance's fastest adapter.
-pub fn adapter(instance: &wgpu::Instance) -> wgpu::Adapter {
-    let options = wgpu::RequestAdapterOptions {
-        power_preference: wgpu::PowerPreference::HighPerformance,
-        ..Default::default()
-    };
-    pollster::block_on(instance.request_adapter(&options)).expect("there is an adapter")
-}
-
-/// A device and what it came from.
-#[derive(Clone)]
-#[allow(missing_docs, reason = "the fields are wgpu's objects of those names")]
-pub struct Gpu {
-    pub queue: wgpu::Queue,
-    pub device: wgpu::Device,
-    pub adapter: wgpu::Adapter,
-    pub instance: wgpu::Instance,
-}
-
 impl Gpu {
-    /// A Vulkan device, from an ordinary `request_device`.
+    /// A Vulkan device.
     pub fn open() -> Self {
         Self::on(instance(wgpu::Backends::VULKAN))
-    }
-
-    /// A device of `instance`.
-    pub fn on(instance: wgpu::Instance) -> Self {
-        let adapter = adapter(&instance);
-        let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))
-            .expect("the adapter opens");
-        Self {
-            queue,
-            device,
-            adapter,
-            instance,
-        }
     }
 
     /// Counts wgpu's errors from now on, where they would have panicked.
@@ -90,11 +50,6 @@ impl Gpu {
         let buffer = self.buffer();
         self.queue.write_buffer(&buffer, 0, &[1; 16]);
         buffer.map_async(wgpu::MapMode::Read, .., |_| {});
-    }
-
-    /// Waits for everything submitted so far.
-    pub fn finish(&self) {
-        (self.device.poll(wgpu::PollType::wait_indefinitely())).expect("the GPU finishes");
     }
 
     /// Maps `buffer` once the GPU is through, and copies it.

@@ -18,7 +18,8 @@ pub use calls::{Calls, Step};
 pub mod v29 {
     pub use wgpu29 as wgpu;
     mod app;
-    pub use app::*;
+    mod gpu;
+    pub use {app::*, gpu::*};
 
     fn present(_: &wgpu::Queue, image: wgpu::SurfaceTexture) {
         image.present();
@@ -35,7 +36,8 @@ pub mod v29 {
 pub mod v30 {
     pub use wgpu30 as wgpu;
     mod app;
-    pub use app::*;
+    mod gpu;
+    pub use {app::*, gpu::*};
 
     fn present(queue: &wgpu::Queue, image: wgpu::SurfaceTexture) {
         queue.present(image);
@@ -52,7 +54,8 @@ pub mod v30 {
 pub mod v31 {
     pub use wgpu31 as wgpu;
     mod app;
-    pub use app::*;
+    mod gpu;
+    pub use {app::*, gpu::*};
 
     fn present(queue: &wgpu::Queue, image: wgpu::SurfaceTexture) {
         queue.present(image);

@@ -36,6 +36,7 @@ impl Adapter {
         let extensions = [
             khr::surface::NAME,
             khr::xcb_surface::NAME,
+            khr::xlib_surface::NAME,
             khr::get_surface_capabilities2::NAME,
         ]
         .map(CStr::as_ptr);
@@ -140,15 +141,26 @@ impl App {
             window.display_handle().unwrap().as_raw(),
             window.window_handle().unwrap().as_raw(),
         );
-        let (RawDisplayHandle::Xcb(display), RawWindowHandle::Xcb(window)) = handles else {
-            panic!("not an XCB window");
+        let (entry, instance) = (&self.adapter.entry, &self.adapter.instance);
+        let surface = match handles {
+            (RawDisplayHandle::Xcb(display), RawWindowHandle::Xcb(window)) => {
+                let info = vk::XcbSurfaceCreateInfoKHR::default()
+                    .connection(display.connection.unwrap().as_ptr())
+                    .window(window.window.get());
+                let xcb = khr::xcb_surface::Instance::new(entry, instance);
+                // SAFETY: the tests' windows outlive their `App`.
+                unsafe { xcb.create_xcb_surface(&info, None) }.unwrap()
+            }
+            (RawDisplayHandle::Xlib(display), RawWindowHandle::Xlib(window)) => {
+                let info = vk::XlibSurfaceCreateInfoKHR::default()
+                    .dpy(display.display.unwrap().as_ptr())
+                    .window(window.window);
+                let xlib = khr::xlib_surface::Instance::new(entry, instance);
+                // SAFETY: as above.
+                unsafe { xlib.create_xlib_surface(&info, None) }.unwrap()
+            }
+            _ => panic!("not an X11 window"),
         };
-        let info = vk::XcbSurfaceCreateInfoKHR::default()
-            .connection(display.connection.unwrap().as_ptr())
-            .window(window.window.get());
-        let xcb = khr::xcb_surface::Instance::new(&self.adapter.entry, &self.adapter.instance);
-        // SAFETY: the tests' windows last as long as their process.
-        let surface = unsafe { xcb.create_xcb_surface(&info, None) }.unwrap();
         self.owned.lock().unwrap().surfaces.push(surface);
         surface
     }

@@ -4,6 +4,10 @@
 //! - `plain submit N` makes N submits, for counting instructions. `WGPU_BACKEND` chooses the back end.
 //! - `plain pace N` does the same with low latency on. It needs the fork.
 
+#[path = "../gpu.rs"]
+mod gpu;
+
+use gpu::Gpu;
 use wgpu30 as wgpu;
 
 const SIZE: u32 = 64;
@@ -16,31 +20,7 @@ const SHADER: &str = "
         return vec4f(fract(at.xy / 23), sin(at.x * at.y), 1);
     }";
 
-struct Gpu {
-    queue: wgpu::Queue,
-    device: wgpu::Device,
-    adapter: wgpu::Adapter,
-    instance: wgpu::Instance,
-}
-
 impl Gpu {
-    fn open() -> Self {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            backends: wgpu::Backends::from_env().unwrap_or(wgpu::Backends::VULKAN),
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
-        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-        let opened = pollster::block_on(adapter.request_device(&Default::default()));
-        let (device, queue) = opened.unwrap();
-        Self {
-            queue,
-            device,
-            adapter,
-            instance,
-        }
-    }
-
     fn buffer(&self) -> wgpu::Buffer {
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
@@ -48,10 +28,6 @@ impl Gpu {
             usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
             mapped_at_creation: false,
         })
-    }
-
-    fn finish(&self) {
-        (self.device.poll(wgpu::PollType::wait_indefinitely())).unwrap();
     }
 }
 
@@ -167,7 +143,9 @@ enum Task {
 }
 
 fn main() {
-    let (task, gpu) = (clap::Parser::parse(), Gpu::open());
+    let task = clap::Parser::parse();
+    let backends = wgpu::Backends::from_env().unwrap_or(wgpu::Backends::VULKAN);
+    let gpu = Gpu::on(gpu::instance(backends));
     match task {
         Task::Draw => draw(&gpu),
         Task::Submit { count } => submit(&gpu, count, |commands| {

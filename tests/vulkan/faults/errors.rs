@@ -79,14 +79,7 @@ fn listing_extensions_fails() {
             let instance = instance(wgpu::Backends::VULKAN);
             let adapter = adapter(&instance);
             Layer::get().inject(fault);
-            let opened = pollster::block_on(adapter.request_device(&Default::default()));
-            let (device, queue) = opened.unwrap();
-            let gpu = Gpu {
-                queue,
-                device,
-                adapter,
-                instance,
-            };
+            let gpu = Gpu::request(adapter, instance).unwrap();
             let app = App::on(gpu, wgpu::PresentMode::Fifo);
             app.frames(3);
             assert_eq!(app.latency.status().backend, Some(Backend::Software));

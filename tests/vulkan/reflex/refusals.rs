@@ -63,7 +63,7 @@ fn a_device_that_refuses_every_addition_is_asked_for_as_stock_wgpu_asks() {
         let memory = VkResult::ERROR_OUT_OF_HOST_MEMORY;
         Layer::get().inject(Fault::fail(Function::CreateDevice, memory));
         let adapter = adapter(&app.gpu.instance);
-        assert!(pollster::block_on(adapter.request_device(&Default::default())).is_err());
+        assert!(Gpu::request(adapter, app.gpu.instance.clone()).is_err());
 
         // A feature struct of the application's own goes to the last attempt as it was given.
         Layer::get().clear_faults();
