@@ -9,10 +9,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Tree, Version};
-
-/// Names a folder that holds upstream's archive, for builds without a network.
-pub const ARCHIVE_DIR_VARIABLE: &str = "WGPU_HAL_UPSTREAM_DIR";
+use crate::{ARCHIVE_DIR_VARIABLE, Error, SyntaxError, Tree, Version};
 
 /// A SHA-256 digest.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,8 +53,8 @@ impl Pin {
         if found != self.checksum {
             return Err(Error::Corrupt {
                 path: path.to_owned(),
-                expected: self.checksum.clone(),
-                found,
+                expected: self.checksum.to_string(),
+                found: found.to_string(),
             });
         }
         Tree::from_crate(&bytes).map_err(Error::io(path))
@@ -65,14 +62,16 @@ impl Pin {
 }
 
 impl FromStr for Pin {
-    type Err = Error;
+    type Err = SyntaxError;
 
-    fn from_str(line: &str) -> Result<Self, Error> {
+    fn from_str(line: &str) -> Result<Self, SyntaxError> {
         let (checksum, version) = line
             .trim()
             .strip_suffix(".crate")
             .and_then(|line| line.split_once("  "))
-            .ok_or_else(|| Error::syntax(line, "a checksum, two spaces and an archive's name"))?;
+            .ok_or_else(|| {
+                SyntaxError::new(line, "a checksum, two spaces and an archive's name")
+            })?;
         Ok(Self {
             version: version.parse()?,
             checksum: Checksum(checksum.to_owned()),

@@ -1,8 +1,9 @@
-//! What an edit is, and how the table of them is applied.
+//! What an edit is, and how a table of them is applied.
 
-use std::{fmt, ops::RangeInclusive};
+use std::ops::RangeInclusive;
 
-use crate::{Error, Major, Tree, Version, dx12_metal_gl_edits, vulkan_edits};
+use crate::error::{EditFailure, Problem};
+use crate::{Major, Tree};
 
 /// One change to upstream's source.
 ///
@@ -44,7 +45,6 @@ pub(crate) const fn edit(name: &'static str, file: &'static str) -> Target {
     }
 }
 
-#[allow(dead_code, reason = "the table need not use every kind of edit")]
 impl Target {
     /// Limits the edit to these majors.
     pub(crate) const fn only(self, majors: RangeInclusive<u32>) -> Self {
@@ -86,36 +86,6 @@ impl Target {
             target: self,
             action,
             text,
-        }
-    }
-}
-
-/// An edit that does not fit a release, and why.
-#[derive(Debug, PartialEq, Eq)]
-pub struct EditFailure {
-    name: &'static str,
-    file: &'static str,
-    problem: Problem,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Problem {
-    NoFile,
-    FileExists,
-    Matches { anchor: &'static str, count: usize },
-    Overlaps(&'static str),
-}
-
-impl fmt::Display for EditFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "\"{}\" in src/{}: ", self.name, self.file)?;
-        match self.problem {
-            Problem::NoFile => write!(f, "upstream has no such file"),
-            Problem::FileExists => write!(f, "the file to create already exists"),
-            Problem::Matches { anchor, count } => {
-                write!(f, "{anchor:?} matches {count} times, not once")
-            }
-            Problem::Overlaps(other) => write!(f, "it lies in text that \"{other}\" replaces"),
         }
     }
 }
@@ -170,13 +140,8 @@ impl Edit {
     }
 }
 
-/// Upstream's files with our edits applied. The error names every edit that does not fit.
-pub fn apply_edits(upstream: &Tree, version: Version) -> Result<Tree, Error> {
-    let edits = vulkan_edits::EDITS.iter().chain(dx12_metal_gl_edits::EDITS);
-    apply(edits, upstream, version.major()).map_err(|failures| Error::Edits { version, failures })
-}
-
-fn apply<'a>(
+/// Upstream's files with those of `edits` applied that are for `major`, or every edit that does not fit.
+pub(crate) fn apply<'a>(
     edits: impl IntoIterator<Item = &'a Edit>,
     upstream: &Tree,
     major: Major,

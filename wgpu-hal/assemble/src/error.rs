@@ -2,18 +2,13 @@
 
 use std::{fmt, io, path::PathBuf};
 
-use crate::{ARCHIVE_DIR_VARIABLE, Checksum, EditFailure, Version};
+use crate::{ARCHIVE_DIR_VARIABLE, SyntaxError, Version};
 
 /// Why the fork could not be assembled. The message says what to do about it.
 #[derive(Debug)]
 pub enum Error {
     /// A version or a pin is not written as expected.
-    Syntax {
-        /// What was given.
-        text: String,
-        /// What would be accepted.
-        expected: &'static str,
-    },
+    Syntax(SyntaxError),
     /// Upstream's archive is not on this machine and could not be downloaded.
     Unavailable {
         /// The release that is needed.
@@ -26,9 +21,9 @@ pub enum Error {
         /// Where it was found.
         path: PathBuf,
         /// The pinned checksum.
-        expected: Checksum,
+        expected: String,
         /// The file's checksum.
-        found: Checksum,
+        found: String,
     },
     /// Some edits do not fit this release.
     Edits {
@@ -47,13 +42,6 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn syntax(text: &str, expected: &'static str) -> Self {
-        Self::Syntax {
-            text: text.to_owned(),
-            expected,
-        }
-    }
-
     pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         |source| Self::Io {
             path: path.into(),
@@ -65,7 +53,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Syntax { text, expected } => write!(f, "`{text}` is not {expected}"),
+            Self::Syntax(error) => error.fmt(f),
             Self::Unavailable { version, reason } => write!(
                 f,
                 "the fork is built from upstream's {archive}, which is not on this machine:\n\
@@ -92,7 +80,7 @@ impl fmt::Display for Error {
                 failures
                     .iter()
                     .try_for_each(|failure| write!(f, "\n  {failure}"))?;
-                write!(f, "\nFix them in wgpu-hal/assemble/src/edits.rs.")
+                write!(f, "\nFix them in wgpu-hal/assemble/src/*_edits.rs.")
             }
             Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
         }
@@ -100,3 +88,39 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<SyntaxError> for Error {
+    fn from(error: SyntaxError) -> Self {
+        Self::Syntax(error)
+    }
+}
+
+/// An edit that does not fit a release, and why.
+#[derive(Debug, PartialEq, Eq)]
+pub struct EditFailure {
+    pub(crate) name: &'static str,
+    pub(crate) file: &'static str,
+    pub(crate) problem: Problem,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Problem {
+    NoFile,
+    FileExists,
+    Matches { anchor: &'static str, count: usize },
+    Overlaps(&'static str),
+}
+
+impl fmt::Display for EditFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{}\" in src/{}: ", self.name, self.file)?;
+        match self.problem {
+            Problem::NoFile => write!(f, "upstream has no such file"),
+            Problem::FileExists => write!(f, "the file to create already exists"),
+            Problem::Matches { anchor, count } => {
+                write!(f, "{anchor:?} matches {count} times, not once")
+            }
+            Problem::Overlaps(other) => write!(f, "it lies in text that \"{other}\" replaces"),
+        }
+    }
+}

@@ -15,13 +15,15 @@ mod tree;
 mod version;
 mod vulkan_edits;
 
-pub use archive::{ARCHIVE_DIR_VARIABLE, Checksum, Pin, fetch};
+pub use archive::{Checksum, Pin, fetch};
 pub use cargo_output::aliases;
-pub use edit::{EditFailure, apply_edits};
-pub use error::Error;
-pub use script::build_script;
+pub use error::{EditFailure, Error};
+pub use script::{apply_edits, build_script};
 pub use tree::Tree;
-pub use version::{Major, Version};
+pub use version::{Major, SyntaxError, Version};
+
+/// Names a folder that holds upstream's archive, for builds without a network.
+pub const ARCHIVE_DIR_VARIABLE: &str = "WGPU_HAL_UPSTREAM_DIR";
 
 /// Source of the module that sets a fork's cfg aliases and `links` metadata. It needs only `std`,
 /// so that a vendored fork can use it as its build script.

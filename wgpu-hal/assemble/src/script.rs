@@ -2,7 +2,8 @@
 
 use std::{env, io, path::PathBuf, process::ExitCode};
 
-use crate::{Error, Pin, Tree, apply_edits, cargo_output, fetch, root::Root};
+use crate::{Error, Pin, Tree, Version, cargo_output, edit, fetch, root::Root};
+use crate::{dx12_metal_gl_edits, vulkan_edits};
 
 /// Writes the fork's source to `OUT_DIR/src` and its crate documentation to `OUT_DIR/docs.md`.
 ///
@@ -22,6 +23,13 @@ pub fn build_script(pin: &str) -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Upstream's files with our edits applied. The error names every edit that does not fit.
+pub fn apply_edits(upstream: &Tree, version: Version) -> Result<Tree, Error> {
+    let edits = vulkan_edits::EDITS.iter().chain(dx12_metal_gl_edits::EDITS);
+    edit::apply(edits, upstream, version.major())
+        .map_err(|failures| Error::Edits { version, failures })
 }
 
 fn assemble(pin: &str) -> Result<(), Error> {

@@ -2,7 +2,27 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::Error;
+/// A version or a pin that is not written as expected.
+#[derive(Debug)]
+pub struct SyntaxError {
+    text: String,
+    expected: &'static str,
+}
+
+impl SyntaxError {
+    pub(crate) fn new(text: &str, expected: &'static str) -> Self {
+        let text = text.to_owned();
+        Self { text, expected }
+    }
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is not {}", self.text, self.expected)
+    }
+}
+
+impl std::error::Error for SyntaxError {}
 
 /// A major version of wgpu.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,28 +59,28 @@ fn numbers(text: &str) -> Option<Vec<u32>> {
 
 /// Accepts `30`, `v30`, `wgpu-30`, `30.0` and `30.0.2`.
 impl FromStr for Major {
-    type Err = Error;
+    type Err = SyntaxError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
         match numbers(text).as_deref() {
             Some(&[major] | &[major, _] | &[major, _, _]) => Ok(Self(major)),
-            _ => Err(Error::syntax(text, "a wgpu major version, such as 30")),
+            _ => Err(SyntaxError::new(text, "a wgpu major version, such as 30")),
         }
     }
 }
 
 /// Accepts `30.0.2`, `v30.0.2` and `wgpu-hal@30.0.2`.
 impl FromStr for Version {
-    type Err = Error;
+    type Err = SyntaxError;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, SyntaxError> {
         match numbers(text).as_deref() {
             Some(&[major, minor, patch]) => Ok(Self {
                 major: Major(major),
                 minor,
                 patch,
             }),
-            _ => Err(Error::syntax(
+            _ => Err(SyntaxError::new(
                 text,
                 "a release with all three numbers, such as 30.0.2",
             )),
