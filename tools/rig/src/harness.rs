@@ -238,7 +238,11 @@ fn check_system() -> Result<()> {
 fn run_in_child(options: &Options) -> Result<Value> {
     static PREPARED: LazyLock<Result<(), String>> =
         LazyLock::new(|| check_system().map_err(|error| format!("{error:#}")));
-    PREPARED.clone().map_err(anyhow::Error::msg)?;
+    // A machine with a real GPU need have neither lavapipe nor the other tools of the tests.
+    let is_at_hand = std::env::var_os("LATENCY_RIG_DRIVER_AT_HAND").is_some();
+    if !is_at_hand {
+        PREPARED.clone().map_err(anyhow::Error::msg)?;
+    }
 
     let thread = std::thread::current();
     let test = thread
@@ -250,6 +254,9 @@ fn run_in_child(options: &Options) -> Result<Value> {
         OUTCOMES.with_borrow(serde_json::to_vec)?,
     )?;
     let mut launch = options.launch.clone();
+    if is_at_hand {
+        launch.driver = Driver::AtHand;
+    }
     launch.validation &=
         !options.expected.is_empty() || std::env::var_os("LATENCY_RIG_NO_VALIDATION").is_none();
 
