@@ -73,6 +73,12 @@ impl Canvas {
         Ok((window, canvas))
     }
 
+    /// Replaces FIFO with another mode, which the surface must have.
+    pub fn set_present_mode(&mut self, mode: wgpu::PresentMode) {
+        self.config.present_mode = mode;
+        self.surface.configure(&self.device, &self.config);
+    }
+
     /// The next image of a window that is now `size`, unless it has none to give.
     pub fn acquire(&mut self, size: PhysicalSize<u32>) -> Option<wgpu::SurfaceTexture> {
         use wgpu::CurrentSurfaceTexture::{Outdated, Suboptimal, Success};

@@ -22,7 +22,7 @@ fn with_no_display_it_prints_off_and_on_side_by_side() {
         assert_eq!(figures.count(), 2, "{name} in\n{text}");
     }
     assert!(
-        text.contains("software pacer") && text.contains("up to frame 400"),
+        text.contains("software pacer") && text.contains("up to frame 600"),
         "{text}"
     );
 }

@@ -13,7 +13,7 @@ fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(carries_layer)");
     let variable = |name| env::var(name).unwrap_or_default();
-    // Without the feature, this is xtask's dependency.
+    // Without the feature, the tool runs in a checkout.
     if variable("CARGO_CFG_TARGET_OS") != "linux"
         || variable("PROFILE") != "release"
         || variable("CARGO_FEATURE_GPU").is_empty()

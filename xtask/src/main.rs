@@ -14,8 +14,6 @@ mod process;
 mod standalone;
 mod workspace;
 
-use std::process::ExitCode;
-
 use clap::Parser;
 
 use commands::{
@@ -37,8 +35,12 @@ enum Command {
     Doctor(launch::Args),
     /// Check in the simulator that pacing is never worse than off, over many random set-ups.
     Sweep(launch::Args),
-    #[command(flatten)]
-    Tool(wgpu_latency::Command),
+    /// Run recorded frame times through the pacer, off and on, in a model.
+    Replay(launch::Args),
+    /// Draw and compare the logs that WGPU_LOW_LATENCY_LOG or PresentMon writes.
+    Plot(launch::Args),
+    /// Run a program on lavapipe under the test layer, and judge its Reflex integration.
+    Verify(launch::Args),
     /// Run 100,000 frames, and fail unless memory, threads and Vulkan objects stay flat.
     Soak(launch::Args),
     Diff(diff::Args),
@@ -53,7 +55,7 @@ enum Command {
     TestUpstream(test_upstream::Args),
 }
 
-fn main() -> anyhow::Result<ExitCode> {
+fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Demo(args) => launch::demo(args),
         #[cfg(target_os = "linux")]
@@ -61,7 +63,9 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Bench(args) => launch::bench(args),
         Command::Doctor(args) => launch::tool("doctor", args),
         Command::Sweep(args) => launch::sweep(args),
-        Command::Tool(command) => return Ok(wgpu_latency::to_the_end(|| command.run())),
+        Command::Replay(args) => launch::tool_without_wgpu("replay", args),
+        Command::Plot(args) => launch::tool_without_wgpu("plot", args),
+        Command::Verify(args) => launch::tool_without_wgpu("verify", args),
         Command::Soak(args) => launch::soak(args),
         Command::Diff(args) => diff::run(args),
         Command::Vendor(args) => vendor::run(args),
@@ -73,6 +77,5 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::CheckCross(args) => check_cross::run(args),
         Command::CheckPublish(args) => check_publish::run(args),
         Command::TestUpstream(args) => test_upstream::run(args),
-    }?;
-    Ok(ExitCode::SUCCESS)
+    }
 }

@@ -219,7 +219,7 @@ fn check_cross_fails_when_it_cannot_get_a_toolchain() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn only_test_and_demo_install_packages_and_they_say_so_first() {
+fn test_installs_missing_packages_and_says_so_first() {
     use std::os::unix::fs::PermissionsExt;
     // On this PATH Xvfb is missing, and the package manager only says that it was called.
     let path = tempfile::tempdir().unwrap();
@@ -228,20 +228,10 @@ fn only_test_and_demo_install_packages_and_they_say_so_first() {
         std::fs::write(&program, "#!/bin/sh\necho > \"$PATH/called\"\n").unwrap();
         std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
     }
-    let run = |arguments: &[&str]| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
-        let output = command
-            .args(arguments)
-            .env("PATH", path.path())
-            .output()
-            .unwrap();
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert!(message.contains("sudo apt-get install"), "{message}");
-        (
-            path.path().join("called").exists(),
-            message.starts_with("Installing"),
-        )
-    };
-    assert_eq!(run(&["verify", "true"]), (false, false));
-    assert_eq!(run(&["test"]), (true, true));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
+    let output = command.arg("test").env("PATH", path.path()).output();
+    let message = String::from_utf8(output.unwrap().stderr).unwrap();
+    assert!(message.starts_with("Installing"), "{message}");
+    assert_says(&message, "sudo apt-get install");
+    assert!(path.path().join("called").exists());
 }

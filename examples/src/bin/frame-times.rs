@@ -8,8 +8,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Context, Result, bail};
 use latency_examples::Canvas;
 use wgpu_core_shim::{Frame, FrameReport, LowLatency, Mode};
 use winit::application::ApplicationHandler;
@@ -27,43 +26,80 @@ const BLANK_FRAME: Duration = Duration::from_millis(1);
 const BURST: usize = 20;
 const IDLE_SPELL: Duration = Duration::from_millis(700);
 
-#[derive(Parser)]
+const USAGE: &str = "\
+Usage: frame-times [OPTIONS]
+
+  --frames N            Stop after so many frames
+  --work MS,MS          The CPU's work in whole milliseconds, frame after frame [default: 2,6,2,3]
+  --pattern NAME        What interrupts that work: hitches, long, blank or bursts
+  --hint HZ             Tell the library this refresh rate
+  --images N            Swapchain images: 2, 3 or 4 [default: 3]
+  --mailbox             Present in Mailbox mode, and not in FIFO
+  --pre-present-notify  Call winit's `pre_present_notify`";
+
+#[derive(Default)]
 struct Args {
-    /// Stop after so many frames
-    #[arg(long)]
     frames: Option<usize>,
-    /// The CPU's work in whole milliseconds, for one frame after another
-    #[arg(
-        long,
-        value_name = "MS,MS",
-        value_delimiter = ',',
-        default_value = "2,6,2,3"
-    )]
     work: Vec<u64>,
-    /// What interrupts that work
-    #[arg(long)]
     pattern: Option<Pattern>,
-    /// Tell the library this refresh rate
-    #[arg(long, value_name = "HZ")]
     hint: Option<f64>,
-    /// Swapchain images
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(2..=4))]
     images: u32,
-    /// Call winit's `pre_present_notify`
-    #[arg(long)]
+    mailbox: bool,
     pre_present_notify: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+impl Args {
+    fn parse() -> Result<Self> {
+        let mut args = Self {
+            work: vec![2, 6, 2, 3],
+            images: 3,
+            ..Self::default()
+        };
+        let mut words = std::env::args().skip(1);
+        while let Some(option) = words.next() {
+            let mut value = || words.next().context("a value is missing");
+            match option.as_str() {
+                "--frames" => args.frames = Some(value()?.parse()?),
+                "--work" => {
+                    args.work = (value()?.split(',').map(str::parse)).collect::<Result<_, _>>()?;
+                }
+                "--pattern" => args.pattern = Some(Pattern::named(&value()?)?),
+                "--hint" => args.hint = Some(value()?.parse()?),
+                "--images" => match value()?.parse()? {
+                    images @ 2..=4 => args.images = images,
+                    images => bail!("there cannot be {images} images"),
+                },
+                "--mailbox" => args.mailbox = true,
+                "--pre-present-notify" => args.pre_present_notify = true,
+                _ => bail!("there is no option {option}"),
+            }
+        }
+        Ok(args)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 enum Pattern {
-    /// A frame of 120 ms, every 10 s
+    /// A frame of 120 ms, every 10 s.
     Hitches,
-    /// Two frames of 700 ms, every 10 s
+    /// Two frames of 700 ms, every 10 s.
     Long,
-    /// A second of frames that draw nothing, every 10 s
+    /// A second of frames that draw nothing, every 10 s.
     Blank,
-    /// 20 frames, and then 0.7 s of waiting for input
+    /// 20 frames, and then 0.7 s of waiting for input.
     Bursts,
+}
+
+impl Pattern {
+    fn named(name: &str) -> Result<Self> {
+        Ok(match name {
+            "hitches" => Self::Hitches,
+            "long" => Self::Long,
+            "blank" => Self::Blank,
+            "bursts" => Self::Bursts,
+            _ => bail!("there is no pattern {name}"),
+        })
+    }
 }
 
 /// What one frame does.
@@ -101,7 +137,7 @@ impl Script {
 
 fn main() -> Result<()> {
     let mut app = App {
-        args: Args::parse(),
+        args: Args::parse().context(USAGE)?,
         running: None,
     };
     Ok(EventLoop::new()?.run_app(&mut app)?)
@@ -133,6 +169,9 @@ impl Running {
             .with_inner_size(PhysicalSize::new(64, 64))
             .with_decorations(false);
         let (window, mut canvas) = Canvas::open_with(event_loop, attributes, args.images)?;
+        if args.mailbox {
+            canvas.set_present_mode(wgpu::PresentMode::Mailbox);
+        }
         canvas.notifies = args.pre_present_notify;
         let latency = LowLatency::new(&canvas.queue);
         latency.set_mode(Mode::On);

@@ -87,8 +87,8 @@ impl Args {
     }
 }
 
+/// Runs the model, and prints its figures.
 pub fn run(args: Args) -> Result<()> {
-    crate::announce_if_large(&args.capture);
     let mut trace = Trace::read(&args.capture)?;
     args.cpu.inspect(|&cpu| trace.set_cpu(cpu));
     let count = (args.frames).map_or(trace.frames().max(FEWEST_FRAMES as usize), |n| n as usize);

@@ -60,3 +60,20 @@ fn a_correct_game_passes_and_each_step_can_fail() {
     assert_eq!(failed_step(&unlogged, GPU_BOUND), 1);
     assert_eq!(failed_step(&paced, "MsCPUBusy,MsGPUBusy\n10,4\n"), 2);
 }
+
+#[test]
+fn verify_installs_nothing_and_prints_the_command_that_does() {
+    use std::os::unix::fs::PermissionsExt;
+    // On this PATH Xvfb is missing, and the package manager only says that it was called.
+    let path = tempfile::tempdir().unwrap();
+    for name in ["apt-get", "sudo", "env"] {
+        let program = path.path().join(name);
+        std::fs::write(&program, "#!/bin/sh\necho > \"$PATH/called\"\n").unwrap();
+        std::fs::set_permissions(program, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-latency"));
+    command.args(["verify", "true"]).env("PATH", path.path());
+    let message = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(message.contains("sudo apt-get install"), "{message}");
+    assert!(!path.path().join("called").exists());
+}

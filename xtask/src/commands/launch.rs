@@ -1,4 +1,4 @@
-//! `cargo xtask demo`, `bench`, `soak` and `sweep`: programs of their own, built with optimisation.
+//! The commands that are programs of their own, so that each builds only what it needs.
 
 use std::ffi::OsString;
 
@@ -17,8 +17,8 @@ pub struct Args {
 pub fn demo(args: Args) -> Result<()> {
     #[cfg(target_os = "linux")]
     crate::packages::install(latency_rig::system::Task::Demo)?;
-    let demo = ["--package", "latency-examples", "--bin", "demo"];
-    run(&[&demo[..], &["--no-default-features"]].concat(), args)
+    let demo = "--package latency-examples --bin demo --no-default-features";
+    run(&format!("--profile demo {demo}"), args)
 }
 
 pub fn bench(args: Args) -> Result<()> {
@@ -34,27 +34,32 @@ pub fn bench(args: Args) -> Result<()> {
     anyhow::bail!("the compositors need Linux")
 }
 
-/// A command of `wgpu-latency` that needs wgpu, which xtask itself does not build.
+/// A command of `wgpu-latency` that opens a device.
 pub fn tool(command: &str, mut args: Args) -> Result<()> {
     args.arguments.insert(0, command.into());
-    run(&["--package", "wgpu-latency"], args)
+    run("--release --package wgpu-latency", args)
+}
+
+/// One that does not.
+pub fn tool_without_wgpu(command: &str, mut args: Args) -> Result<()> {
+    args.arguments.insert(0, command.into());
+    run("--quiet --package wgpu-latency --no-default-features", args)
 }
 
 pub fn sweep(args: Args) -> Result<()> {
-    run(&["--package", "latency-sim", "--bin", "sweep"], args)
+    run("--release --package latency-sim --bin sweep", args)
 }
 
 pub fn soak(args: Args) -> Result<()> {
-    let one_major = ["--no-default-features", "--features", "programs"];
-    let soak = ["--package", "latency-tests", "--bin", "soak"];
-    run(&[&soak[..], &one_major].concat(), args)
+    let soak = "--package latency-tests --bin soak --no-default-features --features programs";
+    run(&format!("--release {soak}"), args)
 }
 
-fn run(program: &[&str], args: Args) -> Result<()> {
+fn run(cargo_flags: &str, args: Args) -> Result<()> {
     let status = cargo()
-        .args(["run", "--release", "--manifest-path"])
+        .args(["run", "--manifest-path"])
         .arg(workspace::root().join("Cargo.toml"))
-        .args(program)
+        .args(cargo_flags.split(' '))
         .arg("--")
         .args(args.arguments)
         .status()?;

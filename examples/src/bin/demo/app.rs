@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use wgpu_core_shim::{Backend, Frame, LowLatency, Mode, frame_limit_below};
+use wgpu_core_shim::{Backend, Frame, FrameReport, LowLatency, Mode, frame_limit_below};
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::{ElementState, MouseButton, WindowEvent};
@@ -14,6 +14,7 @@ use winit::window::{Window, WindowId};
 
 use crate::hud::Hud;
 use crate::renderer::Renderer;
+use crate::screen::Screen;
 
 const FLASH: Duration = Duration::from_millis(120);
 const KEYS: &str =
@@ -27,6 +28,7 @@ struct App {
 
 struct Demo {
     window: Arc<Window>,
+    screen: Screen,
     renderer: Renderer,
     latency: LowLatency,
     /// The frame that the input now arriving belongs to.
@@ -53,6 +55,22 @@ fn refresh_rate(window: &Window) -> Option<f64> {
     Some(f64::from(millihertz) / 1e3)
 }
 
+/// The mean size of the error, for a game that steps by the delta or by its clock. Reports hold the
+/// first. The second differs from it by as much as the two steps do.
+fn animation_error_ms(reports: &[FrameReport], by_delta: bool) -> Option<f64> {
+    let error = |report: &FrameReport| {
+        let step = if by_delta {
+            report.delta?
+        } else {
+            report.interval?
+        };
+        let longer_by = step.as_secs_f64() - report.delta?.as_secs_f64();
+        Some((report.animation_error_ms? + longer_by * 1e3).abs())
+    };
+    let errors = Vec::from_iter(reports.iter().filter_map(error));
+    (!errors.is_empty()).then(|| errors.iter().sum::<f64>() / errors.len() as f64)
+}
+
 impl ApplicationHandler for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         match Demo::new(event_loop) {
@@ -68,7 +86,7 @@ impl ApplicationHandler for App {
         let Some(demo) = &mut self.demo else { return };
         match event {
             WindowEvent::CloseRequested => event_loop.exit(),
-            WindowEvent::Resized(size) => demo.renderer.resize(size.into()),
+            WindowEvent::Resized(size) => demo.screen.resize(size.into()),
             WindowEvent::Moved(_) => demo.latency.set_refresh_rate(refresh_rate(&demo.window)),
             WindowEvent::CursorMoved { position, .. } => demo.cursor = position.into(),
             WindowEvent::MouseInput {
@@ -99,7 +117,7 @@ impl Demo {
             .with_title("Low latency for wgpu")
             .with_inner_size(LogicalSize::new(960, 540));
         let window = Arc::new(event_loop.create_window(attributes)?);
-        let renderer = Renderer::new(&window, event_loop.owned_display_handle())?;
+        let (screen, renderer) = Screen::open(&window, event_loop.owned_display_handle())?;
         let latency = LowLatency::new(&renderer.queue);
         latency.set_mode(Mode::On);
         latency.set_refresh_rate(refresh_rate(&window));
@@ -107,9 +125,10 @@ impl Demo {
         println!("{name} ({api})\n{}", latency.status());
         let is_cpu = renderer.adapter.device_type == wgpu::DeviceType::Cpu;
         Ok(Self {
-            cursor: renderer.size().map(|side| side / 2.0),
+            cursor: screen.size().map(|side| side / 2.0),
             load: if is_cpu { 1 } else { 48 },
             window,
+            screen,
             renderer,
             latency,
             frame: None,
@@ -138,7 +157,7 @@ impl Demo {
                 self.latency.set_backend(self.backend);
             }
             KeyCode::KeyD => self.steps_by_delta = !self.steps_by_delta,
-            KeyCode::KeyV => self.renderer.set_vsync(!self.renderer.vsync()),
+            KeyCode::KeyV => self.screen.set_vsync(!self.screen.vsync()),
             KeyCode::KeyL => {
                 let limit = frame_limit_below(refresh_rate(&self.window).unwrap_or(60.0));
                 let limited = self.latency.status().frame_limit.is_some();
@@ -157,7 +176,10 @@ impl Demo {
         self.time += frame.map_or(by_clock, Frame::delta);
         let render = self.frame.take().map(Frame::begin_render);
         let hud = self.hud();
-        self.renderer.draw(self.time, self.load, hud.rectangles());
+        if let Some(image) = self.screen.acquire() {
+            (self.renderer).draw(&image.texture, self.time, self.load, hud.rectangles());
+            self.renderer.queue.present(image);
+        }
         drop(render);
         // Sleep now, so that the event loop collects the next frame's input afterwards.
         self.frame = Some(self.latency.begin_frame());
@@ -178,9 +200,9 @@ impl Demo {
             .map(|limit| format!("{:.0} fps", 1.0 / limit.as_secs_f64()));
         let (limit, vsync) = (
             limit.unwrap_or("none".into()),
-            if self.renderer.vsync() { "on" } else { "off" },
+            if self.screen.vsync() { "on" } else { "off" },
         );
-        let mut hud = Hud::new(self.renderer.size(), self.window.scale_factor());
+        let mut hud = Hud::new(self.screen.size(), self.window.scale_factor());
         hud.panel(
             &format!("Low latency {}", status.mode),
             &[
@@ -197,7 +219,9 @@ impl Demo {
         } else {
             "the clock"
         };
-        hud.runner(self.time, &format!("stepped by {source}"));
+        let error = animation_error_ms(&self.latency.reports(), self.steps_by_delta);
+        let error = error.map_or(String::new(), |ms| format!(", animation error {ms:.2} ms"));
+        hud.runner(self.time, &format!("stepped by {source}{error}"));
         hud.graph(&self.latency);
         hud.flash(
             self.clicked
@@ -205,5 +229,25 @@ impl Demo {
         );
         hud.crosshair(self.cursor);
         hud
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_start_is_an_error_only_for_the_game_that_steps_by_its_clock() {
+        // The flips are 16 ms apart, and so are the deltas but for the last, which is 1 ms over.
+        let reports = [(20, 16), (12, 16), (16, 17)].map(|(interval, delta)| {
+            let mut report = FrameReport::default();
+            report.interval = Some(Duration::from_millis(interval));
+            report.delta = Some(Duration::from_millis(delta));
+            report.animation_error_ms = Some(delta as f64 - 16.0);
+            report
+        });
+        let total = |by_delta| (animation_error_ms(&reports, by_delta).unwrap() * 3.0).round();
+        assert_eq!((total(true), total(false)), (1.0, 8.0));
+        assert_eq!(animation_error_ms(&[FrameReport::default()], true), None);
     }
 }

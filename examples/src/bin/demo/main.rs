@@ -1,4 +1,4 @@
-//! `cargo xtask demo`: low latency off and on, in a window or on the virtual display.
+//! `cargo xtask demo`: low latency off and on, in a window or offscreen.
 
 #![forbid(unsafe_code)]
 
@@ -6,23 +6,25 @@ mod app;
 mod headless;
 mod hud;
 mod renderer;
+mod screen;
 
-use clap::Parser;
 use winit::event_loop::EventLoop;
 
-/// Shows what low latency does: in a window, or with no display as figures side by side.
-#[derive(Parser)]
-#[command(bin_name = "cargo xtask demo")]
-struct Args {
-    /// Use the virtual display even if there is a real one
-    #[arg(long)]
-    headless: bool,
-}
+const HELP: &str = "\
+Shows what low latency does: in a window, or with no display as figures side by side.
+
+Usage: cargo xtask demo [--headless]
+
+  --headless  Open no window, even if there is a display";
 
 fn main() -> anyhow::Result<()> {
-    // The headless demo starts itself again, so it must be decided on before anything is printed.
-    match (!Args::parse().headless).then(EventLoop::new) {
-        Some(Ok(event_loop)) => app::run(event_loop),
-        Some(Err(_)) | None => headless::run(),
+    match std::env::args().nth(1).as_deref() {
+        None => EventLoop::new().map_or_else(|_| headless::run(), app::run),
+        Some("--headless") => headless::run(),
+        Some("--help" | "-h") => {
+            println!("{HELP}");
+            Ok(())
+        }
+        Some(other) => anyhow::bail!("there is no option {other}\n\n{HELP}"),
     }
 }

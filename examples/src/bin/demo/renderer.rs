@@ -1,12 +1,8 @@
 //! Ordinary wgpu code that draws the scene and the overlay. It knows nothing of latency.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use wgpu::{CurrentSurfaceTexture, PresentMode};
-use winit::event_loop::OwnedDisplayHandle;
-use winit::window::Window;
 
 use crate::hud::Rectangle;
 
@@ -15,9 +11,7 @@ const MOST_RECTANGLES: usize = 1 << 15;
 pub struct Renderer {
     pub adapter: wgpu::AdapterInfo,
     pub queue: wgpu::Queue,
-    device: wgpu::Device,
-    surface: wgpu::Surface<'static>,
-    config: wgpu::SurfaceConfiguration,
+    pub device: wgpu::Device,
     uniforms: wgpu::Buffer,
     rectangles: wgpu::Buffer,
     scene: Stage,
@@ -29,29 +23,27 @@ struct Stage {
     uniforms: wgpu::BindGroup,
 }
 
+/// The fastest adapter that can draw to `surface`, or the fastest of all.
+pub fn adapter(
+    instance: &wgpu::Instance,
+    surface: Option<&wgpu::Surface<'_>>,
+) -> Result<wgpu::Adapter> {
+    let options = wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::HighPerformance,
+        compatible_surface: surface,
+        ..Default::default()
+    };
+    pollster::block_on(instance.request_adapter(&options)).context("there is no device")
+}
+
 impl Renderer {
-    pub fn new(window: &Arc<Window>, display: OwnedDisplayHandle) -> Result<Self> {
-        let descriptor = wgpu::InstanceDescriptor::new_with_display_handle(Box::new(display));
-        let instance = wgpu::Instance::new(descriptor.with_env());
-        let surface = instance.create_surface(Arc::clone(window))?;
-        let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            compatible_surface: Some(&surface),
-            ..Default::default()
-        }))
-        .context("no device can present to this display; try --headless")?;
+    pub fn new(adapter: &wgpu::Adapter, format: wgpu::TextureFormat) -> Result<Self> {
         // GL may not reach wgpu's default limits.
         let (device, queue) =
             pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
                 required_limits: adapter.limits(),
                 ..Default::default()
             }))?;
-
-        let size = window.inner_size();
-        let config = surface.get_default_config(&adapter, size.width.max(1), size.height.max(1));
-        let mut config = config.context("the device cannot present")?;
-        config.present_mode = PresentMode::AutoNoVsync;
-        surface.configure(&device, &config);
 
         let buffer = |size: usize, usage| {
             device.create_buffer(&wgpu::BufferDescriptor {
@@ -73,50 +65,24 @@ impl Renderer {
         };
         Ok(Self {
             adapter: adapter.get_info(),
-            scene: Stage::new(&device, "scene", config.format, &[], &uniforms),
-            hud: Stage::new(&device, "hud", config.format, &[Some(instances)], &uniforms),
+            scene: Stage::new(&device, "scene", format, &[], &uniforms),
+            hud: Stage::new(&device, "hud", format, &[Some(instances)], &uniforms),
             queue,
             device,
-            surface,
-            config,
             uniforms,
             rectangles,
         })
     }
 
-    pub fn size(&self) -> [f32; 2] {
-        [self.config.width as f32, self.config.height as f32]
-    }
-
-    pub fn resize(&mut self, (width, height): (u32, u32)) {
-        (self.config.width, self.config.height) = (width.max(1), height.max(1));
-        self.surface.configure(&self.device, &self.config);
-    }
-
-    pub fn vsync(&self) -> bool {
-        self.config.present_mode == PresentMode::AutoVsync
-    }
-
-    pub fn set_vsync(&mut self, on: bool) {
-        self.config.present_mode = if on {
-            PresentMode::AutoVsync
-        } else {
-            PresentMode::AutoNoVsync
-        };
-        self.surface.configure(&self.device, &self.config);
-    }
-
-    pub fn draw(&self, time: Duration, samples: u32, hud: &[Rectangle]) {
-        let image = match self.surface.get_current_texture() {
-            CurrentSurfaceTexture::Success(image) | CurrentSurfaceTexture::Suboptimal(image) => {
-                image
-            }
-            CurrentSurfaceTexture::Outdated => {
-                return self.surface.configure(&self.device, &self.config);
-            }
-            _ => return,
-        };
-        let [width, height] = self.size();
+    /// Draws the scene with so many `samples` for each pixel, and `hud` over it, in one submit.
+    pub fn draw(
+        &self,
+        image: &wgpu::Texture,
+        time: Duration,
+        samples: u32,
+        hud: &[Rectangle],
+    ) -> wgpu::SubmissionIndex {
+        let (width, height) = (image.width() as f32, image.height() as f32);
         let scene = [width, height, time.as_secs_f32(), samples as f32];
         let hud = &hud[..hud.len().min(MOST_RECTANGLES)];
         self.queue
@@ -126,7 +92,7 @@ impl Renderer {
 
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let target = wgpu::RenderPassColorAttachment {
-            view: &image.texture.create_view(&Default::default()),
+            view: &image.create_view(&Default::default()),
             ops: wgpu::Operations::default(),
             depth_slice: None,
             resolve_target: None,
@@ -142,8 +108,7 @@ impl Renderer {
             pass.draw(0..4, 0..quads);
         }
         drop(pass);
-        self.queue.submit([encoder.finish()]);
-        self.queue.present(image);
+        self.queue.submit([encoder.finish()])
     }
 }
 

@@ -19,6 +19,8 @@ use sheet::Sheet;
 
 /// About ten million frames of our own log, which take half a gigabyte to hold.
 const LARGEST: u64 = 1 << 30;
+/// A file of this size takes some seconds.
+const SLOW_TO_READ: u64 = 100 << 20;
 /// The decimal mark is taken from this many rows.
 const SAMPLE: usize = 1000;
 
@@ -48,6 +50,9 @@ impl Capture {
             size.div_ceil(1 << 20),
             LARGEST >> 20,
         );
+        if size >= SLOW_TO_READ {
+            eprintln!("Reading {} ({} MiB)", path.display(), size >> 20);
+        }
         let mut sheet = Sheet::open(file, KEYS, WANTED)?;
         let columns = Columns::find(&sheet.header)?;
         let rightmost = columns.numeric().max().unwrap_or_default();

@@ -20,10 +20,8 @@ pub struct Args {
     out: PathBuf,
 }
 
+/// Writes the picture, and prints the figures.
 pub fn run(args: Args) -> Result<()> {
-    args.logs
-        .iter()
-        .for_each(|log| crate::announce_if_large(log));
     let table = plot(&args.logs, &args.out)?;
     println!("{}\nWrote {}", table.trim_end(), args.out.display());
     Ok(())

@@ -15,11 +15,13 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// Says that it cannot run here.
 #[cfg(not(target_os = "linux"))]
 pub fn run(_: Args) -> Result<()> {
     anyhow::bail!("verify needs Linux, where the test layer runs")
 }
 
+/// Prints the report, and exits with 0 if it says `PASS`.
 #[cfg(target_os = "linux")]
 pub fn run(args: Args) -> Result<()> {
     use std::{process::Command, time::Duration};
