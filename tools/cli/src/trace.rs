@@ -41,7 +41,7 @@ fn work(frame: &Frame) -> Option<Work> {
 impl Trace {
     /// Reads our own log or one of PresentMon's. Of several runs in it, this takes the longest.
     pub fn read(path: &Path) -> Result<Self> {
-        let capture = Capture::read(path)?;
+        let capture = Capture::read_work(path)?;
         if let Some(column) = capture.missing_for_work {
             bail!(
                 "{} has no {column} column. Each frame needs its CPU and GPU time: PresentMon's \

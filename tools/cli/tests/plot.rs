@@ -98,6 +98,19 @@ fn presentmons_swapchains_are_all_listed_and_the_longest_are_drawn() {
 }
 
 #[test]
+fn a_time_of_presentmons_that_has_wrapped_round_is_unknown() {
+    for wrapped in ["-1844674407370955.1000", "1.84467E+15"] {
+        let text = format!(
+            "MsBetweenPresents,DisplayLatency,MsAnimationError\n\
+             10,20,-0.5\n10,{wrapped},{wrapped}\n10,30,1.5\n"
+        );
+        let (table, _) = plot_files(&[("a.csv", text.as_bytes())]).unwrap();
+        assert_eq!(row(&table, 0), "3 100.0 25.00 ms 30.00 ms");
+        assert!(table.contains("animation error 1.00 ms"), "{table}");
+    }
+}
+
+#[test]
 fn a_long_cell_is_quoted_in_part_and_a_huge_file_is_refused_unread() {
     let error = figures(LOG.replace("11.3402", &"x".repeat(14_000))).unwrap_err();
     assert!(error.contains("line 4") && error.len() < 400, "{error}");

@@ -94,6 +94,37 @@ fn every_kind_of_capture_gives_the_same_load() {
 }
 
 #[test]
+fn a_column_that_is_not_used_stops_nothing() {
+    let expected = figures(STEADY, "");
+    for unused in ["-1844674407370955.1000", "1.84467E+15", "#VALUE!"] {
+        let capture = format!(
+            "MsAnimationError,MsCPUBusy,MsGPUBusy,MsUntilDisplayed\n{unused},4,10,{unused}\n"
+        );
+        assert_eq!(figures(&capture, ""), expected, "{capture}");
+    }
+}
+
+#[test]
+fn three_decimals_throughout_are_decimals() {
+    for rows in [
+        "MsCPUBusy,MsGPUBusy\n2.125,9.875\n",
+        "MsCPUBusy,MsGPUBusy\n2.125,9.875\n2,10\n",
+        "MsCPUBusy;MsGPUBusy\n2,125;9,875\nNA;9,875\n",
+        "MsCPUBusy\tMsGPUBusy\n2.125\t9.875\n",
+    ] {
+        assert_near(&figures(rows, "")["floor_ms"], 12.0, 1e-6);
+    }
+    // Among whole numbers, this may be a hitch of over a second.
+    for rows in [
+        "MsCPUBusy;MsGPUBusy\n1.250;10\n",
+        "MsCPUBusy,MsGPUBusy\n\"1,250\",10\n",
+    ] {
+        let message = replay(rows, "").unwrap_err();
+        assert!(message.contains("decimals or thousands"), "{message}");
+    }
+}
+
+#[test]
 fn cpu_time_that_may_be_a_wait_in_acquire_gets_a_range_and_a_flag_that_settles_it() {
     let blocked = "MsBetweenPresents,MsCPUBusy,MsGPUBusy\n10,9.9,10\n";
     let text = replay(blocked, "--frames 1500").unwrap();

@@ -41,6 +41,25 @@ enum Field {
     Tail,
 }
 
+/// What a file is read for. The columns that play no part in that cannot stop it.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Every timing.
+    Timings,
+    /// Each frame's CPU and GPU work. The other timings are left unknown.
+    Work,
+}
+
+impl Purpose {
+    fn uses(self, field: Field) -> bool {
+        use Field::{Cpu, Gpu, Id, InPresent, Interval, Simulation, Start, Tail};
+        match self {
+            Self::Timings => field != Tail,
+            Self::Work => [Id, Start, Interval, Simulation, Cpu, InPresent, Gpu].contains(&field),
+        }
+    }
+}
+
 /// A field, whether the file must have it, and its columns' names, best first.
 type Source = (Field, bool, &'static [&'static str]);
 
@@ -76,6 +95,7 @@ const PRESENT_MON: &[Source] = &[
 
 pub struct Columns {
     is_ours: bool,
+    purpose: Purpose,
     fields: Vec<(Field, usize)>,
     /// Those that tell one run from another, each with a word to put before it.
     run: Vec<(&'static str, usize)>,
@@ -90,15 +110,20 @@ pub struct Earlier {
 }
 
 impl Columns {
-    pub fn find(header: &Row) -> Result<Self> {
+    pub fn find(header: &Row, purpose: Purpose) -> Result<Self> {
         // Some of PresentMon's files number their frames too.
         let has = |names| anyhow::Ok(header.column(names)?.is_some());
         let is_ours = has(&["FrameId"])? && !has(&["MsCPUBusy", "CPUBusy", "MsBetweenPresents"])?;
         let mut fields = Vec::new();
         for &(field, required, names) in if is_ours { OURS } else { PRESENT_MON } {
-            match (header.column(names)?, names.last()) {
+            let is_used = purpose.uses(field);
+            let column = match header.column(names) {
+                Err(_) if !is_used => None,
+                column => column?,
+            };
+            match (column, names.last()) {
                 (Some(column), _) => fields.push((field, column)),
-                (None, Some(name)) if required => {
+                (None, Some(name)) if required && is_used => {
                     bail!("line {}: there is no {name} column", header.line)
                 }
                 (None, _) => {}
@@ -115,13 +140,15 @@ impl Columns {
         }
         Ok(Self {
             is_ours,
+            purpose,
             fields,
             run,
         })
     }
 
     fn column(&self, field: Field) -> Option<usize> {
-        Some(self.fields.iter().find(|entry| entry.0 == field)?.1)
+        let (_, column) = self.fields.iter().find(|entry| entry.0 == field)?;
+        self.purpose.uses(field).then_some(*column)
     }
 
     /// The column that a frame's CPU or GPU time would need, if the file lacks one.
@@ -139,10 +166,17 @@ impl Columns {
         (!has(Field::Cpu) && !derived).then_some(name)
     }
 
-    /// The columns whose numbers are read.
-    pub fn numeric(&self) -> impl Iterator<Item = usize> {
-        let read = self.fields.iter().filter(|entry| entry.0 != Field::Tail);
-        read.map(|entry| entry.1)
+    /// The last column that is read.
+    pub fn rightmost(&self) -> usize {
+        let read = self.fields.iter().filter_map(|entry| self.column(entry.0));
+        read.max().unwrap_or_default()
+    }
+
+    /// The columns that hold times, read or not.
+    pub fn times(&self) -> impl Iterator<Item = usize> {
+        let is_time = |field| !matches!(field, Field::Id | Field::Stutters | Field::Tail);
+        let times = self.fields.iter().filter(move |entry| is_time(entry.0));
+        times.map(|entry| entry.1)
     }
 
     /// How many of the known columns a row fills.
@@ -181,7 +215,11 @@ impl Columns {
             let negated = cell
                 .strip_prefix('-')
                 .filter(|rest| (is_signed || !self.is_ours) && !rest.is_empty());
-            let number = (notation.parse(negated.unwrap_or(cell)))
+            let digits = negated.unwrap_or(cell);
+            if !self.is_ours && notation.has_wrapped(digits) {
+                return Ok(None);
+            }
+            let number = (notation.parse(digits))
                 .with_context(|| format!("line {}: {name} is {}", row.line, quoted(cell)))?;
             anyhow::Ok(number.filter(|_| is_signed || negated.is_none()))
         };

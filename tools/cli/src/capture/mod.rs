@@ -12,7 +12,7 @@ mod number;
 mod run;
 mod sheet;
 
-use columns::{Columns, Earlier, KEYS, WANTED};
+use columns::{Columns, Earlier, KEYS, Purpose, WANTED};
 use number::Notation;
 pub use run::{Frame, Run, STAGES, Timing};
 use sheet::Sheet;
@@ -38,10 +38,19 @@ impl Capture {
     /// The file may have been through a spreadsheet. What cannot be read is an error that names the
     /// file, the line and the value.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::try_read(path).with_context(|| format!("cannot read {}", path.display()))
+        Self::read_for(path, Purpose::Timings)
     }
 
-    fn try_read(path: &Path) -> Result<Self> {
+    /// As [`Self::read`], but only what gives each frame's CPU and GPU work.
+    pub fn read_work(path: &Path) -> Result<Self> {
+        Self::read_for(path, Purpose::Work)
+    }
+
+    fn read_for(path: &Path, purpose: Purpose) -> Result<Self> {
+        Self::try_read(path, purpose).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn try_read(path: &Path, purpose: Purpose) -> Result<Self> {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
         ensure!(
@@ -54,13 +63,13 @@ impl Capture {
             eprintln!("Reading {} ({} MiB)", path.display(), size >> 20);
         }
         let mut sheet = Sheet::open(file, KEYS, WANTED)?;
-        let columns = Columns::find(&sheet.header)?;
-        let rightmost = columns.numeric().max().unwrap_or_default();
+        let columns = Columns::find(&sheet.header, purpose)?;
+        let rightmost = columns.rightmost();
 
         let sample = std::iter::from_fn(|| sheet.next_row().transpose()).take(SAMPLE);
         let mut ahead = sample.collect::<Result<VecDeque<_>>>()?;
-        let cells = (ahead.iter()).flat_map(|row| columns.numeric().map(|column| row.cell(column)));
-        let notation = Notation::of(cells);
+        let cells = (ahead.iter()).flat_map(|row| columns.times().map(|column| row.cell(column)));
+        let notation = Notation::of(cells, sheet.delimiter);
 
         let mut runs = HashMap::<String, (usize, Earlier, Vec<Frame>)>::new();
         let (mut least_filled, mut cut_line) = (columns.count(), None);

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, bail};
 
 const UNKNOWN: [&str; 4] = ["", "NA", "N/A", "#N/A"];
+/// Ten years in milliseconds. More is damage, and would overflow the sums.
+const LARGEST: f64 = 3.2e11;
 
 /// A file's decimal mark, if any of its numbers shows which it is.
 #[derive(Clone, Copy)]
@@ -11,25 +13,37 @@ pub struct Notation(Option<char>);
 impl Notation {
     /// Goes by the cells that can be read in only one way, and by the majority, so that the error
     /// for a stray cell names that cell.
-    pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
-        let (mut points, mut commas) = (0, 0);
-        for cell in cells {
-            match (read(cell, '.'), read(cell, ',')) {
-                (Some(_), None) => points += 1,
-                (None, Some(_)) => commas += 1,
-                _ => {}
-            }
-        }
-        Self((points + commas > 0).then_some(if commas > points { ',' } else { '.' }))
+    ///
+    /// With three decimals throughout there is no such cell. A mark that every time has is then
+    /// the decimal one, or each would be over a second. So is a point between commas.
+    pub fn of<'a>(times: impl Iterator<Item = &'a str>, delimiter: u8) -> Self {
+        let times = Vec::from_iter(times.filter(|cell| !is_unknown(cell)));
+        let needing = |mark, other| {
+            let needs = |cell: &&&str| read(cell, mark).is_some() && read(cell, other).is_none();
+            times.iter().filter(needs).count()
+        };
+        let having = |mark| times.iter().filter(|cell| cell.contains(mark)).count();
+        Self(match (needing('.', ','), needing(',', '.')) {
+            (0, 0) if having('.') == times.len() => Some('.'),
+            (0, 0) if having(',') == times.len() => Some(','),
+            (0, 0) => (delimiter == b',' && having(',') == 0).then_some('.'),
+            (points, commas) => Some(if commas > points { ',' } else { '.' }),
+        })
+    }
+
+    /// Whether `cell` is far too large, as an unsigned difference is that should have been negative.
+    pub fn has_wrapped(self, cell: &str) -> bool {
+        read(cell, self.0.unwrap_or('.')).is_some_and(|number| number > LARGEST)
     }
 
     /// `None` for a timing that was not measured.
     pub fn parse(self, cell: &str) -> Result<Option<f64>> {
-        if UNKNOWN.iter().any(|word| cell.eq_ignore_ascii_case(word)) {
+        if is_unknown(cell) {
             return Ok(None);
         }
         let mark = self.0.unwrap_or('.');
-        let number = read(cell, mark).with_context(|| {
+        let number = read(cell, mark).filter(|&number| number <= LARGEST);
+        let number = number.with_context(|| {
             format!(
                 "expected NA or a number from 0 up, written like this file's others: 16{mark}67"
             )
@@ -41,9 +55,11 @@ impl Notation {
     }
 }
 
+fn is_unknown(cell: &str) -> bool {
+    UNKNOWN.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 fn read(cell: &str, mark: char) -> Option<f64> {
-    // Ten years in milliseconds. More is damage, and would overflow the sums.
-    const LARGEST: f64 = 3.2e11;
     let (whole, fraction) = cell.split_once(mark).unwrap_or((cell, ""));
     let is_separator = |c: char| matches!(c, '.' | ',' | '\'' | '’') || c.is_whitespace();
     let mut groups = whole.split(is_separator);
@@ -57,7 +73,7 @@ fn read(cell: &str, mark: char) -> Option<f64> {
         plain.extend([".", fraction]);
     }
     let number = plain.parse().ok()?;
-    (0.0..=LARGEST).contains(&number).then_some(number)
+    (0.0..f64::INFINITY).contains(&number).then_some(number)
 }
 
 #[cfg(test)]
@@ -65,7 +81,7 @@ mod tests {
     use super::*;
 
     fn parse(cell: &str, neighbour: &str) -> Option<f64> {
-        let notation = Notation::of([neighbour, neighbour, cell].into_iter());
+        let notation = Notation::of([neighbour, neighbour, cell].into_iter(), b';');
         notation.parse(cell).ok().flatten()
     }
 

@@ -72,6 +72,7 @@ impl Row {
 
 pub struct Sheet {
     pub header: Row,
+    pub delimiter: u8,
     rows: Rows<Box<dyn Read>>,
 }
 
@@ -115,7 +116,11 @@ impl Sheet {
         let source: Box<dyn Read> = Box::new(Cursor::new(head).chain(text));
         let mut rows = Rows::new(source, delimiter);
         let header = (rows.by_ref().flatten().find(is_header)).context("its header is damaged")?;
-        Ok(Self { header, rows })
+        Ok(Self {
+            header,
+            delimiter,
+            rows,
+        })
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row>> {
