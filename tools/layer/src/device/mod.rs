@@ -1,29 +1,29 @@
 //! Devices: their creation, their loss and their end.
 
-pub mod fence;
 pub mod gpu;
 pub mod queue;
 pub mod semaphore;
 pub mod sleeper;
 pub mod witness;
 
+use std::collections::HashSet;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 
 use ash::{khr, vk};
 use latency_test_protocol::model::Work;
-use latency_test_protocol::{Config, Features, LOSS_NOTICE};
+use latency_test_protocol::{Config, Features, LOSS_NOTICE, Timestamp};
 use parking_lot::Mutex;
 
+use crate::base::batch::Batch;
 use crate::base::chain::lists;
+use crate::base::clock::{SLICE, deadline};
 use crate::base::loader::{Key, Registry};
-use crate::device::fence::AcquireFences;
 use crate::device::gpu::ModelledGpu;
-use crate::device::queue::Queues;
+use crate::device::queue::{Queue, Queues};
 use crate::device::semaphore::Semaphores;
 use crate::device::sleeper::Sleeper;
-use crate::device::witness::Witness;
 
 pub static DEVICES: Registry<Key, Device> = Registry::new();
 
@@ -39,9 +39,10 @@ pub struct Device {
     pub submits_block: bool,
     pub queues: Queues,
     pub semaphores: Mutex<Semaphores>,
-    pub acquire_fences: AcquireFences,
+    /// The fences that a virtual acquire has signalled.
+    pub acquire_fences: Mutex<HashSet<vk::Fence>>,
     pub gpu: Option<ModelledGpu>,
-    pub sleeper: Sleeper,
+    pub sleeper: Arc<Sleeper>,
     /// What has been submitted since the last present.
     pub work: Mutex<Option<Work>>,
     pub extensions: Vec<String>,
@@ -63,12 +64,31 @@ impl Device {
         lists(&self.extensions, extension)
     }
 
-    /// Records a violation unless the application enabled `extension`.
-    pub fn require(&self, witness: &Witness, extension: &CStr) {
-        witness.require(
-            self.has(extension),
-            format_args!("{} is used and not enabled", extension.to_string_lossy()),
-        );
+    /// Hands a batch to the driver.
+    ///
+    /// # Safety
+    /// The batch's objects and `fence` are fit to submit.
+    pub unsafe fn forward(&self, queue: &Queue, batch: &Batch, fence: vk::Fence) -> vk::Result {
+        let driver = queue.driver.lock();
+        if self.is_lost() {
+            return vk::Result::ERROR_DEVICE_LOST;
+        }
+        // SAFETY: the caller's promise, and the lock is held.
+        unsafe { batch.submit(&self.below, *driver, fence) }
+    }
+
+    /// Repeats a driver's wait in short slices, so that losing the device ends it.
+    pub fn wait_in_slices(&self, timeout: u64, wait: impl Fn(u64) -> vk::Result) -> vk::Result {
+        let deadline = deadline(timeout);
+        loop {
+            let result = wait((deadline - Timestamp::now()).min(SLICE).as_nanos() as u64);
+            if self.is_lost() {
+                return vk::Result::ERROR_DEVICE_LOST;
+            }
+            if result != vk::Result::TIMEOUT || Timestamp::now() >= deadline {
+                return result;
+            }
+        }
     }
 
     pub fn is_lost(&self) -> bool {
@@ -96,7 +116,7 @@ impl Device {
             gpu.drain();
         }
         for queue in self.queues.all() {
-            let _ = queue.wait_for_driver(self);
+            let _ = queue.wait_for_driver(&self.below);
         }
     }
 }

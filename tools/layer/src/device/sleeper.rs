@@ -8,7 +8,6 @@ use latency_test_protocol::Timestamp;
 use parking_lot::{Condvar, Mutex};
 
 use crate::base::{announce, clock};
-use crate::device::Device;
 use crate::device::semaphore::raise;
 
 pub struct Alarm {
@@ -50,20 +49,20 @@ pub struct Sleeper {
 impl Sleeper {
     /// # Safety
     /// The alarm's semaphore is a timeline of `device`, and is cancelled before it is destroyed.
-    pub unsafe fn set(device: &Arc<Device>, alarm: Alarm) {
-        let mut state = device.sleeper.state.lock();
+    pub unsafe fn set(self: &Arc<Self>, device: &ash::Device, alarm: Alarm) {
+        let mut state = self.state.lock();
         state.thread.get_or_insert_with(|| {
-            let device = device.clone();
-            clock::spawn("layer-sleep", move || device.sleeper.run(&device.below))
+            let (sleeper, device) = (self.clone(), device.clone());
+            clock::spawn("layer-sleep", move || sleeper.run(&device))
         });
         if alarm.due <= Timestamp::now() {
             drop(state);
             // SAFETY: the caller's promise.
-            return unsafe { alarm.ring(&device.below) };
+            return unsafe { alarm.ring(device) };
         }
         state.alarms.push(alarm);
         state.alarms.sort_by_key(|alarm| alarm.due);
-        device.sleeper.changed.notify_one();
+        self.changed.notify_one();
     }
 
     fn run(&self, device: &ash::Device) {

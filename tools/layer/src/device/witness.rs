@@ -1,5 +1,7 @@
 //! What every watched call goes through: faults on the way in, the log on the way out.
 
+use std::ffi::CStr;
+
 use ash::vk;
 use latency_test_protocol::{Call, Effect, Event, Function, Timestamp};
 
@@ -78,6 +80,14 @@ impl<'a> Witness<'a> {
     /// Logs a call that returns nothing.
     pub fn end_void(&self, call: impl FnOnce() -> Call) {
         let _ = self.end(vk::Result::SUCCESS, call);
+    }
+
+    /// Records a violation unless the application enabled `extension`.
+    pub fn require_extension(&self, device: &Device, extension: &CStr) {
+        self.require(
+            device.has(extension),
+            format_args!("{} is used and not enabled", extension.to_string_lossy()),
+        );
     }
 
     /// Records a violation unless `rule_kept`.

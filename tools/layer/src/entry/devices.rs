@@ -13,10 +13,8 @@ use crate::base::journal::COUNTS;
 use crate::base::loader::{Key, take_link, with_aliases};
 use crate::base::newer;
 use crate::base::settings::config;
-use crate::device::fence::AcquireFences;
 use crate::device::gpu::ModelledGpu;
 use crate::device::queue::Queues;
-use crate::device::sleeper::Sleeper;
 use crate::device::witness::Witness;
 use crate::device::{DEVICES, Device};
 use crate::entry::adapter::EMULATED;
@@ -180,9 +178,9 @@ pub unsafe extern "system" fn create(
                 submits_block: kind == vk::PhysicalDeviceType::CPU,
                 queues: Queues::new(shares_queue),
                 semaphores: Mutex::default(),
-                acquire_fences: AcquireFences::default(),
+                acquire_fences: Mutex::default(),
                 gpu: config.modelled_gpu.map(|_| ModelledGpu::start()),
-                sleeper: Sleeper::default(),
+                sleeper: Arc::default(),
                 work: Mutex::default(),
                 extensions: extensions.clone(),
                 config,

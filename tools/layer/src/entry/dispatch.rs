@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char};
 use ash::vk;
 
 use crate::base::instance::Instance;
-use crate::device::{Device, fence, gpu, queue, semaphore};
-use crate::entry::{adapter, devices, instances};
+use crate::device::Device;
+use crate::entry::{adapter, devices, fences, instances, modelled_work, queues, semaphores};
 use crate::window::{latency, present, surface, swapchain, timing};
 
 /// Looks `$name` up in a table, having the compiler check each hook against Vulkan's signature.
@@ -57,25 +57,25 @@ fn device_hook(name: &str) -> vk::PFN_vkVoidFunction {
     table! { name;
         "vkGetDeviceProcAddr" => get_device_proc_addr as PFN_vkGetDeviceProcAddr,
         "vkDestroyDevice" => devices::destroy as PFN_vkDestroyDevice,
-        "vkDeviceWaitIdle" => queue::device_wait_idle as PFN_vkDeviceWaitIdle,
-        "vkGetDeviceQueue" => queue::get as PFN_vkGetDeviceQueue,
-        "vkGetDeviceQueue2" => queue::get2 as PFN_vkGetDeviceQueue2,
-        "vkQueueSubmit" => queue::submit as PFN_vkQueueSubmit,
-        "vkQueueSubmit2" | "vkQueueSubmit2KHR" => queue::submit2 as PFN_vkQueueSubmit2,
-        "vkQueueWaitIdle" => queue::wait_idle as PFN_vkQueueWaitIdle,
-        "vkBeginCommandBuffer" => gpu::begin_commands as PFN_vkBeginCommandBuffer,
-        "vkCmdWriteTimestamp" => gpu::write_timestamp as PFN_vkCmdWriteTimestamp,
-        "vkCreateSemaphore" => semaphore::create as PFN_vkCreateSemaphore,
-        "vkDestroySemaphore" => semaphore::destroy as PFN_vkDestroySemaphore,
-        "vkWaitSemaphores" | "vkWaitSemaphoresKHR" => semaphore::wait as PFN_vkWaitSemaphores,
-        "vkSignalSemaphore" | "vkSignalSemaphoreKHR" => semaphore::signal as PFN_vkSignalSemaphore,
+        "vkDeviceWaitIdle" => queues::device_wait_idle as PFN_vkDeviceWaitIdle,
+        "vkGetDeviceQueue" => queues::get as PFN_vkGetDeviceQueue,
+        "vkGetDeviceQueue2" => queues::get2 as PFN_vkGetDeviceQueue2,
+        "vkQueueSubmit" => queues::submit as PFN_vkQueueSubmit,
+        "vkQueueSubmit2" | "vkQueueSubmit2KHR" => queues::submit2 as PFN_vkQueueSubmit2,
+        "vkQueueWaitIdle" => queues::wait_idle as PFN_vkQueueWaitIdle,
+        "vkBeginCommandBuffer" => modelled_work::begin_commands as PFN_vkBeginCommandBuffer,
+        "vkCmdWriteTimestamp" => modelled_work::write_timestamp as PFN_vkCmdWriteTimestamp,
+        "vkCreateSemaphore" => semaphores::create as PFN_vkCreateSemaphore,
+        "vkDestroySemaphore" => semaphores::destroy as PFN_vkDestroySemaphore,
+        "vkWaitSemaphores" | "vkWaitSemaphoresKHR" => semaphores::wait as PFN_vkWaitSemaphores,
+        "vkSignalSemaphore" | "vkSignalSemaphoreKHR" => semaphores::signal as PFN_vkSignalSemaphore,
         "vkGetSemaphoreCounterValue" | "vkGetSemaphoreCounterValueKHR"
-            => semaphore::counter as PFN_vkGetSemaphoreCounterValue,
-        "vkCreateFence" => fence::create as PFN_vkCreateFence,
-        "vkDestroyFence" => fence::destroy as PFN_vkDestroyFence,
-        "vkResetFences" => fence::reset as PFN_vkResetFences,
-        "vkGetFenceStatus" => fence::status as PFN_vkGetFenceStatus,
-        "vkWaitForFences" => fence::wait as PFN_vkWaitForFences,
+            => semaphores::counter as PFN_vkGetSemaphoreCounterValue,
+        "vkCreateFence" => fences::create as PFN_vkCreateFence,
+        "vkDestroyFence" => fences::destroy as PFN_vkDestroyFence,
+        "vkResetFences" => fences::reset as PFN_vkResetFences,
+        "vkGetFenceStatus" => fences::status as PFN_vkGetFenceStatus,
+        "vkWaitForFences" => fences::wait as PFN_vkWaitForFences,
     }
 }
 

@@ -16,7 +16,6 @@ use crate::base::settings::quirks;
 use crate::base::{clock, journal};
 use crate::device::Device;
 use crate::device::queue::Queue;
-use crate::device::semaphore::wait_in_slices;
 
 pub struct Display {
     device: Arc<Device>,
@@ -61,7 +60,7 @@ impl Display {
         let below = &self.device.below;
         // SAFETY: the fence is the display's own, and `close` joins this thread first.
         let wait = |timeout| code(unsafe { below.wait_for_fences(&[fence], true, timeout) });
-        let result = wait_in_slices(&self.device, u64::MAX, wait);
+        let result = self.device.wait_in_slices(u64::MAX, wait);
         self.gpu_done();
         if result == vk::Result::SUCCESS {
             // SAFETY: its submit is complete.
@@ -112,8 +111,8 @@ impl Display {
         let fence = unsafe {
             let fence =
                 spare.map_or_else(|| device.below.create_fence(&Default::default(), None), Ok)?;
-            let submitted = queue
-                .forward(device, &Batch::consuming(waits), fence)
+            let submitted = device
+                .forward(queue, &Batch::consuming(waits), fence)
                 .result();
             submitted.inspect_err(|_| self.spare_fences.lock().push(fence))?;
             fence

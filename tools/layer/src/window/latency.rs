@@ -8,7 +8,7 @@ use latency_test_protocol::{Call, FrameId, Function, Handle, LowLatency2, SleepM
 use crate::base::chain::enumerate_with;
 use crate::base::settings::quirks;
 use crate::device::Device;
-use crate::device::sleeper::{Alarm, Sleeper};
+use crate::device::sleeper::Alarm;
 use crate::device::witness::Witness;
 use crate::window::swapchain::{Swapchain, SwapchainUse};
 
@@ -20,7 +20,7 @@ fn begin(
 ) -> (Witness<'_>, Option<SwapchainUse>) {
     let swapchain = Swapchain::enter(function, handle);
     let witness = Witness::begin(function, Some(device));
-    device.require(&witness, nv::low_latency2::NAME);
+    witness.require_extension(device, nv::low_latency2::NAME);
     let opted_in = swapchain
         .as_ref()
         .is_none_or(|swapchain| swapchain.opted_in);
@@ -105,8 +105,8 @@ pub unsafe extern "system" fn sleep(
                 .sleep(mode, Timestamp::now());
             // SAFETY: as above, and `vkDestroySemaphore` cancels alarms.
             unsafe {
-                Sleeper::set(
-                    &device,
+                device.sleeper.set(
+                    &device.below,
                     Alarm {
                         due,
                         swapchain: handle,
@@ -202,7 +202,7 @@ pub unsafe extern "system" fn out_of_band(
     // SAFETY: Vulkan's contract.
     let (device, info) = unsafe { (Device::of(queue), &*info) };
     let witness = Witness::begin(Function::QueueNotifyOutOfBandNV, Some(&device));
-    device.require(&witness, nv::low_latency2::NAME);
+    witness.require_extension(&device, nv::low_latency2::NAME);
     check_type::<vk::OutOfBandQueueTypeInfoNV>(&witness, info.s_type);
     witness.require(
         device.queues.all().len() > 1,

@@ -172,7 +172,7 @@ unsafe fn read_targets(
     let ids_2 = unsafe { newer::counted::<u64>(chain, newer::ID_2) };
     if let Some(ids) = ids {
         witness.require(ids_2.is_empty(), "it has both kinds of present id");
-        device.require(witness, khr::present_id::NAME);
+        witness.require_extension(device, khr::present_id::NAME);
         witness.require(
             device.features.present_id,
             "the presentId feature is used and not enabled",
@@ -284,7 +284,7 @@ pub unsafe extern "system" fn wait(
     // SAFETY: Vulkan's contract.
     let device = unsafe { Device::of(device) };
     wait_after(&device, handle, [id, timeout], |witness, swapchain| {
-        device.require(witness, khr::present_wait::NAME);
+        witness.require_extension(&device, khr::present_wait::NAME);
         witness.require(
             device.features.present_wait,
             "the presentWait feature is used and not enabled",
@@ -304,7 +304,7 @@ pub unsafe extern "system" fn wait_2(
     // SAFETY: Vulkan's contract.
     let (device, info) = unsafe { (Device::of(device), (*info).members) };
     wait_after(&device, handle, info, |witness, swapchain| {
-        device.require(witness, newer::WAIT_2_NAME);
+        witness.require_extension(&device, newer::WAIT_2_NAME);
         let is_made_for_it = |it: &Swapchain| it.flags.contains(newer::CREATE_WAIT_2);
         witness.require(
             swapchain.is_none_or(|it| is_made_for_it(it) && it.has_id_2.load(SeqCst)),

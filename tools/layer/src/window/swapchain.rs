@@ -238,7 +238,7 @@ pub unsafe extern "system" fn create(
     let witness = Witness::begin(function, Some(&device));
     let latency = chain.get::<vk::SwapchainLatencyCreateInfoNV>();
     if latency.is_some() {
-        device.require(&witness, nv::low_latency2::NAME);
+        witness.require_extension(&device, nv::low_latency2::NAME);
     }
     let opted_in = latency.is_some_and(|latency| latency.latency_mode_enable == vk::TRUE);
     let mut created = vk::SwapchainKHR::null();

@@ -109,7 +109,7 @@ fn call(function: Function, handle: vk::SwapchainKHR, work: impl FnOnce(&Swapcha
     };
     let _claim = swapchain.claim(function);
     let witness = Witness::begin(function, Some(&swapchain.device));
-    swapchain.device.require(&witness, newer::TIMING_NAME);
+    witness.require_extension(&swapchain.device, newer::TIMING_NAME);
     witness.run(|| {
         work(&swapchain);
         vk::Result::SUCCESS

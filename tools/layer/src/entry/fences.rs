@@ -1,20 +1,14 @@
 //! Fences. A virtual acquire signals its fence inside the layer, and the driver never knows.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use ash::vk;
 use latency_test_protocol::{Call, Function, Handle};
-use parking_lot::Mutex;
 
 use crate::base::chain::{array, code};
 use crate::base::journal::COUNTS;
 use crate::device::Device;
-use crate::device::semaphore::wait_in_slices;
 use crate::device::witness::Witness;
-
-/// The fences that a virtual acquire has signalled.
-pub type AcquireFences = Mutex<HashSet<vk::Fence>>;
 
 pub unsafe extern "system" fn create(
     handle: vk::Device,
@@ -102,7 +96,7 @@ pub unsafe extern "system" fn wait(
         // SAFETY: some of the caller's fences, with a shorter timeout.
         code(unsafe { device.below.wait_for_fences(&left, all, timeout) })
     };
-    let result = witness.run(|| wait_in_slices(&device, timeout, slice));
+    let result = witness.run(|| device.wait_in_slices(timeout, slice));
     witness.end(result, || Call::WaitForFences {
         fences: fences.iter().copied().map(Handle::of).collect(),
         timeout: Duration::from_nanos(timeout),
