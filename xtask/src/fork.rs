@@ -60,7 +60,7 @@ impl Fork {
         let mut package = Tree::default();
         package.insert(
             "Cargo.toml",
-            manifest::fork(self, manifest::Layout::Checkout)?,
+            manifest::fork(self.pin.version, &self.upstream, manifest::Layout::Checkout)?,
         );
         package.insert("build.rs", BUILD_SCRIPT);
         package.insert("lib.rs", CRATE_ROOT);

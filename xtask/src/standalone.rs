@@ -53,7 +53,10 @@ fn hal(fork: &Fork) -> Result<Tree> {
             files.insert(path, contents);
         }
     }
-    files.insert("Cargo.toml", manifest::fork(fork, Layout::Standalone)?);
+    files.insert(
+        "Cargo.toml",
+        manifest::fork(fork.pin.version, &fork.upstream, Layout::Standalone)?,
+    );
     files.insert(
         "build.rs",
         CARGO_OUTPUT_SOURCE.replace("\r\n", "\n") + "\nfn main() {\n    print();\n}\n",

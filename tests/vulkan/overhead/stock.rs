@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use latency_rig::{Event, Launch, Record, first_difference};
+use latency_rig::{Event, Launch, first_difference};
 use latency_tests::plain_build::{Hal, build};
+use wgpu_latency::verify::read_logs;
 
 /// The pixels of each frame, and the layer's log.
 fn draw(program: &Path, mode: &str) -> (String, Vec<Event>) {
@@ -22,14 +23,9 @@ fn draw(program: &Path, mode: &str) -> (String, Vec<Event>) {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{errors}");
 
-    let log = folder.path().read_dir().unwrap().next().unwrap().unwrap();
-    let log = std::fs::read_to_string(log.path()).unwrap();
-    let event = |line| match serde_json::from_str(line).unwrap() {
-        Record::Event(event) => event,
-        Record::Violation(violation) => panic!("{violation}"),
-    };
-    let pixels = String::from_utf8(output.stdout).unwrap();
-    (pixels, log.lines().map(event).collect())
+    let (events, violations) = read_logs(folder.path()).unwrap();
+    assert!(violations.is_empty(), "{violations:?}");
+    (String::from_utf8(output.stdout).unwrap(), events)
 }
 
 #[test]

@@ -63,7 +63,6 @@ fn a_correct_game_passes_and_each_step_can_fail() {
 
 #[test]
 fn verify_installs_nothing_and_prints_the_command_that_does() {
-    use std::os::unix::fs::PermissionsExt;
     // On this PATH Xvfb is missing, and the package manager only says that it was called.
     let path = tempfile::tempdir().unwrap();
     for name in ["apt-get", "sudo", "env"] {

@@ -104,7 +104,7 @@ fn build() -> Result<PathBuf> {
     let target = folder()?.join("build");
     let library = target.join("release").join(LIBRARY_FILE);
     if !library.exists() {
-        crate::system::say("Building the test layer.");
+        crate::terminal::say("Building the test layer.");
     }
     let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
         .current_dir(workspace().context("its source is not on this machine")?)

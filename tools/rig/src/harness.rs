@@ -35,7 +35,6 @@ pub struct Options {
     timeout: Duration,
     xvfb: bool,
     needs_vulkan: bool,
-    allows_panics: bool,
     expected: Vec<String>,
     allowed: Vec<String>,
 }
@@ -60,7 +59,6 @@ impl Options {
             timeout: Duration::from_secs(120),
             xvfb: false,
             needs_vulkan: true,
-            allows_panics: false,
             expected: Vec::new(),
             allowed: Vec::new(),
         }
@@ -106,12 +104,6 @@ impl Options {
     /// For a test that creates no Vulkan instance, which otherwise fails.
     pub fn without_vulkan(mut self) -> Self {
         self.needs_vulkan = false;
-        self
-    }
-
-    /// For a test that makes another thread panic on purpose, which otherwise fails.
-    pub fn allow_thread_panics(mut self) -> Self {
-        self.allows_panics = true;
         self
     }
 
@@ -226,7 +218,7 @@ fn check_system() -> Result<()> {
     system::Task::Tests.check()?;
     let validation = crate::validation::Validation::find()?;
     if !validation.knows_low_latency() {
-        system::say(&format!(
+        crate::terminal::say(&format!(
             "Khronos validation {} does not know VK_NV_low_latency2, so only the test layer checks that \
              extension's calls and structures. With micromamba on PATH, `cargo xtask test` installs a newer one.",
             validation.version(),
@@ -312,7 +304,7 @@ fn panics(output: &str) -> String {
 
 fn judge(options: &Options, validated: bool, ending: &Ending, output: &str) -> Result<()> {
     ensure!(
-        !ending.other_panics || options.allows_panics,
+        !ending.other_panics,
         "another thread panicked\n{}",
         panics(output)
     );

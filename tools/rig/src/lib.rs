@@ -15,6 +15,7 @@ mod launch;
 mod layer;
 mod running;
 pub mod system;
+mod terminal;
 mod validation;
 mod weston;
 mod window;

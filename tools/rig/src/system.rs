@@ -1,6 +1,5 @@
 //! Finds the system packages that the demo and the tests need.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -127,11 +126,6 @@ pub fn has_display() -> bool {
 
 fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
-}
-
-/// Writes past the test runner's capture, so that the user sees it.
-pub(crate) fn say(message: &str) {
-    let _ = writeln!(std::io::stderr(), "{message}");
 }
 
 impl Sign {

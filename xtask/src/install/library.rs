@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{MAJOR, Repository};
+use super::Repository;
+use super::common::MAJOR;
 use crate::{app::App, process::Run};
 
 pub fn optional_patch(repository: &Repository) -> Result<()> {

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use wgpu_hal_assemble::Major;
 
-use super::{MAJOR, Repository, expect_paced, suggested};
+use super::Repository;
+use super::common::{MAJOR, expect_paced, suggested};
 use crate::{app::App, process::Run};
 
 const OTHER_MAJOR: Major = Major(MAJOR.0 + 1);

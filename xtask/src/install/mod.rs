@@ -1,5 +1,6 @@
 //! The installation matrix: each way to install either works, or fails and gives a fix that works.
 
+mod common;
 mod library;
 mod mistakes;
 mod repository;
@@ -7,17 +8,9 @@ mod sources;
 mod tool;
 mod upstream_archive;
 
-use std::process::Command;
-
-use anyhow::{Result, ensure};
-use wgpu_hal_assemble::Major;
-
-use crate::process::Run;
+use anyhow::Result;
 
 pub use repository::Repository;
-
-/// The major for cases that do not depend on it. Sharing one lets them share a build.
-const MAJOR: Major = Major(30);
 
 /// One way to install.
 pub struct Case {
@@ -45,34 +38,3 @@ pub const CASES: &[Case] = &[
     Case { name: "cargo-vendor", run: upstream_archive::cargo_vendor },
     Case { name: "tool", run: tool::installed },
 ];
-
-/// Runs a `cargo run` of the sketch. It must build without a warning, and be paced.
-fn expect_paced(cargo_run: &mut Command) -> Result<()> {
-    let output = cargo_run.succeeds()?;
-    ensure!(
-        output.contains("paced: "),
-        "the sketch did not finish:\n{output}"
-    );
-    ensure!(
-        !output.contains("generated") && !output.contains("was not used"),
-        "the build has warnings:\n{output}"
-    );
-    Ok(())
-}
-
-/// The arguments of the command starting with `cargo <verb>` that an error message says to run.
-fn suggested<'a>(message: &'a str, verb: &str) -> Result<Vec<&'a str>> {
-    let line = message
-        .lines()
-        .find(|line| line.trim().starts_with(&format!("cargo {verb} ")));
-    let arguments: Vec<_> = line
-        .unwrap_or_default()
-        .split_whitespace()
-        .skip(1)
-        .collect();
-    ensure!(
-        !arguments.is_empty(),
-        "the message suggests no `cargo {verb}`:\n{message}"
-    );
-    Ok(arguments)
-}

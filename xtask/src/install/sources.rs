@@ -7,7 +7,8 @@ use flate2::read::GzDecoder;
 use tempfile::TempDir;
 use wgpu_hal_assemble::Tree;
 
-use super::{MAJOR, Repository, expect_paced};
+use super::Repository;
+use super::common::{MAJOR, expect_paced};
 use crate::{
     app::{App, Source},
     commands::{package, vendor},

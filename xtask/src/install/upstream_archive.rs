@@ -5,7 +5,8 @@ use std::{env, fs, path::PathBuf, process::Command};
 use anyhow::{Context, Result, ensure};
 use wgpu_hal_assemble::{ARCHIVE_DIR_VARIABLE, fetch};
 
-use super::{MAJOR, Repository, suggested};
+use super::Repository;
+use super::common::{MAJOR, suggested};
 use crate::{app::App, fork, process::Run, workspace};
 
 /// Offline, then online, then with a damaged download. They share one home, which starts empty.

@@ -49,7 +49,7 @@ pub fn draw(path: &Path, device: &str, records: &[Record]) -> Result<bool> {
     let fastest = points().map(|point| point.1.0).fold(100.0, f64::max);
     let latest = points().map(|point| point.1.1).fold(1.05, f64::max);
     let earliest = points().map(|point| point.1.1).fold(1.0, f64::min);
-    let room = (latest - earliest) * 0.05;
+    let padding = (latest - earliest) * 0.05;
     let mut budgets = Vec::from_iter(points().map(|point| point.0));
     budgets.sort_by(f64::total_cmp);
     budgets.dedup();
@@ -66,7 +66,10 @@ pub fn draw(path: &Path, device: &str, records: &[Record]) -> Result<bool> {
         .margin(12)
         .x_label_area_size(44)
         .y_label_area_size(58)
-        .build_cartesian_2d(slowest - 0.5..fastest + 0.5, earliest - room..latest + room)?;
+        .build_cartesian_2d(
+            slowest - 0.5..fastest + 0.5,
+            earliest - padding..latest + padding,
+        )?;
     (chart.configure_mesh().max_light_lines(0))
         .bold_line_style(BLACK.mix(0.08))
         .label_style(("sans-serif", 16))

@@ -72,7 +72,7 @@ pub fn run_on(
     gpu.display.inspect(|display| display.clear());
 
     let (start, count) = (Instant::now(), load.frames.len());
-    let stopwatch = &Stopwatch::new(gpu, count)?;
+    let stopwatch = &Stopwatch::new(&gpu.device, &gpu.queue, count)?;
     let times = (gpu.times_its_work).then(|| Timestamps::new(&gpu.device, count * 2));
     let (presented, first_present) = mpsc::sync_channel(1);
     let frame_loop = FrameLoop {

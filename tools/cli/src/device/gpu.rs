@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use latency_sim::{Screen, ms};
-use wgpu::{Backends, CurrentSurfaceTexture, SurfaceTexture};
+use wgpu::{CurrentSurfaceTexture, SurfaceTexture};
 use wgpu_core_shim::{Backend, LowLatency, Reason};
 
+use crate::device::adapter::{adapter, backend};
 use crate::device::busy::Busy;
 use crate::device::stopwatch::Stopwatch;
+use crate::device::wait::wait_for_submit;
 use crate::device::{Strategy, VirtualDisplay, Window};
 
 /// A dozen submits of this length bring a GPU back to its highest clocks.
@@ -53,38 +55,6 @@ pub struct Gpu {
 pub(crate) struct Commands {
     buffer: wgpu::CommandBuffer,
     time: Duration,
-}
-
-/// The back end that `WGPU_BACKEND` names, or else the system's usual one.
-pub(crate) fn backend() -> Result<Backends> {
-    let usual = match cfg!(target_vendor = "apple") {
-        true => Backends::METAL,
-        false => Backends::VULKAN,
-    };
-    let is_set = std::env::var("WGPU_BACKEND").is_ok_and(|name| !name.trim().is_empty());
-    let asked = Backends::from_env().filter(|_| is_set).unwrap_or(usual);
-    let native = [
-        Backends::VULKAN,
-        Backends::METAL,
-        Backends::DX12,
-        Backends::GL,
-    ];
-    (native.into_iter().find(|&one| asked.contains(one)))
-        .context("WGPU_BACKEND must be vulkan, dx12, metal or gl")
-}
-
-fn adapter(
-    instance: &wgpu::Instance,
-    surface: Option<&wgpu::Surface<'_>>,
-) -> Result<wgpu::Adapter> {
-    let options = wgpu::RequestAdapterOptions {
-        power_preference: wgpu::PowerPreference::from_env()
-            .unwrap_or(wgpu::PowerPreference::HighPerformance),
-        compatible_surface: surface,
-        ..Default::default()
-    };
-    pollster::block_on(instance.request_adapter(&options))
-        .context("there is no device on this back end; WGPU_BACKEND chooses another")
 }
 
 impl Gpu {
@@ -207,7 +177,7 @@ impl Gpu {
 
     fn time_back_to_back(&self, time: Duration) -> Result<Duration> {
         const COUNT: usize = 12;
-        let stopwatch = Stopwatch::new(self, COUNT)?;
+        let stopwatch = Stopwatch::new(&self.device, &self.queue, COUNT)?;
         let ((), done) = stopwatch.time(|| {
             (0..COUNT).for_each(|_| self.submit(self.work(time, None, None), Some(&stopwatch)));
             Ok(())
@@ -252,14 +222,9 @@ impl Gpu {
     pub(crate) fn finish(&self, time: Duration) -> Result<()> {
         let commands = self.work(time, None, None);
         let turn = self.model_next_submit(time);
-        let submission_index = Some(self.queue.submit([commands.buffer]));
+        let submit = self.queue.submit([commands.buffer]);
         drop(turn);
-        let timeout = Some(Duration::from_secs(10));
-        self.device.poll(wgpu::PollType::Wait {
-            submission_index,
-            timeout,
-        })?;
-        Ok(())
+        wait_for_submit(&self.device, submit)
     }
 
     pub(crate) fn present(&self, image: SurfaceTexture) {

@@ -1,5 +1,6 @@
 //! Runs a load on the device at hand, through the public API, and times it from outside.
 
+pub(crate) mod adapter;
 pub(crate) mod busy;
 pub(crate) mod busy_cores;
 pub(crate) mod frame_loop;
@@ -11,6 +12,7 @@ pub(crate) mod strategy;
 pub(crate) mod timestamps;
 #[cfg_attr(not(target_os = "linux"), path = "no_virtual_display.rs")]
 pub(crate) mod virtual_display;
+pub(crate) mod wait;
 pub(crate) mod window;
 
 pub use frame_loop::run;

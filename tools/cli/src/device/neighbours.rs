@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use latency_sim::{OtherWork, Screen, Worker};
 use wgpu_core_shim::QueueExt;
-use wgpu_core_shim::ash::{self, vk};
+use wgpu_core_shim::ash::vk;
 
 use crate::device::busy_cores::Running;
+use crate::device::wait::Timeline;
 use crate::device::{Gpu, Output};
 
 /// A thread of the game with GPU work of its own.
@@ -41,33 +42,21 @@ impl OtherProgram {
 
 /// Stands in for a video decoder: it signals a semaphore that each submit waits for.
 pub struct Decoder<'a> {
-    queue: &'a wgpu::Queue,
-    device: ash::Device,
-    semaphore: vk::Semaphore,
+    decoded: Timeline<'a>,
     takes: Duration,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(gpu: &'a Gpu, takes: Duration) -> Result<Self> {
-        let device = gpu.queue.raw_device().context("a decoder needs Vulkan")?;
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: the queue keeps the device alive, and the pacer needs timeline semaphores too.
-        let semaphore = unsafe { device.create_semaphore(&info, None) }?;
-        Ok(Self {
-            queue: &gpu.queue,
-            device,
-            semaphore,
-            takes,
-        })
+        let decoded = Timeline::new(&gpu.queue).context("a decoder cannot run")?;
+        Ok(Self { decoded, takes })
     }
 
     /// Has the next submit wait for the picture of that number. They count from 1.
     pub fn hold_next_submit(&self, picture: u64) -> Result<()> {
         let stage = vk::PipelineStageFlags::ALL_COMMANDS;
-        // SAFETY: `decode` signals each picture, and `drop` waits for the queue.
-        unsafe { (self.queue).add_wait_semaphore(self.semaphore, Some(picture), stage) }?;
+        // SAFETY: `decode` signals each picture, and the semaphore outlives the queue's work.
+        unsafe { (self.decoded.queue).add_wait_semaphore(self.decoded.raw, Some(picture), stage) }?;
         Ok(())
     }
 
@@ -75,19 +64,10 @@ impl<'a> Decoder<'a> {
     pub fn decode(&self, starts: Receiver<Instant>) -> Result<()> {
         for (picture, start) in (1..).zip(starts) {
             std::thread::sleep((start + self.takes).saturating_duration_since(Instant::now()));
-            let info = vk::SemaphoreSignalInfo::default().semaphore(self.semaphore);
+            let info = vk::SemaphoreSignalInfo::default().semaphore(self.decoded.raw);
             // SAFETY: the semaphore is alive, and its values rise.
-            unsafe { self.device.signal_semaphore(&info.value(picture)) }?;
+            unsafe { self.decoded.device.signal_semaphore(&info.value(picture)) }?;
         }
         Ok(())
-    }
-}
-
-impl Drop for Decoder<'_> {
-    fn drop(&mut self) {
-        if self.queue.wait_for_idle().is_ok() {
-            // SAFETY: the queue is idle, so nothing uses the semaphore.
-            unsafe { self.device.destroy_semaphore(self.semaphore, None) };
-        }
     }
 }

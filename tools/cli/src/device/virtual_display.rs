@@ -8,6 +8,7 @@ use latency_rig::{
 };
 use latency_sim::Screen;
 
+use crate::device::adapter::backend;
 use crate::device::busy_cores::Running;
 
 /// A display that needs no window system. It exists on Linux, for Vulkan.
@@ -45,7 +46,7 @@ impl VirtualDisplay {
     /// Starts this program again under the layer, unless it is there already. Other back ends than
     /// Vulkan have no layer.
     pub fn enter() -> Result<Option<Self>> {
-        if crate::device::gpu::backend()? != wgpu::Backends::VULKAN {
+        if backend()? != wgpu::Backends::VULKAN {
             return Ok(None);
         }
         Ok(Some(Self(launch()?.reexec()?)))
@@ -58,7 +59,7 @@ impl VirtualDisplay {
     /// Starts this program again under the layer with one more argument. It returns only where
     /// there is no layer.
     pub(crate) fn restart_with(argument: &str) -> Result<()> {
-        match crate::device::gpu::backend()? {
+        match backend()? {
             wgpu::Backends::VULKAN => Err(launch()?.restart(&[argument])),
             _ => Ok(()),
         }

@@ -8,7 +8,10 @@ use std::ops::Range;
 
 use latency_rig::{Call, Event, FrameId, Handle, Marker, SleepMode};
 
-use super::{Mistake, PIPELINE_DEPTH, Report};
+use super::{Mistake, Report};
+
+/// How many frames an engine may have under way at once. A new swapchain can cut that many short.
+pub const PIPELINE_DEPTH: usize = 3;
 
 /// The markers that every presented frame has, in order.
 const REQUIRED: [Marker; 6] = [

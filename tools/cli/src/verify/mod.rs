@@ -17,9 +17,6 @@ use latency_rig::{Call, Config, Display, Event, Handle, Record, Violation};
 use latency_rig::{Launch, Running, Xvfb, system};
 pub use report::{Finding, Mistake, Report};
 
-/// How many frames an engine may have under way at once. A new swapchain can cut that many short.
-const PIPELINE_DEPTH: usize = 3;
-
 /// Runs `program` on lavapipe with revision 3 emulated, and judges what it did.
 ///
 /// It gets an Xvfb if there is no `DISPLAY`. A program that is still running at `time_limit` is

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use latency_rig::{Call, Event, FrameId, Handle, Marker, Present, PresentId, SleepMode};
 
-use super::{Mistake, PIPELINE_DEPTH, Report};
+use super::frames::PIPELINE_DEPTH;
+use super::{Mistake, Report};
 
 #[derive(Default)]
 struct Swapchain {

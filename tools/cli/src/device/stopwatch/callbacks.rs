@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::TIMEOUT;
-use crate::device::Gpu;
+use crate::device::wait::{TIMEOUT, wait_for_submit};
 
 pub struct Callbacks<'a> {
-    gpu: &'a Gpu,
+    device: &'a wgpu::Device,
+    queue: &'a wgpu::Queue,
     shared: Arc<Shared>,
 }
 
@@ -47,15 +47,19 @@ impl Shared {
 }
 
 impl<'a> Callbacks<'a> {
-    pub fn new(gpu: &'a Gpu) -> Self {
+    pub fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue) -> Self {
         let shared = Arc::default();
-        Self { gpu, shared }
+        Self {
+            device,
+            queue,
+            shared,
+        }
     }
 
     pub fn submit(&self, commands: wgpu::CommandBuffer) {
-        let index = self.gpu.queue.submit([commands]);
+        let index = self.queue.submit([commands]);
         let shared = Arc::clone(&self.shared);
-        self.gpu.queue.on_submitted_work_done(move || {
+        self.queue.on_submitted_work_done(move || {
             shared.change(|frames| frames.finished.push(Instant::now()));
         });
         self.shared.change(|frames| frames.submitted.push(index));
@@ -72,10 +76,7 @@ impl<'a> Callbacks<'a> {
     /// Polls the device until `frame` is finished, and returns when that was first seen.
     pub fn watch(&self, frame: usize) -> Result<Instant> {
         let index = self.shared.wait(frame, |frames| &frames.submitted)?;
-        self.gpu.device.poll(wgpu::PollType::Wait {
-            submission_index: Some(index),
-            timeout: Some(TIMEOUT),
-        })?;
+        wait_for_submit(self.device, index)?;
         self.finished(frame)
     }
 }

@@ -4,17 +4,14 @@ mod callbacks;
 mod semaphore;
 mod stamps;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::device::Gpu;
+use crate::device::wait::Timeline;
 use callbacks::Callbacks;
 use semaphore::Semaphore;
 use stamps::Stamps;
-
-/// The longest wait for one frame.
-const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Stopwatch<'a> {
     frames: usize,
@@ -29,13 +26,13 @@ enum Clock<'a> {
 
 impl<'a> Stopwatch<'a> {
     /// For one run of so many frames.
-    pub fn new(gpu: &'a Gpu, frames: usize) -> Result<Self> {
-        let clock = match Semaphore::new(gpu)? {
-            Some(semaphore) => Clock::Semaphore(Box::new(semaphore)),
-            None if gpu.info.backend == wgpu::Backend::Gl => {
-                Clock::Stamps(Stamps::new(gpu, frames)?)
-            }
-            None => Clock::Callbacks(Callbacks::new(gpu)),
+    pub fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, frames: usize) -> Result<Self> {
+        let clock = if Timeline::is_offered(queue) {
+            Clock::Semaphore(Box::new(Semaphore::new(queue)?))
+        } else if device.adapter_info().backend == wgpu::Backend::Gl {
+            Clock::Stamps(Stamps::new(device, queue, frames)?)
+        } else {
+            Clock::Callbacks(Callbacks::new(device, queue))
         };
         Ok(Self { frames, clock })
     }

@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::TIMEOUT;
-use crate::device::Gpu;
 use crate::device::timestamps::Timestamps;
+use crate::device::wait::wait_for_submit;
 
 /// The clocks are compared so often before a run and after it, and the quickest of each counts.
 const COMPARISONS: usize = 8;
 
 pub struct Stamps<'a> {
-    gpu: &'a Gpu,
+    device: &'a wgpu::Device,
+    queue: &'a wgpu::Queue,
     timestamps: Timestamps,
     /// The submit of each timestamp so far.
     submitted: Mutex<Vec<wgpu::SubmissionIndex>>,
@@ -30,14 +30,17 @@ struct Comparison {
 }
 
 impl<'a> Stamps<'a> {
-    pub fn new(gpu: &'a Gpu, frames: usize) -> Result<Self> {
+    pub fn new(device: &'a wgpu::Device, queue: &'a wgpu::Queue, frames: usize) -> Result<Self> {
         ensure!(
-            (gpu.device.features()).contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
+            device
+                .features()
+                .contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
             "on GL the benchmark needs timer queries, and this driver lacks GL_ARB_timer_query"
         );
         Ok(Self {
-            gpu,
-            timestamps: Timestamps::new(&gpu.device, frames + 2 * COMPARISONS),
+            device,
+            queue,
+            timestamps: Timestamps::new(device, frames + 2 * COMPARISONS),
             submitted: Mutex::default(),
         })
     }
@@ -50,10 +53,10 @@ impl<'a> Stamps<'a> {
     pub fn submit(&self, commands: Option<wgpu::CommandBuffer>) -> usize {
         let mut submitted = self.submitted();
         let (set, query) = self.timestamps.query(submitted.len());
-        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let mut encoder = self.device.create_command_encoder(&Default::default());
         encoder.write_timestamp(set, query);
         let buffers = commands.into_iter().chain([encoder.finish()]);
-        submitted.push(self.gpu.queue.submit(buffers));
+        submitted.push(self.queue.submit(buffers));
         submitted.len() - 1
     }
 
@@ -62,11 +65,8 @@ impl<'a> Stamps<'a> {
     }
 
     fn wait_for_stamp(&self, number: usize) -> Result<Instant> {
-        let submission_index = Some(self.submitted()[number].clone());
-        self.gpu.device.poll(wgpu::PollType::Wait {
-            submission_index,
-            timeout: Some(TIMEOUT),
-        })?;
+        let submit = self.submitted()[number].clone();
+        wait_for_submit(self.device, submit)?;
         Ok(Instant::now())
     }
 
@@ -76,7 +76,7 @@ impl<'a> Stamps<'a> {
             (0..COMPARISONS).map(seen).collect()
         };
         let (before, result, after) = (compare()?, submit()?, compare()?);
-        let stamps = self.timestamps.read(&self.gpu.device, &self.gpu.queue)?;
+        let stamps = self.timestamps.read(self.device, self.queue)?;
         let (first, rest) = stamps.split_at(COMPARISONS);
         let (frames, last) = rest.split_at(rest.len() - COMPARISONS);
         let ends = [quickest(first, &before), quickest(last, &after)];
