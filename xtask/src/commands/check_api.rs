@@ -13,14 +13,10 @@ use crate::process::{Run, cargo};
 use crate::workspace;
 
 /// Programs written against this commit must go on building.
-const RELEASED: &str = "8594e6f";
+const RELEASED: &str = "83ff977";
 const SHIM: &str = "wgpu-core-shim";
-/// Where the types that the shim re-exports are defined, in that commit and today.
-const RELEASED_PRIVATE: [&str; 2] = ["wgpu-hal/ext", "wgpu-hal/pacing"];
-const PRIVATE: [&str; 2] = ["wgpu-hal/vulkan", "wgpu-hal/pacing"];
-/// Added to that commit's items, and no harm to a caller: a type parameter that has a default or is
-/// inferred, a bound on a sealed trait's type, and private fields.
-const HARMLESS: &str = r"<Borrowed(: \w+)?>|: Debug$| where Borrowed: \w+$|\(_, _\)$";
+/// Where the types that the shim re-exports are defined.
+const PRIVATE: [&str; 2] = ["wgpu-hal-vulkan", "wgpu-hal-pacing"];
 
 /// Check that the last release's public API is all still there, and that its examples build.
 #[derive(clap::Args)]
@@ -35,11 +31,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.bevy {
         return build_bevy_examples(&released);
     }
-    let then = public_items(&released, RELEASED_PRIVATE)?;
-    let harmless = Regex::new(HARMLESS)?;
-    let now = public_items(workspace::root(), PRIVATE)?;
-    let plain = |item: &String| [item.clone(), harmless.replace_all(item, "").into_owned()];
-    let now = BTreeSet::from_iter(now.iter().flat_map(plain));
+    let (then, now) = (public_items(&released)?, public_items(workspace::root())?);
     let gone = Vec::from_iter(then.difference(&now).map(String::as_str));
     ensure!(
         gone.is_empty(),
@@ -71,7 +63,7 @@ fn unpack_release() -> Result<PathBuf> {
 /// The shim's items as `public-api` lists them, without the modules that they stand in.
 ///
 /// That tool does not follow a re-export into another crate, so those crates are listed too.
-fn public_items(root: &Path, private: [&str; 2]) -> Result<BTreeSet<String>> {
+fn public_items(root: &Path) -> Result<BTreeSet<String>> {
     let modules = Regex::new(r"\b[a-z][a-z0-9_]*::")?;
     let subject = Regex::new(r"^(?:.*impl.* for |.*?)&?\b([A-Z]\w*)")?;
     let list = |package: &str, features: &[&str]| {
@@ -93,8 +85,8 @@ fn public_items(root: &Path, private: [&str; 2]) -> Result<BTreeSet<String>> {
         anyhow::Ok(items)
     };
     let mut items = BTreeSet::from_iter(list(SHIM, &["--features", "wgpu-30"])?);
-    for folder in private {
-        for item in list(&folder.replace('/', "-"), &[])? {
+    for package in PRIVATE {
+        for item in list(package, &[])? {
             let name = subject.captures(&item).map(|found| found[1].to_owned());
             if let Some(name) = name.filter(|name| items.contains(&format!("pub use {name}"))) {
                 items.insert(item.replace("-> Self", &format!("-> {name}")));
@@ -118,38 +110,44 @@ fn today(path: &str) -> Item {
     value(workspace::root().join(path).display().to_string())
 }
 
-/// Takes today's fork and shim in place of the release's.
-fn upgrade(workspace: &Path, package: &Path, majors: &[u32]) -> Result<()> {
+/// Has a workspace of the release take today's forks.
+fn upgrade_forks(workspace: &Path, majors: &[u32]) -> Result<()> {
     edit(workspace, |manifest| {
         for major in majors {
             let patch = &mut manifest["patch"]["crates-io"][format!("wgpu-hal-{major}")];
             patch["path"] = today(&format!("wgpu-hal/v{major}"));
         }
-    })?;
-    edit(package, |manifest| {
-        manifest["dependencies"][SHIM]["path"] = today(SHIM);
-        manifest["dependencies"][SHIM]["version"] = value("*");
-        // The rest are the release's own tools, and its tests' dependencies.
-        for private in ["latency-bench", "latency-sim", "wgpu-hal-pacing"] {
-            manifest["dependencies"][private] = Item::None;
+    })
+}
+
+/// Has the release's package in `folder` take today's copy of each crate that it names by path.
+fn upgrade_dependencies(released: &Path, folder: &str) -> Result<()> {
+    edit(&released.join(folder), |manifest| {
+        // These serve only its tests.
+        manifest.remove("target");
+        for (kind, table) in manifest.iter_mut() {
+            let Some(table) = table
+                .as_table_mut()
+                .filter(|_| kind.ends_with("dependencies"))
+            else {
+                continue;
+            };
+            for (_, dependency) in table.iter_mut() {
+                if let Some(path) = dependency.get("path").and_then(Item::as_str) {
+                    dependency["path"] = today(&format!("{folder}/{path}"));
+                    dependency["version"] = value("*");
+                }
+            }
         }
-        manifest["target"] = Item::None;
     })
 }
 
 fn build_examples(released: &Path) -> Result<()> {
-    let examples = ["examples/demo", "examples/small"];
     edit(released, |root| {
-        root["workspace"]["members"] = value(Array::from_iter(examples));
+        root["workspace"]["members"] = value(Array::from_iter(["examples"]));
     })?;
-    for example in examples {
-        upgrade(released, &released.join(example), &[29, 30, 31])?;
-    }
-    // This part of the demo calls the benchmark's private parts, and not the shim.
-    fs::write(
-        released.join("examples/demo/src/headless.rs"),
-        "pub fn run() -> anyhow::Result<()> { Ok(()) }",
-    )?;
+    upgrade_forks(released, &[29, 30, 31])?;
+    upgrade_dependencies(released, "examples")?;
     cargo()
         .current_dir(released)
         .args(["check", "--quiet", "--workspace", "--target-dir"])
@@ -170,7 +168,8 @@ fn build_bevy_examples(released: &Path) -> Result<()> {
         workspace::root().join(PLUGIN).join("Cargo.lock"),
         package.join("Cargo.lock"),
     )?;
-    upgrade(&package, &package, &[29, 30])?;
+    upgrade_forks(&package, &[29, 30])?;
+    upgrade_dependencies(released, PLUGIN)?;
     edit(&package, |manifest| {
         manifest["package"]["name"] = value("released-examples");
         manifest["workspace"]["members"] = Item::None;
