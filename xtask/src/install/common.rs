@@ -24,7 +24,7 @@ pub fn expect_paced(cargo_run: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// The arguments of the command starting with `cargo <verb>` that an error message says to run.
+/// The arguments of the command starting with `cargo <verb>` that a message or a page says to run.
 pub fn suggested<'a>(message: &'a str, verb: &str) -> Result<Vec<&'a str>> {
     let line = message
         .lines()

@@ -28,6 +28,19 @@ pub fn older_lockfile(repository: &Repository) -> Result<()> {
     expect_paced(&mut app.cargo(&["run"]))
 }
 
+/// The registry may have no release after the fork's, so the fork goes back to an earlier one.
+pub fn newer_lockfile(repository: &Repository) -> Result<()> {
+    let older = repository.bumped_to(&format!("{MAJOR}.0.1"))?;
+    let app = App::sketch(&format!("[dependencies]\nwgpu = \"{MAJOR}\"\n"))?;
+    app.cargo(&["generate-lockfile"]).succeeds()?;
+    app.set_manifest(&older.source().sections(MAJOR))?;
+    app.cargo(&["build"])
+        .fails_with(&["failed to select a version for `wgpu-hal`"])?;
+    let page = repository.files.text("docs/install.md").unwrap_or_default();
+    app.cargo(&suggested(page, "update")?).succeeds()?;
+    expect_paced(&mut app.cargo(&["run"]))
+}
+
 pub fn wrong_major(repository: &Repository) -> Result<()> {
     let source = repository.source();
     let app = App::sketch(&(source.dependencies(MAJOR) + &source.patch(OTHER_MAJOR)))?;

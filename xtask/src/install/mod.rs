@@ -31,6 +31,7 @@ pub const CASES: &[Case] = &[
     Case { name: "optional-patch", run: library::optional_patch },
     Case { name: "forgotten-patch", run: mistakes::forgotten_patch },
     Case { name: "older-lockfile", run: mistakes::older_lockfile },
+    Case { name: "newer-lockfile", run: mistakes::newer_lockfile },
     Case { name: "wrong-major", run: mistakes::wrong_major },
     Case { name: "other-wgpu", run: mistakes::other_wgpu },
     Case { name: "no-feature", run: mistakes::no_feature },

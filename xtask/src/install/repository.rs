@@ -21,12 +21,20 @@ pub struct Repository {
 impl Repository {
     /// Commits the working tree. The same files give the same commit, so builds are reused.
     pub fn snapshot() -> Result<Self> {
-        let directory = app::scratch().join("repository");
-        if directory.exists() {
-            fs::remove_dir_all(&directory)?;
-        }
-        let files = workspace::files(workspace::root())?;
-        files.write(&directory)?;
+        let directory = copy(&workspace::files(workspace::root())?, "repository")?;
+        Self::commit(directory)
+    }
+
+    /// Another repository, in which one fork is made from that release of `wgpu-hal`.
+    pub fn bumped_to(&self, version: &str) -> Result<Self> {
+        let directory = copy(&self.files, "bumped repository")?;
+        let mut xtask = Command::new(std::env::current_exe()?);
+        (xtask.args(["bump", version]).current_dir(&directory)).succeeds()?;
+        Self::commit(directory)
+    }
+
+    fn commit(directory: PathBuf) -> Result<Self> {
+        let files = workspace::files(&directory)?;
         for arguments in [
             &["init"][..],
             &["add", "--all"],
@@ -59,4 +67,14 @@ impl Repository {
     pub fn source(&self) -> Source {
         Source::Git(self.url())
     }
+}
+
+/// Makes `files` the whole of the scratch folder of that name.
+fn copy(files: &Tree, name: &str) -> Result<PathBuf> {
+    let directory = app::scratch().join(name);
+    if directory.exists() {
+        fs::remove_dir_all(&directory)?;
+    }
+    files.write(&directory)?;
+    Ok(directory)
 }
