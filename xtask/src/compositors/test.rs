@@ -52,7 +52,20 @@ fn tests() -> Vec<(String, Test, Desktop)> {
             Clock::PresentWait2,
             Clock::None,
         ] {
-            add("valid", calls_are_valid, compositor, clock, Images::Three);
+            add(
+                "valid FIFO",
+                fifo_is_valid,
+                compositor,
+                clock,
+                Images::Three,
+            );
+            add(
+                "valid Mailbox",
+                mailbox_is_valid,
+                compositor,
+                clock,
+                Images::Three,
+            );
         }
     }
     tests
@@ -106,11 +119,15 @@ fn pacing_shortens_the_queue(root: &Root, examples: &Examples, desktop: Desktop)
     Ok(())
 }
 
-fn calls_are_valid(root: &Root, examples: &Examples, desktop: Desktop) -> Result<()> {
+fn fifo_is_valid(root: &Root, examples: &Examples, desktop: Desktop) -> Result<()> {
     let program = examples.program(GAME, &format!("--frames {FRAMES}"));
-    let output = desktop.validate(root, &program)?;
-    let said = output.lines().filter(|line| !line.starts_with("input "));
-    judge(&Vec::from_iter(said).join("\n"), desktop)
+    judge(&desktop.validate(root, &program)?, expected_clock(desktop))
+}
+
+/// No flip is timed in this mode, whatever the driver offers.
+fn mailbox_is_valid(root: &Root, examples: &Examples, desktop: Desktop) -> Result<()> {
+    let program = examples.program(GAME, &format!("--frames {FRAMES} --mailbox"));
+    judge(&desktop.validate(root, &program)?, ("BlockedCalls", false))
 }
 
 /// The clock that the library should end up with, and whether that times flips.
@@ -125,14 +142,15 @@ fn expected_clock(desktop: Desktop) -> (&'static str, bool) {
     }
 }
 
-fn judge(text: &str, desktop: Desktop) -> Result<()> {
+fn judge(output: &str, (expected, times_flips): (&str, bool)) -> Result<()> {
+    let lines = output.lines().filter(|line| !line.starts_with("input "));
+    let text = Vec::from_iter(lines).join("\n");
     let said = HashMap::<_, _>::from_iter(text.lines().filter_map(|line| line.split_once(' ')));
     let figure = |name: &str| said.get(name)?.parse::<u32>().ok();
     let is_complaint = |line: &str| {
         (line.contains("Validation Error") || line.contains("Validation Warning"))
             && !EXCUSED.iter().any(|excused| line.contains(excused.0))
     };
-    let (expected, times_flips) = expected_clock(desktop);
     let rules = [
         (
             "validation runs",
