@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use ash::vk;
 use latency_rig::*;
-use winit::event_loop::EventLoop;
-use winit::platform::x11::EventLoopBuilderExtX11;
 
-use crate::app::{App, FIFO, HELD_PRESENT, IMMEDIATE, MOMENT, PATIENCE};
+use crate::app::{App, FIFO, HELD_PRESENT, IMMEDIATE, MOMENT, PATIENCE, real_window};
 
 const PERIOD: Duration = Duration::from_millis(4);
 
@@ -214,11 +212,7 @@ fn a_real_window_gets_the_emulated_extensions_on_top() {
             ..Config::default()
         };
         isolated(Options::new(config).xvfb(), || {
-            let events = EventLoop::builder().with_any_thread(true).build().unwrap();
-            let size = winit::dpi::PhysicalSize::new(64, 64);
-            let attributes = winit::window::Window::default_attributes().with_inner_size(size);
-            #[allow(deprecated, reason = "a test reads best from top to bottom")]
-            let real = events.create_window(attributes).unwrap();
+            let (real, _events) = real_window();
             let app = App::new();
             let mut window = app
                 .swapchain(app.surface_on(&real), FIFO, true, None)

@@ -7,8 +7,7 @@ use latency_rig::*;
 use wgpu_latency::verify;
 use wgpu_latency::verify::{Finding, Mistake, Report};
 
-use crate::app::{App, IMMEDIATE, Swapchain};
-use crate::x11::RealWindow;
+use crate::app::{App, IMMEDIATE, Swapchain, real_window};
 
 const START: Marker = Marker::SIMULATION_START;
 const END: Marker = Marker::SIMULATION_END;
@@ -367,9 +366,10 @@ fn mistakes_in_setting_up_are_named() {
 fn a_program_is_run_on_a_display_and_judged() {
     const ROLE: &str = "VERIFIED_PROGRAM";
     if let Ok(role) = std::env::var(ROLE) {
+        let (real, _events) = real_window();
         let app = App::new();
         let mut window = app
-            .swapchain(app.surface_on(&RealWindow::new()), IMMEDIATE, true, None)
+            .swapchain(app.surface_on(&real), IMMEDIATE, true, None)
             .unwrap();
         turn_on(&app, &window);
         (1..=5).for_each(|frame| app.frame(&window, frame));

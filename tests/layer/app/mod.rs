@@ -9,6 +9,9 @@ use ash::prelude::VkResult;
 use ash::{khr, nv, vk};
 use latency_rig::VirtualWindow;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle};
+use winit::event_loop::EventLoop;
+use winit::platform::x11::EventLoopBuilderExtX11;
+use winit::window::Window;
 
 pub const EXTENSIONS: [&CStr; 4] = [
     khr::swapchain::NAME,
@@ -24,6 +27,15 @@ pub const HELD_PRESENT: &str = "VUID-vkQueuePresentKHR-pWaitSemaphores-03268";
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// For waits that must not.
 pub const MOMENT: Duration = Duration::from_millis(30);
+
+/// A window on the X server, of a swapchain's size, and its connection.
+pub fn real_window() -> (Window, EventLoop<()>) {
+    let events = EventLoop::builder().with_any_thread(true).build().unwrap();
+    let size = winit::dpi::PhysicalSize::new(64, 64);
+    #[allow(deprecated, reason = "a test reads best from top to bottom")]
+    let window = events.create_window(Window::default_attributes().with_inner_size(size));
+    (window.unwrap(), events)
+}
 
 pub struct Adapter {
     pub entry: ash::Entry,
