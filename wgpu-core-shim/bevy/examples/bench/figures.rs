@@ -3,8 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use latency_sim::stats;
-
 use crate::stopwatch::Times;
 
 /// Times are means in milliseconds, and rates are frames a second.
@@ -23,30 +21,36 @@ pub struct Figures {
 }
 
 fn mean(values: &[f64]) -> f64 {
-    stats::mean(values.iter().copied()).unwrap_or(f64::NAN)
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn sorted(mut values: Vec<f64>) -> Vec<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    values
 }
 
 impl Figures {
     pub const HEADING: &str =
         "latency      p99   queued      fps   1% low     main   render      GPU";
 
-    /// The first of `frames` is only what the second waits for.
+    /// The first of `frames` is only what the second waits for, so there must be two.
     pub fn new(frames: &[Times]) -> Self {
         let each = |time: fn(&Times, &Times) -> Duration| {
             let pairs = frames.windows(2);
             Vec::from_iter(pairs.map(|p| time(&p[0], &p[1]).as_secs_f64() * 1e3))
         };
-        let latencies = each(|_, it| it.drawn - it.input);
-        let intervals = each(|before, it| it.drawn - before.drawn);
+        let latencies = sorted(each(|_, it| it.drawn - it.input));
+        let intervals = sorted(each(|before, it| it.drawn - before.drawn));
+        let count = latencies.len();
         Self {
             latency: mean(&latencies),
-            latency_p99: stats::percentile(latencies, 99).unwrap_or(f64::NAN),
+            latency_p99: latencies[(count * 99).div_ceil(100) - 1],
             queued: mean(&each(|before, it| {
                 let for_gpu = before.drawn.saturating_duration_since(it.submitted);
                 (it.extracted - it.simulated) + it.blocked + for_gpu
             })),
             rate: 1e3 / mean(&intervals),
-            low_rate: stats::low_rate(intervals).unwrap_or(f64::NAN),
+            low_rate: 1e3 / mean(&intervals[count - count.div_ceil(100)..]),
             simulation: mean(&each(|_, it| it.simulated - it.input)),
             render: mean(&each(|_, it| it.submitted - it.extracted - it.blocked)),
             gpu: mean(&each(|before, it| {
