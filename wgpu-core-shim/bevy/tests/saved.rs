@@ -1,8 +1,12 @@
 //! The settings in files, and through reflection.
 
+use std::fmt::Debug;
+use std::str::FromStr;
+use std::time::Duration;
+
 use bevy::prelude::*;
 use bevy::reflect::serde::{TypedReflectDeserializer, TypedReflectSerializer};
-use bevy_low_latency::{Backend, Budget, LowLatencyPlugin, LowLatencySettings, Mode};
+use bevy_low_latency::{Backend, Budget, LowLatencyPlugin, LowLatencySettings, Mode, MonitorLimit};
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use wgpu_core_shim::Settings;
 
@@ -14,7 +18,7 @@ fn chosen() -> LowLatencySettings {
 
 fn assert_reads_back<T>(value: T)
 where
-    T: serde::Serialize + DeserializeOwned + PartialEq + std::fmt::Debug,
+    T: serde::Serialize + DeserializeOwned + PartialEq + Debug,
 {
     let json = serde_json::to_string(&value).unwrap();
     assert_eq!(serde_json::from_str::<T>(&json).unwrap(), value, "{json}");
@@ -35,6 +39,45 @@ fn they_read_back_from_text_and_from_serdes_formats() {
         serde_json::to_string(&chosen()).unwrap(),
         r#"{"mode":"boost","fps":59.94,"budget":0.5,"backend":"software","tags":"on","monitor":"below"}"#
     );
+}
+
+/// Reads the files that release 0.2.0, the first to save settings, wrote in each format.
+fn read_first_version<T: FromStr<Err: Debug> + DeserializeOwned>(name: &str) -> [T; 4] {
+    let up = if cfg!(bevy_0_20) { ".." } else { "." };
+    let folder = format!("{}/{up}/tests/settings-0.2.0", env!("CARGO_MANIFEST_DIR"));
+    let bytes = |format| std::fs::read(format!("{folder}/{name}.{format}")).unwrap();
+    [
+        str::from_utf8(&bytes("txt")).unwrap().parse().unwrap(),
+        serde_json::from_slice(&bytes("json")).unwrap(),
+        ron::de::from_bytes(&bytes("ron")).unwrap(),
+        postcard::from_bytes(&bytes("postcard")).unwrap(),
+    ]
+}
+
+#[test]
+fn files_of_the_first_version_open_whole() {
+    let expected = (
+        Mode::Boost,
+        Some(Duration::from_nanos(16_683_350)),
+        Budget::from_percent(0.5).unwrap(),
+        Some(Backend::Software),
+        true,
+    );
+    for it in read_first_version::<Settings>("shim") {
+        let tags = it.explicit_attribution;
+        assert_eq!(
+            (it.mode, it.frame_limit, it.budget, it.backend, tags),
+            expected
+        );
+    }
+    for it in read_first_version::<LowLatencySettings>("plugin") {
+        let tags = it.explicit_attribution;
+        assert_eq!(
+            (it.mode, it.frame_limit, it.budget, it.backend, tags),
+            expected
+        );
+        assert_eq!(it.monitor_limit, MonitorLimit::BelowRefresh);
+    }
 }
 
 #[test]
