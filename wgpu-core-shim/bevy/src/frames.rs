@@ -22,7 +22,7 @@ use bevy::render::renderer::RenderQueue;
 use bevy::render::{RenderApp, RenderScheduleOrder};
 use wgpu_core_shim::{Frame, LowLatency, Render};
 
-use crate::monitor::Screens;
+use crate::monitor::{self, Screens};
 use crate::settings::adopt_variables;
 use crate::{LowLatencySettings, LowLatencyState, diagnostics, flash, time};
 
@@ -96,6 +96,7 @@ pub(crate) fn install(app: &mut App) {
     let mut order = render_app.world_mut().resource_mut::<RenderScheduleOrder>();
     order.labels.push(RenderEnd.intern());
 
+    time::install(app);
     app.insert_resource(next)
         .add_message::<MouseButtonInput>()
         .add_message::<KeyboardInput>()
@@ -114,7 +115,7 @@ pub(crate) fn install(app: &mut App) {
             SimulationStart,
             (
                 start_simulation,
-                time::follow_the_display,
+                monitor::look_again,
                 flash::on_press,
                 diagnostics::measure,
             )
@@ -158,12 +159,11 @@ fn apply_settings(
     screens: Screens,
     mut state: ResMut<LowLatencyState>,
 ) {
+    let refresh_hz = state.follow_monitor(screens.refresh_hz());
+    let monitors_limit = refresh_hz.and_then(|hz| settings.monitor_limit.interval(hz));
     let mut wanted = settings.for_device();
-    wanted.frame_limit = (wanted.frame_limit).max(settings.monitor_limit.interval(&screens));
+    wanted.frame_limit = wanted.frame_limit.max(monitors_limit);
     state.apply(wanted);
-    if let Some(latency) = state.latency() {
-        latency.set_refresh_rate(screens.refresh_hz());
-    }
 }
 
 fn start_simulation(next: Res<NextFrame>, mut state: ResMut<LowLatencyState>) {

@@ -30,6 +30,7 @@ mod monitor;
 #[cfg(feature = "overlay")]
 mod overlay;
 mod reflected;
+mod refresh;
 mod settings;
 mod state;
 mod time;

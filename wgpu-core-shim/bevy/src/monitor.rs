@@ -1,4 +1,4 @@
-//! A frame limit that follows the monitor.
+//! The monitor that the window is on, and a frame limit that follows it.
 
 use std::time::Duration;
 
@@ -9,7 +9,8 @@ use wgpu_core_shim::frame_limit_below;
 
 /// A frame limit taken from the monitor that the primary window is on, also after it moves.
 ///
-/// There is no such limit while the monitor's refresh rate is unknown.
+/// It starts from the rate that Bevy reports, and then follows the one that the driver tells or the
+/// frames show. There is no such limit while the rate is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Reflect)]
 #[reflect(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -24,11 +25,11 @@ pub enum MonitorLimit {
 }
 
 impl MonitorLimit {
-    pub(crate) fn interval(self, screens: &Screens) -> Option<Duration> {
+    pub(crate) fn interval(self, refresh_hz: f64) -> Option<Duration> {
         match self {
             Self::Off => None,
-            Self::Refresh => Some(Duration::from_secs_f64(1.0 / screens.refresh_hz()?)),
-            Self::BelowRefresh => frame_limit_below(screens.refresh_hz()?),
+            Self::Refresh => Some(Duration::from_secs_f64(1.0 / refresh_hz)),
+            Self::BelowRefresh => frame_limit_below(refresh_hz),
         }
     }
 }
@@ -48,5 +49,18 @@ impl Screens<'_, '_> {
             (window.map(|(on, _)| on.0)).or_else(|| self.primary_monitor.iter().next())?;
         let millihertz = self.monitors.get(monitor).ok()?.refresh_rate_millihertz?;
         Some(f64::from(millihertz) / 1e3).filter(|&hz| hz >= 1.0)
+    }
+}
+
+/// Bevy looks for a window's monitor only when the `Window` has changed. Wayland names the monitor
+/// after the first frame has been shown, which changes nothing, and has no primary one to go by.
+pub(crate) fn look_again(
+    mut unplaced: Query<&mut Window, Without<OnMonitor>>,
+    monitors: Query<(), With<Monitor>>,
+) {
+    if !monitors.is_empty() {
+        for mut window in &mut unplaced {
+            window.set_changed();
+        }
     }
 }

@@ -1,10 +1,14 @@
 //! The main world's hold on the device and on the frame that it is simulating.
 
+use std::time::Duration;
+
 use bevy::ecs::resource::Resource;
 use bevy::render::renderer::RenderQueue;
 use wgpu_core_shim::{
     Capabilities, Frame, FrameId, FrameReport, LowLatency, Reason, Settings, Status, Summary,
 };
+
+use crate::refresh::RefreshRate;
 
 /// What the plugin is doing, for a HUD or a settings screen.
 #[derive(Resource, Default)]
@@ -20,6 +24,7 @@ struct Device {
     applied: Settings,
     /// The newest frame that has been in `new_reports`.
     reported: FrameId,
+    refresh_rate: RefreshRate,
 }
 
 impl LowLatencyState {
@@ -73,6 +78,21 @@ impl LowLatencyState {
         self.device.as_ref().map(|device| &device.latency)
     }
 
+    /// The frame's step. A device's first frame has no frame before it, so its step is a guess.
+    pub(crate) fn step(&self) -> Option<Duration> {
+        let frame = self.frame.as_ref().filter(|frame| frame.id().get() > 1)?;
+        Some(frame.delta())
+    }
+
+    /// Passes on the refresh rate that Bevy reports, and returns the one for a limit to follow.
+    pub(crate) fn follow_monitor(&mut self, reported_hz: Option<f64>) -> Option<f64> {
+        let device = self.device.as_mut()?;
+        device.latency.set_refresh_rate(reported_hz);
+        device.refresh_rate.report(reported_hz);
+        device.refresh_rate.count_frame(|| device.latency.summary());
+        device.refresh_rate.hertz()
+    }
+
     /// Moves to `queue`'s device: the first one, or the one that replaces a lost one.
     pub(crate) fn attach(&mut self, queue: &RenderQueue) {
         let latency = LowLatency::new(cfg_select! {
@@ -83,6 +103,7 @@ impl LowLatencyState {
             applied: latency.settings(),
             latency,
             reported: FrameId::default(),
+            refresh_rate: RefreshRate::default(),
         });
     }
 

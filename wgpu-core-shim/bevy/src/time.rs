@@ -1,12 +1,14 @@
-//! Steps Bevy's `Time` by the frames' own steps.
+//! Steps Bevy's virtual time by the frames' own steps.
 
-use bevy::platform::time::Instant;
+use std::time::Duration;
+
 use bevy::prelude::*;
-use bevy::time::TimeUpdateStrategy;
+use bevy::time::{TimeSystems, TimeUpdateStrategy, time_system, update_virtual_time};
 
 use crate::LowLatencyState;
 
-/// What Bevy's `Time` follows. Insert this resource to change it.
+/// What `Time<Virtual>` follows, and with it `Time` and `FixedUpdate`. Insert this resource to
+/// change it. `Time<Real>` is always Bevy's own clock.
 ///
 /// A game that sets a `TimeUpdateStrategy` of its own keeps that, whatever this says.
 ///
@@ -20,35 +22,45 @@ use crate::LowLatencyState;
 #[reflect(Resource, Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum TimeSource {
-    /// The times at which frames are shown. Under vsync each step is a whole number of refreshes.
+    /// The times at which frames are shown, as far as they can be foreseen.
     #[default]
     Display,
     /// The clock, as in stock Bevy.
     Clock,
 }
 
-/// `ours` is the time that this last gave Bevy.
-pub(crate) fn follow_the_display(
-    source: Res<TimeSource>,
+pub(crate) fn install(app: &mut App) {
+    let system = follow_the_display.run_if(is_wanted);
+    app.add_systems(First, system.in_set(TimeSystems).after(time_system));
+}
+
+fn is_wanted(source: Res<TimeSource>, strategy: Option<Res<TimeUpdateStrategy>>) -> bool {
+    let is_automatic = matches!(strategy.as_deref(), Some(TimeUpdateStrategy::Automatic));
+    is_automatic && *source == TimeSource::Display
+}
+
+/// Bevy has just advanced the virtual time by the clock. This takes that back and has Bevy advance
+/// it by the step, so that its own rules for pause, speed and `max_delta` hold.
+fn follow_the_display(
     state: Res<LowLatencyState>,
-    time: Option<Res<Time<Real>>>,
-    strategy: Option<ResMut<TimeUpdateStrategy>>,
-    mut ours: Local<Option<Instant>>,
+    mut current: ResMut<Time>,
+    mut virtual_time: ResMut<Time<Virtual>>,
 ) {
-    let Some((time, mut strategy)) = time.zip(strategy) else {
-        return;
-    };
-    match *strategy {
-        TimeUpdateStrategy::Automatic => {}
-        TimeUpdateStrategy::ManualInstant(instant) if Some(instant) == *ours => {}
-        _ => return,
+    if let Some(step) = state.step() {
+        *virtual_time = before_its_last_delta(&virtual_time);
+        update_virtual_time(&mut current, &mut virtual_time, &clock_with_delta(step));
     }
-    let frame = (state.frame.as_ref()).filter(|_| *source == TimeSource::Display);
-    *ours = frame
-        .zip(time.last_update())
-        .map(|(frame, last)| last + frame.delta());
-    *strategy = ours.map_or(
-        TimeUpdateStrategy::Automatic,
-        TimeUpdateStrategy::ManualInstant,
-    );
+}
+
+fn before_its_last_delta(time: &Time<Virtual>) -> Time<Virtual> {
+    let mut earlier = Time::new_with(*time.context());
+    earlier.set_wrap_period(time.wrap_period());
+    earlier.advance_to(time.elapsed() - time.delta());
+    earlier
+}
+
+fn clock_with_delta(delta: Duration) -> Time<Real> {
+    let mut clock = Time::<Real>::default();
+    clock.advance_by(delta);
+    clock
 }

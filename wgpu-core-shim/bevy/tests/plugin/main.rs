@@ -2,7 +2,10 @@
 
 #![cfg(target_os = "linux")]
 
-use std::collections::HashSet;
+mod monitor;
+mod time;
+
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use bevy::camera::RenderTarget;
@@ -17,15 +20,14 @@ use bevy::render::render_resource::PollType;
 use bevy::render::renderer::{RenderDevice, RenderQueue};
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
-use bevy::time::TimeUpdateStrategy;
-use bevy::window::{Monitor, OnMonitor, PrimaryWindow, WindowRef};
+use bevy::window::{PrimaryWindow, WindowRef};
 use bevy::winit::{UpdateMode, WinitPlugin, WinitSettings};
 use bevy_low_latency::{
     Backend, FlashTrigger, LowLatencyOverlay, LowLatencyOverlayPlugin, LowLatencyPlugin,
-    LowLatencySettings, LowLatencyState, Mode, MonitorLimit, TimeSource, diagnostics,
+    LowLatencySettings, LowLatencyState, Mode, diagnostics,
 };
 use latency_rig::{
-    Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, isolated,
+    Call, Config, Display, Event, Handle, Layer, Marker, Options, SleepMode, Timestamp, isolated,
 };
 use wgpu_core_shim::{LowLatency, QueueExt};
 use wgpu_latency::verify;
@@ -52,27 +54,31 @@ fn both_ways_on(options: &Options, plugin: &LowLatencyPlugin, case: impl Fn(App)
     for pipelined in [true, false] {
         let options = options.clone().xvfb().validation(false);
         isolated(options.case(format!("pipelined: {pipelined}")), || {
-            let run_on_any_thread = true;
-            let mut plugins = DefaultPlugins.set(WinitPlugin { run_on_any_thread });
-            plugins = plugins.set(WindowPlugin {
-                primary_window: None,
-                ..default()
-            });
-            // A process that exits while lavapipe compiles on another thread can crash.
-            plugins = plugins.set(RenderPlugin {
-                synchronous_pipeline_compilation: true,
-                ..default()
-            });
-            if !pipelined {
-                plugins = plugins.disable::<PipelinedRenderingPlugin>();
-            }
-            let mut app = App::new();
-            // The examples add it after Bevy's own.
-            app.add_plugins((plugin.clone(), plugins));
-            app.insert_resource(WinitSettings::continuous());
-            case(app);
+            case(new_app(plugin, pipelined));
         });
     }
+}
+
+fn new_app(plugin: &LowLatencyPlugin, pipelined: bool) -> App {
+    let run_on_any_thread = true;
+    let mut plugins = DefaultPlugins.set(WinitPlugin { run_on_any_thread });
+    plugins = plugins.set(WindowPlugin {
+        primary_window: None,
+        ..default()
+    });
+    // A process that exits while lavapipe compiles on another thread can crash.
+    plugins = plugins.set(RenderPlugin {
+        synchronous_pipeline_compilation: true,
+        ..default()
+    });
+    if !pipelined {
+        plugins = plugins.disable::<PipelinedRenderingPlugin>();
+    }
+    let mut app = App::new();
+    // The examples add it after Bevy's own.
+    app.add_plugins((plugin.clone(), plugins));
+    app.insert_resource(WinitSettings::continuous());
+    app
 }
 
 fn open_window(world: &mut World) -> [Entity; 2] {
@@ -85,11 +91,17 @@ fn open_window(world: &mut World) -> [Entity; 2] {
     [window, world.spawn((Camera2d, Msaa::Off, target)).id()]
 }
 
-/// Calls `script` in each update, with the frame's id, until it returns `true`. Returns the log.
+/// Runs `script`, and returns the layer's log.
 fn run(
-    mut app: App,
-    mut script: impl FnMut(&mut World, u64) -> bool + Send + Sync + 'static,
+    app: App,
+    script: impl FnMut(&mut World, u64) -> bool + Send + Sync + 'static,
 ) -> Vec<Event> {
+    play(app, script);
+    Layer::get().events()
+}
+
+/// Calls `script` in each update, with the frame's id, until it returns `true`.
+fn play(mut app: App, mut script: impl FnMut(&mut World, u64) -> bool + Send + Sync + 'static) {
     app.add_systems(Update, move |world: &mut World| {
         let frame = world.resource::<LowLatencyState>().frame_id().unwrap();
         if script(world, frame.get()) {
@@ -97,7 +109,6 @@ fn run(
         }
     });
     assert_eq!(app.run(), AppExit::Success);
-    Layer::get().events()
 }
 
 #[track_caller]
@@ -143,56 +154,6 @@ fn backend(world: &World) -> Option<Backend> {
 fn latencies(world: &World) -> Vec<f64> {
     let store = world.resource::<DiagnosticsStore>();
     Vec::from_iter(store.get(&diagnostics::LATENCY).unwrap().values().copied())
-}
-
-#[test]
-fn time_steps_evenly_under_vsync_where_the_clocks_steps_are_uneven() {
-    const HZ: f64 = 20.0;
-    let options = Options::new(Config {
-        display: Display::fixed(HZ),
-        ..Config::default()
-    });
-    both_ways_on(
-        &options.env("WGPU_LOW_LATENCY", "off"),
-        &default(),
-        |mut app| {
-            open_window(app.world_mut());
-            // Bevy reads its clock after the present, so this comes between that and the acquire.
-            let uneven_work = |mut count: Local<u64>| {
-                *count += 1;
-                std::thread::sleep(Duration::from_millis(*count % 2 * 8));
-            };
-            (app.sub_app_mut(RenderApp))
-                .add_systems(Render, uneven_work.in_set(RenderSystems::Prepare));
-            let mut even = [0; 2];
-            run(app, move |world, frame| {
-                let refreshes = world.resource::<Time<Real>>().delta_secs_f64() * HZ;
-                if frame > 80 {
-                    even[usize::from(frame > 110)] +=
-                        u32::from((refreshes - refreshes.round()).abs() < 0.01);
-                }
-                if frame == 110 {
-                    world.insert_resource(TimeSource::Clock);
-                }
-                assert!(frame < 140 || (even[0] >= 27 && even[1] < 15), "{even:?}");
-                frame == 140
-            });
-        },
-    );
-}
-
-#[test]
-fn a_game_keeps_its_own_time_strategy() {
-    both_ways(&[], |mut app| {
-        open_window(app.world_mut());
-        run(app, |world, frame| {
-            if frame == 5 {
-                world.insert_resource(TimeUpdateStrategy::ManualDuration(LIMIT));
-            }
-            assert!(frame <= 5 || world.resource::<Time<Real>>().delta() == LIMIT);
-            frame == 10
-        });
-    });
 }
 
 #[test]
@@ -299,46 +260,6 @@ fn device(world: &World) -> LowLatency {
 }
 
 #[test]
-fn the_limit_follows_the_window_from_monitor_to_monitor() {
-    both_ways(&[], |mut app| {
-        let [window, _] = open_window(app.world_mut());
-        let monitors = [Some(100_000), Some(50_000), Some(0)].map(|refresh_rate_millihertz| {
-            let monitor = Monitor {
-                name: None,
-                physical_height: 1080,
-                physical_width: 1920,
-                physical_position: IVec2::ZERO,
-                refresh_rate_millihertz,
-                scale_factor: 1.0,
-                video_modes: Vec::new(),
-            };
-            app.world_mut().spawn(monitor).id()
-        });
-        settings(app.world_mut()).monitor_limit = MonitorLimit::Refresh;
-        run(app, move |world, frame| {
-            if let Some(index @ 0..5) = frame.checked_sub(11) {
-                let limit = world.resource::<LowLatencyState>().status().frame_limit;
-                let expected = [10_000, 20_000, 20_400, 0, 30_000][index as usize];
-                assert_eq!(limit.unwrap_or_default().as_micros(), expected);
-            }
-            match frame {
-                10 | 11 | 13 => {
-                    let monitor = monitors[(frame as usize - 10).min(2)];
-                    world.entity_mut(window).insert(OnMonitor(monitor));
-                }
-                12 => settings(world).monitor_limit = MonitorLimit::BelowRefresh,
-                14 => {
-                    world.entity_mut(window).insert(OnMonitor(monitors[0]));
-                    settings(world).frame_limit = Some(LIMIT * 3);
-                }
-                _ => {}
-            }
-            frame == 16
-        });
-    });
-}
-
-#[test]
 fn only_the_chosen_trigger_flashes() {
     both_ways(&[], |mut app| {
         let [window, _] = open_window(app.world_mut());
@@ -372,8 +293,14 @@ fn only_the_chosen_trigger_flashes() {
     });
 }
 
+fn since_the_last_sleep() -> Duration {
+    let mut events = Layer::get().events().into_iter();
+    let sleep = events.rfind(|event| matches!(event.call, Call::Sleep { .. }));
+    sleep.map_or(Duration::ZERO, |sleep| Timestamp::now() - sleep.began)
+}
+
 #[test]
-fn a_reactive_programs_idling_is_no_part_of_its_frames() {
+fn a_reactive_programs_idling_is_in_the_step_and_no_part_of_the_frame() {
     const WAIT: Duration = Duration::from_secs(1);
     both_ways(&[], |mut app| {
         open_window(app.world_mut());
@@ -387,16 +314,21 @@ fn a_reactive_programs_idling_is_no_part_of_its_frames() {
             focused_mode: on_a_timer,
             unfocused_mode: on_a_timer,
         });
-        let (mut last, mut idled, mut quick) = (Instant::now(), HashSet::new(), 0);
+        app.insert_resource(Time::<Virtual>::from_max_delta(Duration::MAX));
+        let (mut last, mut idled, mut quick) = (Instant::now(), HashMap::new(), 0);
         run(app, move |world, frame| {
             if std::mem::replace(&mut last, Instant::now()).elapsed() > WAIT * 9 / 10 {
-                idled.insert(frame);
+                let step = world.resource::<Time>().delta();
+                idled.insert(frame, (step, since_the_last_sleep()));
             }
-            let reports = world.resource::<LowLatencyState>().new_reports().iter();
-            quick += (reports.filter(|report| idled.contains(&report.id.get())))
-                .filter(|report| report.simulation.is_some_and(|time| time < WAIT / 4))
-                .count();
-            assert!(idled.len() < 20, "the reports count the idle time");
+            // A frame that a busy machine has held up proves nothing, so the good ones are counted.
+            for report in world.resource::<LowLatencyState>().new_reports() {
+                if let Some(&(step, since_sleep)) = idled.get(&report.id.get()) {
+                    let is_short = report.simulation.is_some_and(|time| time < WAIT / 4);
+                    quick += u32::from(is_short && step > WAIT / 2 && since_sleep > WAIT / 2);
+                }
+            }
+            assert!(idled.len() < 20, "steps and times since sleep: {idled:?}");
             quick >= 4
         });
     });
