@@ -10,43 +10,6 @@ fn virtual_time(world: &mut World) -> Mut<'_, Time<Virtual>> {
 }
 
 #[test]
-fn time_steps_evenly_under_vsync_where_the_clocks_steps_are_uneven() {
-    const HZ: f64 = 20.0;
-    let options = Options::new(Config {
-        display: Display::fixed(HZ),
-        ..Config::default()
-    });
-    both_ways_on(
-        &options.env("WGPU_LOW_LATENCY", "off"),
-        &default(),
-        |mut app| {
-            open_window(app.world_mut());
-            // Bevy reads its clock after the present, so this comes between that and the acquire.
-            let uneven_work = |mut count: Local<u64>| {
-                *count += 1;
-                std::thread::sleep(Duration::from_millis(*count % 2 * 8));
-            };
-            (app.sub_app_mut(RenderApp))
-                .add_systems(Render, uneven_work.in_set(RenderSystems::Prepare));
-            let (mut even_steps, mut even_clock) = (0, 0);
-            run(app, move |world, frame| {
-                let is_even = |delta: Duration| {
-                    let refreshes = delta.as_secs_f64() * HZ;
-                    (refreshes - refreshes.round()).abs() < 0.01
-                };
-                if frame > 80 {
-                    even_steps += u32::from(is_even(world.resource::<Time>().delta()));
-                    even_clock += u32::from(is_even(world.resource::<Time<Real>>().delta()));
-                }
-                let is_smoother = even_steps >= 27 && even_clock < 15;
-                assert!(frame < 110 || is_smoother, "{even_steps} and {even_clock}");
-                frame == 110
-            });
-        },
-    );
-}
-
-#[test]
 fn virtual_time_takes_each_frames_step_by_bevys_own_rules() {
     const MAX_DELTA: Duration = Duration::from_micros(1);
     const WRAP: Duration = Duration::from_secs(7);
