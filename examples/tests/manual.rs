@@ -1,9 +1,17 @@
 //! Every Rust block on the integration and task pages is an excerpt from code that is compiled:
-//! from an example, or from `manual/fragments.rs`.
+//! from an example, or from a file in `manual`.
 
+#[path = "manual/fixed_step.rs"]
+mod fixed_step;
 #[expect(dead_code, reason = "it is here to be compiled")]
 #[path = "manual/fragments.rs"]
 mod fragments;
+#[cfg(target_os = "linux")]
+#[path = "manual/hint.rs"]
+mod hint;
+#[cfg(target_os = "linux")]
+#[path = "manual/weston.rs"]
+mod weston;
 
 use std::path::Path;
 
@@ -19,11 +27,13 @@ const PAGES: [&str; 9] = [
     "docs/unfocused.md",
 ];
 
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 9] = [
     "examples/src/bin/eframe-paced.rs",
     "examples/src/bin/winit-loop.rs",
     "examples/src/bin/winit-wait.rs",
+    "examples/tests/manual/fixed_step.rs",
     "examples/tests/manual/fragments.rs",
+    "examples/tests/manual/hint.rs",
     "wgpu-core-shim/bevy/examples/figures.rs",
     "wgpu-core-shim/bevy/examples/menu.rs",
     "wgpu-core-shim/bevy/tests/manual.rs",

@@ -136,11 +136,6 @@ fn animate(latency: &LowLatency, ball: &mut Ball) {
     ball.position += ball.speed * step.as_secs_f32();
 }
 
-fn tell_refresh_rate(latency: &LowLatency, window: &winit::window::Window) {
-    let millihertz = (window.current_monitor()).and_then(|it| it.refresh_rate_millihertz());
-    latency.set_refresh_rate(millihertz.map(|rate| f64::from(rate) / 1e3));
-}
-
 /// The share of the window's width and height to draw at next.
 fn next_scale(summary: &Summary, scale: f64) -> f64 {
     let wanted = match (summary.bottleneck, summary.gpu_busy) {
