@@ -28,9 +28,11 @@ impl Examples {
         if names.is_empty() {
             return Ok(Self(copies));
         }
+        let needs_eframe = names.iter().any(|name| name.starts_with("eframe"));
         (cargo().current_dir(workspace::root()))
             .args(["build", "--package", "latency-examples"])
             .args(names.iter().flat_map(|name| ["--bin", name]))
+            .args((!needs_eframe).then_some("--no-default-features"))
             .args(is_optimised.then_some("--release"))
             .shown()?;
         let built = workspace::target().join(if is_optimised { "release" } else { "debug" });
