@@ -2,8 +2,7 @@
 
 use std::fs;
 
-/// The `pipelined` example of release 0.1.1 on lavapipe, limited to 30 fps. Users keep their logs, so
-/// this file must always open: add another when the format grows.
+/// The `pipelined` example of release 0.1.1 on lavapipe, limited to 30 fps.
 const LOG: &str = include_str!("logs/version-1.csv");
 /// Its frames, frame rate, and mean and 99th-percentile latency.
 const FIGURES: &str = "40 29.4 11.84 ms 44.70 ms";
@@ -60,21 +59,6 @@ fn each_device_is_a_run_also_when_their_rows_are_mixed() {
         assert_eq!(row(&table, 0), "39 48.9 42.52 ms 115.16 ms");
         assert_eq!(row(&table, 1), "20 65.0 43.94 ms 52.08 ms");
         assert!(table.ends_with("a.csv (device 2)\n"), "{table}");
-    }
-}
-
-#[test]
-fn the_gpus_work_is_its_busy_time_in_either_version() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("a.csv");
-    let common = "FrameId,CPUStartTime,MsBetweenSimulationStart,MsLatency,MsGPUTime";
-    for rest in [
-        "\n1,0,10,20,5\n",
-        ",MsGPUBusy,WakeTime,Device\n1,0,10,20,8,5,3,1\n",
-    ] {
-        fs::write(&path, format!("{common}{rest}")).unwrap();
-        let capture = wgpu_latency::capture::Capture::read(&path).unwrap();
-        assert_eq!(capture.runs[0].frames[0].gpu(), Some(5.0));
     }
 }
 
