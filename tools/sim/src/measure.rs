@@ -55,6 +55,8 @@ pub struct Measures {
     pub jerks: f64,
     /// The mean animation error of such a game.
     pub error_by_clock: f64,
+    /// The same of one that reads its clock when its frame is given a step.
+    pub error_when_stepped: f64,
     /// The same of one that steps by the pacer's delta. A frame that has none steps by the clock.
     pub error_by_delta: f64,
     /// With a limit: the mean interval between starts is off by this share of it.
@@ -103,6 +105,10 @@ impl Pair<'_> {
 
     fn error_by_clock(self) -> f64 {
         (self.started() - self.shown()).abs()
+    }
+
+    fn error_when_stepped(self) -> f64 {
+        (millis(self.1.stepped) - millis(self.0.stepped) - self.shown()).abs()
     }
 
     fn error_by_delta(self) -> f64 {
@@ -160,6 +166,7 @@ impl Measures {
             hitches: count_hitches(&pairs, usual_interval) as f64 / minutes,
             jerks: mean_of(&|pair| f64::from(pair.error_by_clock() > JERK)),
             error_by_clock: mean_of(&|pair| pair.error_by_clock()),
+            error_when_stepped: mean_of(&|pair| pair.error_when_stepped()),
             error_by_delta: mean_of(&|pair| pair.error_by_delta()),
             limit_error: (mean_of(&|pair| pair.started()) / limit - 1.0).abs(),
             on_limit: mean_of(&|pair| f64::from((pair.started() - limit).abs() <= 0.1)),

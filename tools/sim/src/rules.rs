@@ -113,7 +113,9 @@ impl Outcome {
             later = later_over_phases(set_up, &load, &frames).unwrap_or(later);
         }
         let lost = 1.0 - on.frame_rate / off.frame_rate;
-        let step = |run: Measures| (run.error_by_delta - run.error_by_clock) / 0.02;
+        let step = |run: Measures| {
+            (run.error_by_delta - run.error_by_clock.max(run.error_when_stepped)) / 0.02
+        };
         let mut sizes = vec![
             (Rule::Rate, lost / (load.budget.share() + 0.005)),
             (Rule::Latency, later / 0.5),
