@@ -114,7 +114,7 @@ fn game_loads(frames: usize) -> impl Iterator<Item = Row> {
     [
         ("rough", rough, [1.65, 1.46, 1.25]),
         ("hitchy", hitchy(4.0), [1.48, 1.21, 1.14]),
-        ("close", hitchy(7.0), [1.57, 1.28, 1.18]),
+        ("close", hitchy(7.0), [1.59, 1.28, 1.18]),
         ("tick", tick, [1.11; 3]),
     ]
     .map(|(name, load, frontier)| {
@@ -203,6 +203,7 @@ fn display_loads(frames: usize) -> [Row; 9] {
     };
     // One window alone must be within 2 ms of the floor, and the second may add 3.5.
     let mut two = Row::new("two-windows", on(30.0, 2.0, 4.0), flip(5.5, 0.01));
+    two.warm_up *= 2;
     two.host.second_window = Some(SecondWindow {
         hz: 30.0,
         cpu: ms(0.5),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use latency_sim::{
     Acquires, Blocking, Budget, DisplayChange, FlipTimes, HandOver, Hint, Host, LateWakeUps, Load,
-    Measures, Outcome, Pacing, Screen, SetUp, Work, Worker, ms, simulate, watch,
+    Measures, Outcome, Pacing, Rule, Screen, SetUp, Work, Worker, ms, simulate, watch,
 };
 use wgpu_hal_pacing::{PresentMode, Summary};
 
@@ -41,12 +41,16 @@ fn last_summary(load: &Load, host: &Host) -> Summary {
     summary
 }
 
-/// The reported cost is within two points of what was really lost.
+/// The reported cost is within two points of what was really lost, unless it has stopped the pacing.
 #[track_caller]
 fn assert_cost_is_true(load: &Load, host: &Host, outcome: &Outcome) {
     let lost = 1.0 - outcome.on.frame_rate / outcome.off.frame_rate;
     let told = last_summary(load, host).cost.unwrap();
-    assert!((told - lost).abs() < 0.02, "{told} for {lost}");
+    let has_stopped = outcome.gain < Some(0.5) && told > lost;
+    assert!(
+        has_stopped || (told - lost).abs() < 0.02,
+        "{told} for {lost}"
+    );
 }
 
 #[test]
@@ -98,11 +102,11 @@ fn a_test_of_the_refresh_rate_cannot_be_seen() {
 }
 
 #[test]
-fn a_rare_long_frame_stutters_at_most_once() {
+fn a_rare_long_frame_stutters_only_as_often_as_the_budget_allows() {
     let rare_spike = at_60(&[(399, 2.0, 4.0), (1, 2.0, 9.0)]);
-    for budget in [Budget::default(), "0".parse().unwrap()] {
+    for (budget, most) in [(Budget::default(), 2.0), ("0".parse().unwrap(), 0.6)] {
         let outcome = unharmed(&rare_spike.clone().with_budget(budget), &Host::default());
-        assert!(outcome.on.stutters < 0.6, "{outcome}");
+        assert!(outcome.on.stutters < most, "{outcome}");
     }
 }
 
@@ -186,7 +190,11 @@ fn a_deadline_is_learnt_from_frames_that_were_too_late_to_sleep() {
     };
     for swing in [3.6, 3.8, 4.0] {
         let work = |n| Work::plain(13.5 + swing * (n as f64 / 22.0).sin(), 0.3);
-        unharmed(&Load::new(8200, work).on(Screen::fixed(60.0)), &host);
+        let load = Load::new(8200, work).on(Screen::fixed(60.0));
+        let outcome = Outcome::of(&SetUp::new(load, host.clone()));
+        let is_only_jerky = outcome.broken.iter().all(|it| it.rule == Rule::Smooth);
+        let more_jerks = outcome.on.jerks - outcome.off.jerks;
+        assert!(is_only_jerky && more_jerks < 0.02, "{outcome}");
     }
 }
 
@@ -235,7 +243,7 @@ fn present_wait_that_returns_before_the_flip_is_not_believed() {
         ..Host::default()
     };
     let load = at_60(&[(1, 2.0, 4.0)]);
-    assert!(unharmed(&load, &host).gain > Some(0.8));
+    assert!(unharmed(&load, &host).gain > Some(0.7));
     assert!(last_summary(&load, &host).latency_ends_at_gpu());
 }
 

@@ -5,7 +5,7 @@ mod common;
 
 use common::compare;
 use fastrand::Rng;
-use latency_sim::{Glitches, HandOver, Host, Load, Measures, Pacing, Screen, Work, simulate};
+use latency_sim::{Glitches, HandOver, Host, Load, Measures, Pacing, Screen, Work, ms, simulate};
 
 const SEEDS: u64 = 120;
 
@@ -42,6 +42,12 @@ fn any_shape(rng: &mut Rng, load: Load) -> Load {
         _ => Screen::Offscreen,
     };
     load.pipelined(hand_overs[rng.usize(..4)]).on(screen)
+}
+
+/// The frame by which a spell of 200 is over, and so is a pause in the pacing that it has caused.
+fn after_a_rest(work: Work) -> usize {
+    let interval = work.gpu.max(work.simulation).max(work.render);
+    800 + ms(12_000.0).div_duration_f64(interval) as usize
 }
 
 /// At the unpaced rate. With no display it is at the floor too. A display's lead remembers the last
@@ -120,9 +126,15 @@ fn it_recovers_from_a_spell_of_chaos() {
     for seed in 0..SEEDS {
         let mut rng = Rng::with_seed(seed);
         let calm = any_work(&mut rng);
-        let load = Load::new(800, |n| if n < 200 { any_work(&mut rng) } else { calm });
+        let load = Load::new(after_a_rest(calm) + 300, |n| {
+            if n < 200 { any_work(&mut rng) } else { calm }
+        });
         let load = any_shape(&mut rng, load);
-        assert_settled(seed, &load, compare(&load, &Host::default(), 500));
+        assert_settled(
+            seed,
+            &load,
+            compare(&load, &Host::default(), after_a_rest(calm)),
+        );
     }
 }
 
@@ -131,7 +143,7 @@ fn it_survives_and_recovers_from_late_missing_and_backward_timestamps() {
     for seed in 0..SEEDS {
         let mut rng = Rng::with_seed(seed);
         let work = any_work(&mut rng);
-        let load = any_shape(&mut rng, Load::new(1200, |_| work));
+        let load = any_shape(&mut rng, Load::new(after_a_rest(work) + 400, |_| work));
         let mut chance = || [0.0, 0.05, 0.5, 1.0][rng.usize(..4)];
         let glitches = Glitches {
             during: 100..200,
@@ -145,6 +157,6 @@ fn it_survives_and_recovers_from_late_missing_and_backward_timestamps() {
             ..Host::default()
         };
         // Late news costs frames, and the budget takes some hundreds more to repay them.
-        assert_settled(seed, &load, compare(&load, &host, 800));
+        assert_settled(seed, &load, compare(&load, &host, after_a_rest(work)));
     }
 }
