@@ -224,7 +224,6 @@ impl Machine {
     pub fn request(&mut self, caller: Caller, now: Time) -> Ticket {
         self.in_use = true;
         self.windows.requester = Some(caller);
-        self.windows.takes_part(caller);
         self.pacer.in_flight.request(now);
         self.sleepers.join(now)
     }
@@ -302,7 +301,6 @@ impl Machine {
     ) -> Option<Markers> {
         if stage == Stage::Rendering && self.automatic.is_none() {
             self.windows.renderer = Some(caller);
-            self.windows.takes_part(caller);
         }
         let before = self.pacer.advance(frame, stage, now)?;
         if stage >= Stage::Presented {
@@ -341,12 +339,9 @@ impl Machine {
     pub fn plan_submit(&mut self, their_tag: Option<u64>, caller: Caller, now: Time) -> SubmitPlan {
         let owner = self.pacer.in_flight.owner();
         let renders = owner.is_some_and(|id| self.pacer.in_flight.stage(id) >= Stage::Rendering);
-        let marks_rendering = self.windows.renderer.is_some();
-        if owner.is_none() || (marks_rendering && !renders) {
-            self.windows.submits_outside_frames(caller);
-        }
-        let apart = self.windows.is_apart(caller);
-        let frame = self.pacer.in_flight.owner().filter(|_| !apart);
+        let is_in_time = renders || self.windows.may_submit_early(caller);
+        let apart = self.windows.is_apart(caller) || !is_in_time;
+        let frame = owner.filter(|_| !apart);
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
         let automatic = automatic.filter(|_| !apart);
         let markers =

@@ -44,6 +44,22 @@ fn refused(machine: &mut Machine, now: Time) -> (Ticket, Time) {
 }
 
 #[test]
+fn a_pool_threads_submit_is_judged_by_when_it_is_made() {
+    let mut machine = limited(10);
+    let owner = |machine: &mut Machine, caller, now| machine.plan_submit(None, caller, now).frame;
+    for start in [10.0, 20.0].map(at) {
+        assert_eq!(owner(&mut machine, OTHER, start), None);
+        let ticket = machine.request(MAIN, start);
+        let (frame, now) = sleep(&mut machine, ticket, start);
+        assert_eq!(owner(&mut machine, OTHER, now), None);
+        assert_eq!(owner(&mut machine, MAIN, now), Some(frame));
+        machine.advance(frame, Stage::Rendering, MAIN, now);
+        assert_eq!(owner(&mut machine, OTHER, now), Some(frame));
+        machine.advance(frame, Stage::Ended, MAIN, now);
+    }
+}
+
+#[test]
 fn a_thread_that_blocks_queues_behind_one_that_polls() {
     let mut machine = limited(30);
     let (polled, _) = refused(&mut machine, at(1.0));

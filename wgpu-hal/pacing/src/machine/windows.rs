@@ -72,8 +72,6 @@ pub(super) struct Windows {
     /// The threads that last asked for a frame, and that last began to render one.
     pub requester: Option<Caller>,
     pub renderer: Option<Caller>,
-    /// The latest threads to have shown that they have GPU work of their own.
-    workers: [Option<Caller>; 4],
 }
 
 impl Windows {
@@ -126,30 +124,17 @@ impl Windows {
         caller.is_some() && [self.requester, self.renderer].contains(&caller)
     }
 
-    /// Whether a thread draws another window by itself, or is a worker. Its calls then belong to no
-    /// frame.
+    /// Whether a thread draws another window by itself. Its calls then belong to no frame.
     pub fn is_apart(&self, caller: Caller) -> bool {
         let draws_apart = self.list.iter().any(|w| w.presenter == Some(caller));
-        (draws_apart && !self.runs_frames(Some(caller))) || self.workers.contains(&Some(caller))
+        draws_apart && !self.runs_frames(Some(caller))
     }
 
-    /// A thread submits while no frame is being rendered. Unless it runs frames, it is a worker.
-    pub fn submits_outside_frames(&mut self, caller: Caller) {
+    /// Whether a thread's submit can be part of a frame that is not being rendered yet. In a program
+    /// that says when it renders, only the thread that asks for frames or presents them has such work.
+    pub fn may_submit_early(&self, caller: Caller) -> bool {
         let presenter = self.presented.map(|(presenter, _)| presenter);
-        if self.requester.is_some()
-            && ![self.requester, presenter].contains(&Some(caller))
-            && !self.is_apart(caller)
-        {
-            self.workers.rotate_right(1);
-            self.workers[0] = Some(caller);
-        }
-    }
-
-    /// A thread asks for a frame, renders one or presents one, so it is no worker.
-    pub fn takes_part(&mut self, caller: Caller) {
-        for worker in &mut self.workers {
-            worker.take_if(|worker| *worker == caller);
-        }
+        self.renderer.is_none() || [self.requester, presenter].contains(&Some(caller))
     }
 
     pub fn acquired(&mut self, id: SwapchainId, caller: Caller) {
@@ -187,7 +172,6 @@ impl Windows {
         let is_pacing = self.is_pacing(id);
         if is_pacing {
             self.presented = Some((caller, now));
-            self.takes_part(caller);
             for index in 0..self.list.len() {
                 self.list[index].presenter.take_if(|other| *other == caller);
                 // The window that the frames' own thread draws wins over one with a thread apart.
