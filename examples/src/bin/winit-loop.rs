@@ -13,6 +13,7 @@ use wgpu_core_shim::{Frame, LowLatency, Mode};
 use winit::application::ApplicationHandler;
 use winit::event::{StartCause, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
+use winit::monitor::MonitorHandle;
 use winit::window::{Window, WindowId};
 
 fn main() -> anyhow::Result<()> {
@@ -23,6 +24,7 @@ struct App(Option<Running>);
 
 struct Running {
     window: Arc<Window>,
+    monitor: Option<MonitorHandle>,
     canvas: Canvas,
     game: Game,
     latency: LowLatency,
@@ -38,10 +40,10 @@ impl Running {
         canvas.notifies = has_flag("--pre-present-notify");
         let latency = LowLatency::new(&canvas.queue);
         latency.set_mode(Mode::On);
-        latency.set_refresh_rate(refresh_rate(&window));
         println!("{}", latency.status());
         Self {
             window,
+            monitor: None,
             canvas,
             game: Game::default(),
             latency,
@@ -64,6 +66,12 @@ impl Running {
         self.canvas.draw(size, colour);
         drop(render);
 
+        // Wayland names the monitor only once the window has been shown, and with no event.
+        let monitor = self.window.current_monitor();
+        if monitor != self.monitor {
+            self.latency.set_refresh_rate(refresh_rate(&self.window));
+            self.monitor = monitor;
+        }
         self.frame = Some(self.latency.begin_frame());
         if !self.on_demand {
             self.window.request_redraw();
@@ -88,9 +96,6 @@ impl ApplicationHandler for App {
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         let Some(running) = &mut self.0 else { return };
         running.game.handle(&event);
-        if let WindowEvent::Moved(_) = event {
-            (running.latency).set_refresh_rate(refresh_rate(&running.window));
-        }
         if running.game.over {
             event_loop.exit();
         } else if event == WindowEvent::RedrawRequested {
