@@ -79,18 +79,16 @@ impl Frame {
 
     /// The step to animate by: the time from the frame before to this one, as the player will see it.
     ///
-    /// Under vsync at a fixed rate it is a whole number of refreshes. The steps add up to real time,
-    /// so a missed refresh, a stall or a pause comes back as one long step. Cap it if your physics
-    /// needs that. It is never zero. The first is the frame limit, one refresh, or 1/60 s.
+    /// While a game keeps up with vsync it is one refresh. Where no better guess has proved itself,
+    /// it is the clock's step. The steps' sum stays within 50 ms of the clock, so a pause is one long
+    /// step: cap it if your physics needs that. It is never zero. The first is the frame limit, one
+    /// refresh, or 1/60 s.
     pub fn delta(&self) -> Duration {
-        if let Some(engine) = &self.engine {
-            engine.steps_by_delta(self.id);
-        }
         self.delta
     }
 
-    /// When this frame is expected on screen. Where nothing is known of the display, it is when the
-    /// frame is expected to be drawn.
+    /// When this frame is expected on screen. It never goes back. With no flip times it is the
+    /// earliest that the frame can be shown, and the true flip may be some refreshes later.
     pub fn display_time(&self) -> Instant {
         self.display_time
     }

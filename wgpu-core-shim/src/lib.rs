@@ -60,7 +60,8 @@ pub use overlay::Overlay;
 pub use queue::{HookError, QueueExt, Submission};
 pub use surface::SurfaceExt;
 pub use wgpu_hal_pacing::{
-    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode,
-    OutOfBand, Reason, RefreshSource, Settings, SettingsError, Status, Summary, Variables,
+    Activity, Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId,
+    FrameReport, Harm, Mode, NoGain, OutOfBand, Reason, RefreshSource, Settings, SettingsError,
+    Status, Summary, Variables,
 };
 pub use wgpu_hal_vulkan::{SubmitExtras, ash};

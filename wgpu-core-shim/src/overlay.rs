@@ -23,6 +23,8 @@ const PARTS: [Part; 6] = [
     ("sleep", [0.1, 0.1, 0.12, 1.0], |r| r.sleep),
 ];
 
+const NO_FLIPS: &str = "no flip times: the wait for the display is not shown";
+
 const LETTER: f32 = 8.0;
 const LINE: f32 = 15.0;
 const PADDING: f32 = 10.0;
@@ -72,7 +74,7 @@ impl Overlay {
     }
 
     /// Adds a panel with the frame rate, the 1% low, the latency, the stutters and the animation
-    /// error, and a stacked bar for each of the last 120 frames, the newest on the right.
+    /// error, what the pacer is doing, and a stacked bar for each of the last 120 frames, the newest on the right.
     pub fn graph(&mut self, [left, top]: [f32; 2], latency: &LowLatency) {
         let [width, height] = Self::GRAPH_SIZE;
         self.fill([left, top, width, height], SHADE);
@@ -80,7 +82,7 @@ impl Overlay {
         let (status, reports) = (latency.status(), latency.reports());
         let range = range_ms(&reports);
         let pacing = match status.backend {
-            Some(backend) => format!("low latency {}: {backend}", status.mode),
+            Some(backend) => format!("{backend}, {}: {}", status.mode, status.activity),
             None => "no pacing".into(),
         };
         let summary = latency.summary();
@@ -129,7 +131,11 @@ fn figures(summary: &Summary) -> String {
         in_ms(summary.p99_latency),
     ]
     .map(|figure| figure.map_or("-".into(), |figure| format!("{figure:.1}")));
-    format!("{rate} fps, 1% low {low}   latency {latency} ms, p99 {p99} ms")
+    let name = match summary.latency_ends_at_gpu() {
+        true => "to the GPU's end",
+        false => "latency",
+    };
+    format!("{rate} fps, 1% low {low}   {name} {latency} ms, p99 {p99} ms")
 }
 
 fn smoothness(summary: &Summary) -> String {
@@ -138,7 +144,7 @@ fn smoothness(summary: &Summary) -> String {
         .map_or("-".into(), |count| count.to_string());
     match summary.mean.animation_error_ms {
         Some(error) => format!("stutters {stutters}, animation error {error:.2} ms"),
-        None if summary.latency_ends_at_gpu() => "no flip times: latency ends at the GPU".into(),
+        None if summary.latency_ends_at_gpu() => NO_FLIPS.into(),
         None => String::new(),
     }
 }
@@ -164,10 +170,7 @@ mod tests {
     fn smoothness_is_shown_where_flips_are_timed_and_otherwise_where_latency_ends() {
         let mut summary = Summary::default();
         summary.mean.latency = Some(Duration::from_millis(16));
-        assert_eq!(
-            smoothness(&summary),
-            "no flip times: latency ends at the GPU"
-        );
+        assert_eq!(smoothness(&summary), NO_FLIPS);
         (summary.stutters, summary.mean.animation_error_ms) = (Some(2), Some(0.25));
         assert_eq!(smoothness(&summary), "stutters 2, animation error 0.25 ms");
     }

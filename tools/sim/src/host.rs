@@ -7,6 +7,7 @@ use latency_test_protocol::Sleep;
 use wgpu_hal_pacing::PresentMode;
 
 use crate::load::ms;
+use crate::sabotage::Sabotage;
 
 /// The computer, its driver and its display.
 #[derive(Clone, Debug)]
@@ -84,6 +85,8 @@ pub struct Host {
     pub gpu_waits_for_next_frame: bool,
     /// Timestamps that go wrong.
     pub glitches: Glitches,
+    /// A wrong law that the software pacer follows.
+    pub sabotage: Option<Sabotage>,
 }
 
 impl Default for Host {
@@ -125,6 +128,7 @@ impl Default for Host {
             worker: None,
             gpu_waits_for_next_frame: false,
             glitches: Glitches::default(),
+            sabotage: None,
         }
     }
 }

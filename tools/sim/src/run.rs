@@ -220,6 +220,7 @@ impl<'a> Game<'a> {
         for thread in threads {
             if matches!(thread.call, Some(Call::Sleep(_)))
                 && thread.resumes > Some(woken)
+                && self.host.sabotage.is_none()
                 && self.machine.should_wake_sleepers()
             {
                 thread.resumes = thread.resumes.min(Some(woken + self.lateness(thread)));
@@ -430,7 +431,19 @@ impl<'a> Game<'a> {
     }
 
     fn wake(&mut self, thread: &mut Thread, ticket: Ticket) -> bool {
-        match self.machine.wake(ticket, on_clock(self.now)) {
+        let frame = thread.frames - 1;
+        let wrong = self.host.sabotage.map(|law| {
+            let work = self.load.frames[frame.saturating_sub(1)];
+            let times = [self.stepped, off_clock(ticket.called)];
+            on_clock(law.earliest(
+                frame,
+                times,
+                work,
+                self.windows[0].swapchain.screen.period(),
+            ))
+        });
+        let law = |wake: Time| wrong.map_or(wake, |wrong| wake.max(wrong));
+        match self.machine.wake_by(ticket, on_clock(self.now), law) {
             Wake::At(time) => {
                 let bound = LONGEST_SLEEP.max(
                     self.machine
@@ -439,7 +452,6 @@ impl<'a> Game<'a> {
                         .unwrap_or_default()
                         .into(),
                 );
-                let frame = thread.frames;
                 assert!(
                     time - ticket.called <= bound,
                     "frame {frame} sleeps past its bound"

@@ -7,6 +7,7 @@ use std::thread;
 
 use crate::measure::Measures;
 use crate::rules::{Outcome, Rule};
+use crate::sabotage::Sabotage;
 use crate::set_up::SetUp;
 use crate::stats;
 
@@ -17,6 +18,8 @@ const LEAST_GAIN: f64 = 0.48;
 pub struct Sweep {
     /// Each seed's outcome, in order.
     pub outcomes: Vec<(u64, Outcome)>,
+    /// For each wrong law, the most frame rate lost beyond the budget in the first tenth of the seeds.
+    pub sabotaged: [(Sabotage, f64); 3],
 }
 
 /// One line of the gate.
@@ -62,8 +65,19 @@ fn highest(values: impl Iterator<Item = f64>) -> f64 {
 impl Sweep {
     /// Runs the set-ups of `seeds`.
     pub fn run(seeds: Range<u64>) -> Self {
+        let tenth = seeds.start..seeds.start + (seeds.end - seeds.start).div_ceil(10);
+        let sabotaged = Sabotage::OF_THE_GATE.map(|law| {
+            let lost = for_each(tenth.clone(), |mut set_up| {
+                set_up.host.sabotage = Some(law);
+                Outcome::of(&set_up).lost_beyond_budget
+            });
+            (law, highest(lost.into_iter().map(|(_, lost)| lost)))
+        });
         let outcomes = for_each(seeds, |set_up| Outcome::of(&set_up));
-        Self { outcomes }
+        Self {
+            outcomes,
+            sabotaged,
+        }
     }
 
     fn all(&self) -> impl Iterator<Item = &Outcome> {
@@ -116,8 +130,17 @@ impl Sweep {
                 (1.0 - LEAST_GAIN) * 100.0,
             ),
         ];
-        Vec::from(checks.map(|(name, figure, at_most)| Check {
-            name: name.into(),
+        let checks = checks.map(|(name, figure, at_most)| (name.into(), figure, at_most));
+        let sabotaged = (self.sabotaged).map(|(law, lost)| {
+            (
+                format!("most points lost beyond the budget by the wrong law {law:?}"),
+                lost * 100.0,
+                15.0,
+            )
+        });
+        let all = sabotaged.into_iter().chain(checks);
+        Vec::from_iter(all.map(|(name, figure, at_most)| Check {
+            name,
             figure,
             at_most,
         }))

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use latency_sim::{
-    Host, Load, Outcome, Pacing, Rule, Sample, Screen, SetUp, Sweep, Work, ms, simulate,
+    Host, Load, Outcome, Pacing, Rule, Sabotage, Sample, Screen, SetUp, Sweep, Work, ms, simulate,
 };
 
 const FRAMES: usize = 8200;
@@ -164,6 +164,10 @@ fn each_line_of_the_gate_can_fail() {
         })
     };
     let outcomes = (0..2).zip([(); 2].map(spoilt)).collect();
-    let sweep = Sweep { outcomes };
+    let sabotaged = Sabotage::OF_THE_GATE.map(|law| (law, 0.16));
+    let sweep = Sweep {
+        outcomes,
+        sabotaged,
+    };
     assert!(sweep.gate().iter().all(|check| !check.passes()), "{sweep}");
 }

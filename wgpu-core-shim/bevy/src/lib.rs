@@ -45,7 +45,7 @@ pub use settings::LowLatencySettings;
 pub use state::LowLatencyState;
 pub use time::TimeSource;
 pub use wgpu_core_shim::{
-    Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Mode,
+    Activity, Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Harm, Mode, NoGain,
     Reason, RefreshSource, SettingsError, Status, Summary, Variables, frame_limit_below,
 };
 

@@ -21,6 +21,11 @@ pub struct Budget {
 pub struct BudgetError;
 
 impl Budget {
+    /// Whether it is so small that its user wants no visible cost at all.
+    pub(crate) fn is_cautious(self) -> bool {
+        self.percent() <= 0.5
+    }
+
     /// That many percent, from 0 to 50, rounded to a hundredth.
     pub fn from_percent(percent: f64) -> Result<Self, BudgetError> {
         let points = (percent * 100.0).round() as u16;

@@ -9,6 +9,7 @@
 
 #![forbid(unsafe_code)]
 
+mod activity;
 mod budget;
 mod capabilities;
 mod csv_log;
@@ -28,6 +29,7 @@ mod system;
 mod time;
 mod timing;
 
+pub use activity::{Activity, Harm, NoGain};
 pub use budget::{Budget, BudgetError};
 pub use capabilities::{Capabilities, FlipClock};
 pub use engine::{Begun, Clocks, Engine};

@@ -63,11 +63,11 @@ pub struct FrameReport {
     pub flip: Option<Duration>,
     /// From waking to the flip or, where that is unknown, to the end of the GPU's work.
     pub latency: Option<Duration>,
-    /// The step that `Frame::delta` gave it, if the game asked for that.
+    /// The step that `Frame::delta` gave it. A frame that the fork runs has none.
     pub delta: Option<Duration>,
     /// The game's step, less the time between this frame's flip and the one before, in
-    /// milliseconds. The step is `delta` if the game asked for it, and otherwise the time between
-    /// the two frames' starts. Positive means that the picture jumped too far. It needs flip times.
+    /// milliseconds. The step is `delta` or, in a frame that has none, the time between the two
+    /// frames' starts. Positive means that the picture jumped too far. It needs flip times.
     pub animation_error_ms: Option<f64>,
     /// The refreshes before its flip that showed no new frame, beyond those that the frame limit
     /// asks for. It needs flip times and a fixed refresh rate.
@@ -94,7 +94,8 @@ pub struct Summary {
     /// The 1% low: the rate over the slowest hundredth of them, in frames a second.
     pub low_frame_rate: Option<f64>,
     /// The share of the frame rate that sleeping has lately cost, as the pacer measures it:
-    /// 0.01 is one percent. `None` while the mode is off.
+    /// 0.01 is one percent. While the guard has paused pacing, it is the cost that the guard found.
+    /// `None` while the mode is off.
     pub cost: Option<f64>,
     /// The display's refresh rate in hertz, if that is known.
     pub refresh_rate: Option<f64>,

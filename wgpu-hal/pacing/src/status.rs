@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::activity::Activity;
 use crate::capabilities::FlipClock;
 use crate::settings::{Backend, Mode};
 
@@ -15,6 +16,8 @@ pub struct Status {
     pub backend: Option<Backend>,
     /// Why that is not NVIDIA Reflex, or why there is none.
     pub reason: Option<Reason>,
+    /// What the pacer is doing now.
+    pub activity: Activity,
     /// The mode that was asked for.
     pub mode: Mode,
     /// The frame limit that was asked for.
@@ -141,6 +144,9 @@ impl fmt::Display for Status {
         }
         if self.backend.is_none() && (self.frames == 0 || self.is_over()) {
             return Ok(());
+        }
+        if self.activity != Activity::Off {
+            write!(f, ", {}", self.activity)?;
         }
         if let Some(limit) = self.frame_limit {
             write!(f, ", limited to {:.1} fps", 1.0 / limit.as_secs_f64())?;

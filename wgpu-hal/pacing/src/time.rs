@@ -49,6 +49,21 @@ impl Span {
         Self(self.0.clamp(-bound.0.abs(), bound.0.abs()))
     }
 
+    /// The least length up to `most` that `fits`, to a part in 500. Any longer one must fit too.
+    pub(crate) fn least(most: Self, fits: impl Fn(Self) -> bool) -> Self {
+        let (mut low, mut high) = (Self::ZERO, most);
+        for _ in 0..9 {
+            let middle = (low + high) * 0.5;
+            *(if fits(middle) { &mut high } else { &mut low }) = middle;
+        }
+        high
+    }
+
+    /// Whether it differs from `other` by no more than that `share` of it.
+    pub(crate) fn is_near(self, other: Self, share: f64) -> bool {
+        (self - other).abs() <= other * share
+    }
+
     /// This length as a `Duration`, or `None` if it is negative.
     pub fn duration(self) -> Option<Duration> {
         u64::try_from(self.0).ok().map(Duration::from_nanos)

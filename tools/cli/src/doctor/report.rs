@@ -68,7 +68,10 @@ pub fn machine(gpu: &Gpu, window_system: &str) {
 }
 
 pub fn method_in_a_window() {
-    method("\"To screen\" adds the wait for the flip, as the library timed it.");
+    method(
+        "\"To screen\" adds the wait for the flip, as the library timed it. Under vsync only that \
+         column shows the gain: where it is empty, the gain is not known.",
+    );
 }
 
 pub fn method_with_no_window() {
@@ -151,8 +154,11 @@ impl Table {
         let figures =
             figures.map(|(figure, unit)| figure.map_or("-".into(), |n| format!("{n:.1}{unit}")));
         let notes = match strategy {
-            Strategy::Automatic => cell(choice(&run.status)),
-            _ => String::new(),
+            Strategy::Automatic => {
+                cell(format!("{}; {}", choice(&run.status), run.status.activity))
+            }
+            Strategy::Off => String::new(),
+            _ => cell(run.status.activity),
         };
         format!(
             "{start} | {} | {} | {notes} |",
@@ -205,7 +211,7 @@ mod tests {
         );
         assert_eq!(
             table.row(Strategy::Pacer, run(12.5, Some(3.0))),
-            "| Fifo | software pacer | 14.0 | 17.0 | 80.0 | 80.0% | 80.0 | - | - | - | present wait |  |"
+            "| Fifo | software pacer | 14.0 | 17.0 | 80.0 | 80.0% | 80.0 | - | - | - | present wait | not pacing |"
         );
     }
 

@@ -149,11 +149,6 @@ impl<P: Platform> Engine<P> {
         })
     }
 
-    /// The game animates `frame` by its step, and not by a clock of its own.
-    pub fn steps_by_delta(&self, frame: FrameId) {
-        self.shared.lock().steps_by_delta(frame);
-    }
-
     /// Sends the flash marker, if the frame is still simulating.
     pub fn trigger_flash(&self, frame: FrameId) {
         let markers = self.shared.lock().trigger_flash(frame);

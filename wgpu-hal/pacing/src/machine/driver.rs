@@ -33,7 +33,8 @@ impl Machine {
         let swapchain = self.driver_swapchain()?;
         let verdict = self
             .pacer
-            .verdict()
+            .referee
+            .verdict
             .filter(|_| self.settings.backend.is_none());
         verdict.map_or(Ok(swapchain), Err)
     }
@@ -78,7 +79,7 @@ impl Machine {
                 .settings
                 .frame_limit
                 // The driver would not catch up after a long frame, as the display allows.
-                .filter(|&limit| sleeps && !self.pacer.display_keeps(limit.into()))
+                .filter(|&limit| sleeps && !self.pacer.display.keeps(limit.into()))
                 .unwrap_or_default(),
         };
         let paced = self.driver_swapchain().ok().filter(|_| self.in_use);
@@ -87,19 +88,13 @@ impl Machine {
 
     /// When to stop waiting for the driver's sleep.
     pub fn driver_deadline(&self, ticket: Ticket) -> Time {
-        match self.is_trying_without_driver() {
-            true => ticket.called,
-            false => ticket.called + self.limit() + LONGEST_SLEEP,
-        }
-    }
-
-    fn is_trying_without_driver(&self) -> bool {
-        self.settings.backend.is_none() && self.pacer.is_on_trial()
+        let longest = ticket.called + self.limit() + LONGEST_SLEEP;
+        (self.pacer.latest_wake()).map_or(longest, |latest| latest.clamp(ticket.called, longest))
     }
 
     /// The driver's sleep for `ticket` has ended, or has run into that deadline.
     pub fn driver_slept(&mut self, ticket: Ticket, in_time: bool) -> Result<(), Reason> {
-        let timed_out = !in_time && !self.is_trying_without_driver();
+        let timed_out = !in_time && self.pacer.latest_wake().is_none();
         self.sleep_timeouts = if timed_out {
             self.sleep_timeouts + 1
         } else {

@@ -11,6 +11,7 @@ mod tags;
 mod tests;
 mod windows;
 
+use std::convert::identity;
 use std::time::Duration;
 
 pub use flips::Awaited;
@@ -19,6 +20,7 @@ pub use polling::Asking;
 pub use sleepers::Ticket;
 pub use windows::{PresentMode, Swapchain};
 
+use crate::activity::Activity;
 use crate::capabilities::{Capabilities, FlipClock};
 use crate::graphics::{Finish, Marker};
 use crate::ids::{Caller, FrameId, PresentId, Serial, SurfaceId, SwapchainId};
@@ -75,6 +77,8 @@ pub struct Machine {
 impl Machine {
     /// A device is made. If it is `automatic`, the fork runs its frames.
     pub fn new(support: Capabilities, settings: Settings, automatic: bool, now: Time) -> Self {
+        let mut pacer = Pacer::default();
+        pacer.budget = settings.budget;
         Self {
             support,
             settings,
@@ -89,7 +93,7 @@ impl Machine {
             sleepers: Sleepers::default(),
             serial: Serial::default(),
             tags: Tags::default(),
-            pacer: Pacer::new(settings.budget),
+            pacer,
             windows: Windows::default(),
             flips: Flips::default(),
             told: None,
@@ -106,7 +110,7 @@ impl Machine {
         let before = self.settings;
         change(&mut self.settings);
         self.in_use = true;
-        self.pacer.set_budget(self.settings.budget);
+        self.pacer.budget = self.settings.budget;
         // Choosing another back end gives a driver that has failed a new chance.
         if self.settings.backend != before.backend {
             self.driver_trouble = self.support.reflex.err();
@@ -114,7 +118,7 @@ impl Machine {
         }
         let grounds = |s: Settings| (s.backend, s.budget, s.explicit_attribution);
         if grounds(self.settings) != grounds(before) {
-            self.pacer.judge_afresh();
+            self.pacer.referee = Default::default();
         }
     }
 
@@ -145,8 +149,8 @@ impl Machine {
         if self.windows.pacing() != before {
             self.flips.forget();
             self.told = None;
-            self.pacer.window_changed();
-            self.pacer.tell_refresh(self.hint);
+            self.pacer.in_flight.flips_lost();
+            self.pacer.display.tell(self.hint);
         }
         result
     }
@@ -172,6 +176,10 @@ impl Machine {
                 .is_none()
                 .then_some(backend),
             reason,
+            activity: match self.is_on() {
+                true => self.pacer.activity(),
+                false => Activity::Off,
+            },
             mode: self.settings.mode,
             frame_limit: self.settings.frame_limit,
             frames: self.paced_frames,
@@ -214,7 +222,7 @@ impl Machine {
     /// Their means.
     pub fn summary(&self) -> Summary {
         self.history
-            .summary(self.pacer.cost(), self.pacer.refresh())
+            .summary(self.pacer.cost(), self.pacer.display.refresh())
     }
 }
 
@@ -241,8 +249,14 @@ impl Machine {
 
     /// That thread is awake. Its frame begins, or it learns how long to sleep.
     pub fn wake(&mut self, ticket: Ticket, now: Time) -> Wake {
+        self.wake_by(ticket, now, identity)
+    }
+
+    /// The same, with the time that `law` makes of the pacer's own. The limit and the guard still
+    /// have the last word.
+    pub fn wake_by(&mut self, ticket: Ticket, now: Time, law: impl FnOnce(Time) -> Time) -> Wake {
         let place = self.sleepers.place(ticket);
-        let plan = self.pacer.plan(self.request_at(place));
+        let plan = self.pacer.plan(self.request_at(place), law);
         if plan.wake > now {
             self.sleepers.line[place].alarm = Some(plan.wake);
             return Wake::At(plan.wake);
@@ -264,7 +278,7 @@ impl Machine {
             .iter()
             .enumerate()
             .any(|(place, sleeper)| {
-                let wake = || self.pacer.plan(self.request_at(place)).wake;
+                let wake = || self.pacer.plan(self.request_at(place), identity).wake;
                 sleeper.alarm.is_some_and(|alarm| wake() < alarm)
             })
     }
@@ -272,11 +286,11 @@ impl Machine {
     /// What the pacer is to do for the thread at that place in line.
     fn request_at(&self, place: usize) -> Request {
         let sleeper = &self.sleepers.line[place];
-        let is_on = self.settings.mode != Mode::Off && self.support.software_pacer.is_ok();
         Request {
             called: sleeper.ticket.called,
+            by_hand: !self.is_automatic(),
             sleeper: match sleeper.driver_paced {
-                _ if !is_on || self.inert.is_some() => Sleeper::Nobody,
+                _ if !self.is_on() => Sleeper::Nobody,
                 true => Sleeper::Driver,
                 false => Sleeper::Pacer,
             },
@@ -285,6 +299,10 @@ impl Machine {
             ahead: place,
             first_ahead: sleeper.first_ahead,
         }
+    }
+
+    fn is_on(&self) -> bool {
+        self.settings.mode != Mode::Off && self.support.software_pacer.is_ok() && !self.is_inert()
     }
 
     fn limit(&self) -> Span {
@@ -322,11 +340,6 @@ impl Machine {
     /// A frame's step and its expected display time. They change only with [`Self::resume`].
     pub fn timing(&self, frame: FrameId) -> Option<FrameTiming> {
         self.pacer.in_flight.timing(frame)
-    }
-
-    /// The game animates `frame` by its [`FrameTiming::delta`], and not by a clock of its own.
-    pub fn steps_by_delta(&mut self, frame: FrameId) {
-        self.pacer.in_flight.steps_by_delta(frame);
     }
 
     /// A frame's input holds a click. That counts only while it is simulating.
@@ -371,7 +384,7 @@ impl Machine {
     pub fn acquired(&mut self, swapchain: SwapchainId, caller: Caller, start: Time, now: Time) {
         self.windows.acquired(swapchain, caller);
         if self.windows.is_pacing(swapchain) {
-            self.pacer.acquired(start, now);
+            self.pacer.in_flight.acquired(start, now);
         } else if !self.windows.is_apart(caller) {
             self.waited(start, now);
         }
@@ -426,7 +439,7 @@ impl Machine {
         };
         let window = (swapchain.surface, swapchain.mode);
         if self.judged.replace(window) != Some(window) {
-            self.pacer.judge_afresh();
+            self.pacer.referee = Default::default();
         }
         let awaited = id
             .filter(|_| swapchain.clock != FlipClock::BlockedCalls)
@@ -439,7 +452,8 @@ impl Machine {
         let fifo = swapchain.mode.queues() && self.inert.is_none();
         let timed = fifo && awaited.is_some_and(|awaited| self.flips.watch(awaited, now));
         let images = swapchain.images;
-        (self.pacer).presented(frame, Output { fifo, images }, timed, plan.start, now);
+        self.pacer.display.set_output(Output { fifo, images });
+        (self.pacer.in_flight).presented(frame, timed, plan.start, now);
         self.markers(frame, &[Marker::PresentEnd])
     }
 }
@@ -477,7 +491,7 @@ impl Machine {
     pub fn refresh_told(&mut self, swapchain: SwapchainId, period: Option<Span>) {
         if self.windows.is_pacing(swapchain) {
             self.told = period.and_then(|period| Refresh::new(period, RefreshSource::Driver));
-            self.pacer.tell_refresh(self.told.or(self.hint));
+            self.pacer.display.tell(self.told.or(self.hint));
         }
     }
 
@@ -486,7 +500,7 @@ impl Machine {
         let period = hz.and_then(|hz| Duration::try_from_secs_f64(1.0 / hz).ok());
         self.hint =
             period.and_then(|period| Refresh::new(period.into(), RefreshSource::Application));
-        self.pacer.tell_refresh(self.told.or(self.hint));
+        self.pacer.display.tell(self.told.or(self.hint));
     }
 
     /// That wait has ended: with the flip, with a time-out, or with an error.
@@ -496,7 +510,7 @@ impl Machine {
         }
         if flipped.is_err() || self.flips.is_slow(now) {
             self.flips.abandon(now);
-            self.pacer.flips_lost();
+            self.pacer.in_flight.flips_lost();
         } else if flipped == Ok(true) {
             self.flips.arrived();
             self.pacer.in_flight.flipped(present.frame, Some(now));

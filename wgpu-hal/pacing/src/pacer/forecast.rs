@@ -18,7 +18,7 @@ pub(super) struct Forecast {
     recent: Window<Span, 3>,
     slow: Mean<32>,
     fast: Mean<4>,
-    errors: [Mean<32>; 4],
+    errors: [Mean<32>; 3],
     guess: Span,
     error: Span,
 }
@@ -30,16 +30,11 @@ impl Forecast {
         self.cycles.at(ahead).unwrap_or(self.guess)
     }
 
-    /// The longest time that would be no surprise.
-    pub fn at_most(&self, frame: FrameId) -> Span {
-        self.at(frame) + self.error * (OUTLIER / 2.0)
-    }
-
-    /// For jitter round a level, jitter round a moving level, spikes and steps, and ramps.
-    fn guesses(&self) -> [Span; 4] {
+    /// For jitter round a level, for spikes and steps, and for ramps.
+    fn guesses(&self) -> [Span; 3] {
         let latest = self.recent.back().copied().unwrap_or_default();
         let median = self.recent.median(|&sample| sample);
-        [self.slow.get(), self.fast.get(), median, latest]
+        [self.slow.get(), median, latest]
     }
 
     pub fn observe(&mut self, frame: FrameId, sample: Span) {

@@ -1,8 +1,7 @@
 //! What is known about one frame.
 
-use super::pipeline::Stages;
-use super::request::Plan;
-use super::steps::Guesses;
+use super::plan::Plan;
+use super::steps::Step;
 use crate::ids::FrameId;
 use crate::report::FrameReport;
 use crate::time::{Span, Time};
@@ -12,8 +11,6 @@ use crate::timing::FrameTiming;
 pub(super) const SHORTEST_WAIT: Span = Span::micros(300);
 /// No driver works longer than this in an acquire or a present.
 pub(super) const LONGEST_CALL: Span = Span::millis(3);
-/// The smallest animation error that counts as a visible jerk.
-pub(super) const JERK: Span = Span::millis(1);
 
 /// How far a frame's CPU work has come. A frame only moves forward, and may skip steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,16 +71,13 @@ pub(super) struct Frame {
     /// When the application got it, and how long it had waited for that.
     pub wake: Time,
     pub sleep: Span,
-    /// How much later that was than with no pacing, and how much later than its thread's alarm.
+    /// How much later that was than with no pacing.
     pub slept: Span,
-    pub overslept: Span,
     /// From the previous frame's wake to this one's, less any wait for input.
     pub interval: Option<Span>,
-    /// When it is expected on screen, the step to animate it by, and whether the game took that.
+    /// When it is expected on screen, and the step to animate it by.
     pub shown: Time,
-    pub step: Span,
-    pub is_stepped: bool,
-    pub guesses: Guesses,
+    pub step: Step,
     /// When the application asked for the frame after this one.
     pub next_called: Option<Time>,
     /// Only where the application said so before it began to render.
@@ -105,12 +99,14 @@ pub(super) struct Frame {
     pub blocked_presenting: Span,
     /// When its wait in each [`Call`] ended, if it had one.
     pub released: [Option<Time>; 2],
+    /// Its longest wait in any call, and when that ended.
+    pub longest_wait: (Span, Time),
     pub submits: u32,
     /// Submits that the GPU has not finished.
     pub pending: u32,
     pub gpu: GpuWork,
-    /// What its stages took by themselves, once it is over.
-    pub stages: Option<Stages>,
+    /// Whether it drew something, and its times have been learnt from.
+    pub is_learnt: bool,
     pub flip: Flip,
 }
 
@@ -170,11 +166,47 @@ impl Frame {
         }
     }
 
+    /// Whether the next frame was asked for while this one was still being rendered.
+    pub fn is_pipelined(&self) -> bool {
+        self.next_called.is_some() && self.next_called < self.last_call
+    }
+
+    /// How long its main thread, its render thread and, by its timestamps, the GPU worked on it.
+    pub fn busy(&self) -> [Span; 3] {
+        let started = self.started().unwrap_or(self.wake);
+        let simulation =
+            self.simulation_end.unwrap_or(started) - self.wake - self.blocked_simulating;
+        let render = self.last_call.unwrap_or(started) - started - self.blocked_rendering();
+        let gpu = if self.gpu.stamped {
+            self.gpu.busy
+        } else {
+            Span::ZERO
+        };
+        match self.is_pipelined() {
+            true => [simulation, render, gpu],
+            false => [simulation + render, Span::ZERO, gpu],
+        }
+    }
+
+    /// How long after the frame `before` it came to such a time.
+    pub fn since(&self, before: &Self, time: fn(&Self) -> Option<Time>) -> Option<Span> {
+        Some(time(self)? - time(before)?)
+    }
+
+    /// How long it waited in such calls.
+    pub fn blocked_in(&self, call: Call) -> Span {
+        match call {
+            Call::Acquire => self.blocked_for_images - self.blocked_presenting,
+            Call::Present => self.blocked_presenting,
+        }
+    }
+
     pub fn blocked_rendering(&self) -> Span {
         self.blocked - self.blocked_simulating
     }
 
-    pub fn waited(&mut self, time: Span) {
+    pub fn waited(&mut self, time: Span, until: Time) {
+        self.longest_wait = self.longest_wait.max((time, until));
         self.blocked += time;
         if self.started().is_none() {
             self.blocked_simulating = self.blocked;
@@ -189,12 +221,16 @@ impl Frame {
             self.blocked_presenting = time;
         }
         self.blocked_for_images += time;
-        self.waited(time);
+        self.waited(time, until);
     }
 
     pub fn timing(&self) -> FrameTiming {
         FrameTiming {
-            delta: self.step.duration().unwrap_or(FrameTiming::FIRST_DELTA),
+            delta: self
+                .step
+                .time
+                .duration()
+                .unwrap_or(FrameTiming::FIRST_DELTA),
             display_time: self.shown,
         }
     }
@@ -210,12 +246,9 @@ impl Frame {
         let less = |span: Option<Span>, part: Span| known(Some((span? - part).or_zero()));
         let rendering = between(self.started(), self.last_call);
         let in_present = present.unwrap_or_default() - self.blocked_presenting;
-        let on_screen = between(before.flipped(), self.flipped());
-        let step = if self.is_stepped {
-            self.step
-        } else {
-            self.wake - before.wake
-        };
+        let on_screen = self.since(before, Self::flipped);
+        let delta = Some(self.step.time).filter(|_| self.plan.request.by_hand);
+        let step = delta.unwrap_or(self.wake - before.wake);
         FrameReport {
             id: self.id,
             start: known(Some(self.wake - created)),
@@ -232,7 +265,7 @@ impl Frame {
             gpu_span: known(between(Some(self.gpu.start), self.drawn())),
             flip: less(between(seen, self.flipped()), Span::ZERO),
             latency: known(between(Some(self.wake), self.flipped().or(seen))),
-            delta: known(self.is_stepped.then_some(self.step)),
+            delta: known(delta),
             animation_error_ms: on_screen.map(|shown| (step - shown) / Span::millis(1)),
             stutters: on_screen.zip(period).map(|(shown, period)| {
                 let asked = (self.plan.request.limit / period - 0.01).ceil().max(1.0);

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::frame::{Flip, Frame, SHORTEST_WAIT, Stage};
+use super::frame::{Call, Flip, Frame, SHORTEST_WAIT, Stage};
 use super::gpu::Gpu;
-use super::request::Plan;
+use super::plan::Plan;
 use crate::graphics::Finish;
 use crate::ids::{FrameId, Serial};
 use crate::time::{Span, Time};
@@ -16,6 +16,11 @@ const MAX_FRAMES: usize = 32;
 const MAX_SUBMITS: usize = 512;
 /// An event loop that comes round sooner than this has not waited for input.
 const SHORTEST_IDLE: Span = Span::millis(2);
+
+/// How much of a driver call was waiting.
+fn waiting(start: Time, end: Time) -> Span {
+    (end - start - SHORTEST_WAIT).or_zero()
+}
 
 struct Submit {
     serial: Serial,
@@ -30,14 +35,14 @@ pub(crate) struct InFlight {
     pub(super) frames: VecDeque<Frame>,
     submits: VecDeque<Submit>,
     pub newest: FrameId,
-    newest_wake: Option<Time>,
+    pub(super) newest_wake: Option<Time>,
     /// The newest frame that has been learnt from.
     learnt: FrameId,
     pub(super) gpu: Gpu,
 }
 
-impl InFlight {
-    pub fn new() -> Self {
+impl Default for InFlight {
+    fn default() -> Self {
         Self {
             frames: VecDeque::with_capacity(MAX_FRAMES + 1),
             submits: VecDeque::with_capacity(MAX_SUBMITS),
@@ -47,7 +52,9 @@ impl InFlight {
             gpu: Gpu::default(),
         }
     }
+}
 
+impl InFlight {
     pub(super) fn get(&mut self, id: FrameId) -> Option<&mut Frame> {
         let index = id.get().checked_sub(self.frames.front()?.id.get())?;
         self.frames.get_mut(usize::try_from(index).ok()?)
@@ -77,13 +84,6 @@ impl InFlight {
         self.find(id).map(Frame::timing)
     }
 
-    /// The game animates that frame by its step.
-    pub fn steps_by_delta(&mut self, id: FrameId) {
-        if let Some(frame) = self.get(id) {
-            frame.is_stepped = true;
-        }
-    }
-
     /// The application asks for a frame.
     pub fn request(&mut self, now: Time) {
         if let Some(frame) = self.frames.back_mut() {
@@ -91,20 +91,13 @@ impl InFlight {
         }
     }
 
-    pub(super) fn begin(
-        &mut self,
-        plan: Plan,
-        slept: Span,
-        overslept: Span,
-        wake: Time,
-    ) -> FrameId {
+    pub(super) fn begin(&mut self, plan: Plan, slept: Span, wake: Time) -> FrameId {
         self.newest = self.newest.next();
         self.frames.push_back(Frame {
             id: self.newest,
             wake,
             sleep: wake - plan.request.called,
             slept,
-            overslept,
             plan,
             interval: self
                 .newest_wake
@@ -115,16 +108,19 @@ impl InFlight {
         self.newest
     }
 
-    /// A frame that has only waited for input starts its work. Returns it if it is the newest, and
+    /// A frame that has only waited for input starts its work. Says whether it is the newest, and
     /// that wait was a real one.
-    pub(super) fn resume(&mut self, id: FrameId, now: Time) -> Option<Frame> {
+    pub(super) fn resume(&mut self, id: FrameId, now: Time) -> bool {
         let unused = |frame: &&mut Frame| frame.stage == Stage::Simulating && frame.submits == 0;
-        let is_newest = id == self.newest;
-        let frame = self.get(id).filter(unused)?;
-        let idle = now - std::mem::replace(&mut frame.wake, now);
-        let frame = Some(*frame).filter(|_| is_newest)?;
-        self.newest_wake = Some(now);
-        (idle > SHORTEST_IDLE).then_some(frame)
+        let Some(frame) = self.get(id).filter(unused) else {
+            return false;
+        };
+        let was_idle = now - std::mem::replace(&mut frame.wake, now) > SHORTEST_IDLE;
+        frame.plan.aim = frame.plan.aim.filter(|_| !was_idle);
+        if id == self.newest {
+            self.newest_wake = Some(now);
+        }
+        was_idle && id == self.newest
     }
 
     /// The frame that a submit or present made now belongs to: the oldest that is rendering, else
@@ -164,10 +160,27 @@ impl InFlight {
         Some(before)
     }
 
+    /// Acquiring the pacing window's image lasted from `start` to `end`.
+    pub fn acquired(&mut self, start: Time, end: Time) {
+        if let Some(frame) = self.owner().and_then(|id| self.get(id)) {
+            frame.acquire_called.get_or_insert(start);
+            frame.waited_for_image(Call::Acquire, waiting(start, end), end);
+        }
+    }
+
+    /// So did presenting a frame to that window. Its flip may be `timed`.
+    pub fn presented(&mut self, id: FrameId, timed: bool, start: Time, end: Time) {
+        if let Some(frame) = self.get(id) {
+            (frame.present, frame.last_call) = (Some((start, end)), Some(end));
+            frame.flip = if timed { Flip::Awaited } else { frame.flip };
+            frame.waited_for_image(Call::Present, waiting(start, end), end);
+        }
+    }
+
     /// Books the waiting in a driver call that is not for the pacing window's image.
     pub fn waited(&mut self, frame: Option<FrameId>, start: Time, end: Time) {
         if let Some(frame) = frame.and_then(|id| self.get(id)) {
-            frame.waited((end - start - SHORTEST_WAIT).or_zero());
+            frame.waited(waiting(start, end), end);
         }
     }
 
@@ -244,6 +257,11 @@ impl InFlight {
                 .filter(|_| frame.id == id)
                 .map_or(Flip::Unknown, Flip::At);
         }
+    }
+
+    /// The flips still awaited will not be reported.
+    pub fn flips_lost(&mut self) {
+        self.flipped(self.newest, None);
     }
 
     /// Each frame once, in order, when the CPU and the GPU are through with it.

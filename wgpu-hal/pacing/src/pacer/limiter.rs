@@ -11,12 +11,14 @@ pub(super) struct Limiter {
     slot: Time,
 }
 
-impl Limiter {
-    pub fn new() -> Self {
+impl Default for Limiter {
+    fn default() -> Self {
         let slot = Time::LONG_AGO;
         Self { slot }
     }
+}
 
+impl Limiter {
     /// When the next frame is due.
     pub fn due(&self, interval: Span) -> Time {
         self.slot + interval
@@ -42,7 +44,7 @@ mod tests {
 
     #[test]
     fn slight_lateness_is_made_up_and_a_hitch_or_an_idle_spell_is_not() {
-        let mut limiter = Limiter::new();
+        let mut limiter = Limiter::default();
         limiter.woke(at(0.0), TEN, Span::ZERO);
         let first = limiter.due(TEN);
         limiter.woke(first + MADE_UP * 0.5, TEN, Span::ZERO);
@@ -56,7 +58,7 @@ mod tests {
     #[test]
     fn a_late_frame_moves_the_schedule_only_beyond_what_may_be_caught_up() {
         let next_after = |late| {
-            let mut limiter = Limiter::new();
+            let mut limiter = Limiter::default();
             limiter.woke(at(0.0), TEN, Span::ZERO);
             limiter.woke(at(10.0 + late), TEN, Span::millis(5));
             limiter.due(TEN) + MADE_UP

@@ -18,6 +18,11 @@ impl<const FRAMES: u32> Mean<FRAMES> {
         self.value += (sample - self.value) * (1.0 / f64::from(self.count));
     }
 
+    /// How many samples it has, up to `FRAMES`.
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
     /// Zero before the first sample.
     pub fn get(&self) -> Span {
         self.value
@@ -36,6 +41,8 @@ pub(super) struct Level {
 impl Level {
     /// So many such samples are no spike.
     const OTHER_SCENE: u32 = 6;
+    /// A hitch or a pause counts as no more than so many means.
+    const LONGEST_SPIKE: f64 = 6.0;
 
     pub fn add(&mut self, sample: Span) {
         self.under = if sample < self.get() * 0.5 {
@@ -51,7 +58,13 @@ impl Level {
         if self.under.max(self.over) >= Self::OTHER_SCENE {
             *self = Self::default();
         }
-        self.mean.add(sample);
+        let longest = (self.get() * Self::LONGEST_SPIKE).max(Span::millis(1));
+        let has_settled = self.mean.count() > Self::OTHER_SCENE;
+        self.mean.add(if has_settled {
+            sample.min(longest)
+        } else {
+            sample
+        });
     }
 
     pub fn get(&self) -> Span {
@@ -88,6 +101,10 @@ impl<T, const N: usize> Window<T, N> {
 
     pub fn newest(&mut self) -> Option<&mut T> {
         self.0.back_mut()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut()
     }
 
     pub fn is_full(&self) -> bool {

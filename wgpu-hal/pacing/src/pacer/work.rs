@@ -12,37 +12,12 @@ use crate::time::{Span, Time};
 pub(super) const MOSTLY_BUSY: f64 = 0.8;
 /// A thread that goes on this soon after an event was waiting for it.
 const BACK_TO_BACK: Span = Span::micros(200);
-/// Frames of hidden waiting before the first cut in the simulation's forecast. Each cut that goes
-/// too far idles the render thread briefly, and this keeps that under 0.3% of its time.
-const FRAMES_BEFORE_CUT: u32 = 12;
-
-/// How long the driver's own work in a call can be. What goes beyond is waiting.
-pub(super) struct CallWork([Span; 2]);
-
-impl Default for CallWork {
-    fn default() -> Self {
-        Self([SHORTEST_WAIT; 2])
-    }
-}
-
-impl CallWork {
-    /// How much of a call that `took` so long was waiting. One whose image `was_free` shows the
-    /// driver's work. The estimate settles near the longest in a hundred.
-    pub fn waiting(&mut self, call: Call, took: Span, was_free: bool) -> Span {
-        let work = &mut self.0[call as usize];
-        let waited = (took - *work).or_zero();
-        if was_free && took < LONGEST_CALL {
-            let estimate = (took * 1.1).clamp(*work * 0.998, *work * 1.5);
-            *work = estimate.clamp(SHORTEST_WAIT, LONGEST_CALL);
-        }
-        waited
-    }
-}
+/// Waits end at refreshes, and not as the GPU finishes, if they end this far from that on average.
+const FOR_REFRESHES: Span = Span::micros(300);
 
 /// What one frame took.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Took {
-    pub stages: Stages,
     /// How much later it could have woken and been drawn as soon.
     pub slack: Span,
     /// How long the stage that holds the loop back stood idle before it.
@@ -66,8 +41,8 @@ pub(super) struct Work {
     serial_mean: Level,
     gpu_mean: Level,
     pub interval: Level,
-    /// The mean wait for the display to free an image, where that is no wait for the GPU.
-    pub for_display: Mean<16>,
+    /// How far from any end on the GPU a frame's longest wait has lately ended.
+    wait_after_gpu: Mean<32>,
     /// The newest frame that drew something, and where it left the pipeline.
     learnt: FrameId,
     after: Pipeline,
@@ -78,9 +53,7 @@ pub(super) struct Work {
     /// From a frame's last call until its thread is free.
     clean_up: Span,
     /// When the last few frames were drawn.
-    drawn: Window<Time, 4>,
-    /// Frames in a row whose simulation time hid an unknown wait.
-    hidden_waits: u32,
+    drawn: Window<Time, 5>,
 }
 
 impl Work {
@@ -90,13 +63,9 @@ impl Work {
         let (id, drawn) = (frame.id, frame.gpu.end);
         let previous = self.drawn.back().copied().unwrap_or(frame.gpu.start);
         let simulation = self.learn_simulation(frame, start);
-        let pipelined = frame.next_called.is_some_and(|called| called < last_call);
+        let pipelined = frame.is_pipelined();
         self.learn_clean_up(frame, start, last_call, pipelined);
         let begun = frame.gpu.begun.max(previous).min(drawn);
-        // With two images, a wait for one is a wait for the frame before to be drawn.
-        let release = frame.release().filter(|_| images > 2);
-        let for_display = release.map_or(Span::ZERO, |_| frame.blocked_for_images);
-        self.for_display.add(for_display);
         let acquired = frame.released[Call::Acquire as usize];
         let takes_turns =
             images <= 2 && acquired >= Some(previous) && acquired <= frame.first_submit;
@@ -111,7 +80,7 @@ impl Work {
             }),
             simulation,
             render: last_call - start - frame.blocked_rendering() + self.clean_up,
-            blocked: (frame.blocked_rendering() - for_display).or_zero(),
+            blocked: frame.blocked_rendering(),
             lead: ready - start + frame.blocked_simulating,
             gpu: (drawn - begun).max(frame.gpu.busy),
             pipelined,
@@ -130,7 +99,6 @@ impl Work {
             && !(pipelined && usual.blocked > usual.gpu * 0.5)
             && usual.gpu > self.interval.get() * MOSTLY_BUSY;
         let took = Took {
-            stages,
             slack: slack.or_zero(),
             gap: if is_gpu_bound {
                 begun - previous
@@ -139,19 +107,18 @@ impl Work {
             },
             interval: drawn - previous,
         };
-        // An end that a waiting thread saw may have been seen late.
-        let surely = match frame.gpu.stamped {
-            true => drawn,
-            false => drawn.min(begun + self.gpu.at_most(id)),
-        };
         self.after = Pipeline {
             main: Time::LONG_AGO,
             renderer: frame.end.unwrap_or(last_call),
-            gpu: surely,
+            gpu: drawn,
         };
         (self.learnt, self.pipelined) = (id, pipelined);
         (self.started, self.last_call) = (start, last_call);
         self.drawn.push(drawn);
+        let (wait, until) = frame.longest_wait;
+        let after_gpu = self.drawn.iter().map(|&drawn| (until - drawn).abs());
+        self.wait_after_gpu
+            .add(after_gpu.fold(wait.min(LONGEST_CALL), Span::min));
         self.render.observe(id, stages.render);
         self.blocked.observe(id, stages.blocked);
         self.blocked_mean.add(stages.blocked);
@@ -159,10 +126,11 @@ impl Work {
         self.serial.observe(id, stages.serial);
         self.serial_mean.add(stages.serial);
         self.gpu.observe(id, stages.gpu);
-        self.main_mean.add(stages.main() - self.doubt(id));
+        self.main_mean.add(stages.main());
         self.render_mean.add(stages.render);
         self.gpu_mean.add(stages.gpu);
-        self.interval.add(took.interval);
+        let idle = frame.wake - frame.plan.request.called - frame.sleep;
+        self.interval.add((took.interval - idle).or_zero());
         Some(took)
     }
 
@@ -207,11 +175,6 @@ impl Work {
         let throttled = self.pipelined
             && earlier.any(|&drawn| released(drawn, start - BACK_TO_BACK * 0.5))
             && (frame.simulation_end.is_none() || start - simulated > BACK_TO_BACK);
-        self.hidden_waits = if hidden || throttled {
-            self.hidden_waits + 1
-        } else {
-            0
-        };
         if (hidden || throttled) && sample >= self.simulation.at(frame.id) {
             return self.simulation.at(frame.id);
         }
@@ -219,10 +182,9 @@ impl Work {
         sample
     }
 
-    /// How much the simulation's forecast may be too long. It grows until a hidden wait is gone.
-    pub fn doubt(&self, frame: FrameId) -> Span {
-        let cuts = self.hidden_waits.saturating_sub(FRAMES_BEFORE_CUT).min(40);
-        (BACK_TO_BACK * 0.25 * (1.3_f64.powi(cuts as i32) - 1.0)).min(self.simulation.at(frame))
+    /// Whether calls wait for a display's refreshes, and not just for the GPU.
+    pub fn waits_for_refreshes(&self) -> bool {
+        self.wait_after_gpu.get() > FOR_REFRESHES
     }
 
     pub fn has_learnt(&self) -> bool {
@@ -260,12 +222,12 @@ impl Work {
 
     /// Where the frames in flight will leave the pipeline. `each` sees when each will be drawn.
     /// One that is overdue is taken to have kept its time, since news of it may only be late.
-    pub fn ahead(&self, in_flight: &InFlight, mut each: impl FnMut(&Frame, Time)) -> Pipeline {
+    pub fn ahead(&self, in_flight: &InFlight, mut each: impl FnMut(Time)) -> Pipeline {
         let frames = in_flight.frames.iter();
         let drawing = frames.filter(|frame| frame.submits > 0 || frame.stage != Stage::Ended);
         drawing.fold(self.after, |before, frame| {
             if frame.id <= self.learnt {
-                each(frame, frame.gpu.end);
+                each(frame.gpu.end);
                 return before;
             }
             let mut stages = self.expected(frame.id);
@@ -285,7 +247,7 @@ impl Work {
             }
             let mut after = from.pass(frame.wake, &stages);
             (after.main, after.renderer) = (before.main, frame.end.unwrap_or(after.renderer));
-            each(frame, after.gpu);
+            each(after.gpu);
             after
         })
     }

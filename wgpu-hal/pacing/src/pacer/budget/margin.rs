@@ -5,11 +5,21 @@ use crate::pacer::stats::Window;
 use crate::time::Span;
 
 /// Frames that are remembered: enough to hold several of a spike that comes once in 200.
-const MEMORY: usize = 1024;
+const MEMORY: usize = 1536;
 /// Frames between two searches for the margin, unless one is late.
 const SEARCH_EVERY: u32 = 32;
 /// A scene is over once frames have been calm for this many times its usual time between late ones.
-const CALM: usize = 8;
+const CALM: usize = 5;
+const FEWEST_CALM: usize = 16;
+/// A margin that many frames overrun saves little latency for the rate that it costs. Their share may
+/// be so many times the budget's.
+const LATE_FOR_BUDGET: f64 = 8.0;
+/// The slowest frames may be longer by this share, which keeps 60% of the 1% low, or 85%.
+const LOW: f64 = 0.66;
+const CAUTIOUS_LOW: f64 = 0.17;
+/// Each frame may take this share of that allowance, and the worst together this share more.
+const FOR_EACH: f64 = 0.65;
+const FOR_THE_WORST: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 struct Need {
@@ -46,7 +56,7 @@ impl Margin {
         let is_late = |need: &&Need| need.margin > self.time * 0.5 + need.interval * 0.02;
         let late = self.needs.iter().filter(is_late).count();
         let calm = self.needs.iter().rev().take_while(|n| !is_late(n)).count();
-        if calm >= 2 * CALM && late > 0 && calm * late > CALM * (self.needs.len() - calm) {
+        if calm >= FEWEST_CALM && late > 0 && calm * late > CALM * (self.needs.len() - calm) {
             self.needs.keep_newest(calm);
         }
     }
@@ -58,44 +68,54 @@ impl Margin {
     /// The smallest margin with which the remembered frames would have been acceptable.
     fn search(&self, share: f64, budget: Budget) -> Span {
         let total = self.needs.iter().map(|need| need.interval).sum::<Span>();
-        // A margin that many frames overrun saves little latency for the rate that it costs.
-        let may_be_late = (self.needs.len() as f64 * budget.share() * 8.0) as usize;
-        let slowest = self.slowest();
-        let fits = |margin: Span| {
+        let may_be_late = (self.needs.len() as f64 * budget.share() * LATE_FOR_BUDGET) as usize;
+        let slowest = (self.needs).longest(self.needs.len() / 200, |need| need.interval);
+        let most = self.needs.longest(0, |need| need.margin).or_zero();
+        Span::least(most, |margin| {
             let late = || self.needs.iter().filter(|need| need.margin > margin);
             late().count() <= may_be_late
                 && late().map(|need| need.margin - margin).sum::<Span>() <= total * share.max(0.0)
-                && !self.hitches(margin, slowest, budget)
+                && self.keeps_low(margin, slowest, budget)
+        })
+    }
+
+    /// Whether `margin` keeps enough of the 1% low, where unpaced frames take `slowest`.
+    fn keeps_low(&self, margin: Span, slowest: Span, budget: Budget) -> bool {
+        let longer = if budget.is_cautious() {
+            CAUTIOUS_LOW
+        } else {
+            LOW
         };
-        let (mut low, mut high) = (Span::ZERO, self.needs.longest(0, |n| n.margin).or_zero());
-        for _ in 0..9 {
-            let middle = (low + high) * 0.5;
-            *(if fits(middle) { &mut high } else { &mut low }) = middle;
-        }
-        high
-    }
-
-    /// The unpaced interval at the 1% low.
-    fn slowest(&self) -> Span {
-        self.needs.longest(self.needs.len() / 200, |n| n.interval)
-    }
-
-    /// Whether `margin` leaves the 1% low under 60% of the unpaced one, or under 85% with a budget
-    /// of 0.5% or less. Two thirds of that allowance go to every frame, and a quarter to the worst.
-    fn hitches(&self, margin: Span, slowest: Span, budget: Budget) -> bool {
-        let longer = if budget.percent() > 0.5 { 0.66 } else { 0.17 };
         let over = |need: &Need| {
-            let harmless = need.interval.max(slowest) * (1.0 + longer * 0.65);
+            let harmless = need.interval.max(slowest) * (1.0 + longer * FOR_EACH);
             (need.interval + need.margin - margin - harmless).or_zero()
         };
-        let frames = self.needs.len().max(200) as f64 / 100.0;
-        self.needs.iter().map(over).sum::<Span>() > slowest * (longer * 0.25 * frames)
+        let hundredth = self.needs.len().max(200) as f64 / 100.0;
+        self.needs.iter().map(over).sum::<Span>() <= slowest * (longer * FOR_THE_WORST * hundredth)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The margin in milliseconds for frames of 10 ms, of which one in `every` needs `need`.
+    fn margin(every: usize, need: i64) -> f64 {
+        let (mut margin, budget) = (Margin::default(), Budget::default());
+        for frame in 0..MEMORY {
+            let need = Span::millis(if frame % every == 1 { need } else { 0 });
+            margin.learn(need, Span::millis(10), budget.share(), budget);
+        }
+        (margin.time / Span::millis(1) * 10.0).round() / 10.0
     }
 
-    /// Whether the remembered frames had too many hitches with no margin at all.
-    pub fn had_hitches(&self, budget: Budget) -> bool {
-        self.since_search == 0
-            && self.needs.len() >= MEMORY / 4
-            && self.hitches(Span::ZERO, self.slowest(), budget)
+    #[test]
+    fn it_leaves_as_much_uncovered_as_the_budget_pays_for() {
+        assert_eq!([margin(20, 4), margin(5, 4)], [0.0, 2.5]);
+    }
+
+    #[test]
+    fn it_covers_what_many_frames_need_and_what_would_spoil_the_low() {
+        assert_eq!([margin(2, 1), margin(100, 12)], [1.0, 6.1]);
     }
 }

@@ -1,138 +1,180 @@
-//! Finds a refresh period in the times at which flips were seen.
+//! Works out when frames flip: a refresh after the one before, and a deadline after they are ready.
 //!
-//! A flip can be seen late, but never early. So among several, the earliest tells the truth.
+//! That is a lower bound, and to aim too early costs no frames. Flips that are seen correct it.
 
-use crate::ids::FrameId;
+use super::deadline::Deadline;
 use crate::pacer::stats::Window;
 use crate::time::{Span, Time};
 
-/// Flips from which a period is worked out.
-const MEASURED: usize = 24;
-/// Among so many flips, one was seen on time, even if a quarter of all wake-ups are late.
-pub(super) const ENOUGH: usize = 8;
+/// Among so many flips one was seen on time, even if a quarter of all wake-ups are late.
+const ENOUGH: usize = 8;
+/// A flip is on the grid of refreshes within this share of one, and never further off than this.
+const ON_GRID: f64 = 0.05;
+const FURTHEST_ON_GRID: Span = Span::micros(400);
+/// It is compared with the flip so many frames before, so that a rate just under the display's
+/// drifts off the grid.
+const LAG: usize = 4;
+/// The rate is fixed if, of about so many flips, this share are on the grid.
+const GRID_MEMORY: f64 = 24.0;
+const FIXED: f64 = 0.4;
+/// Flips that were not seen have missed a refresh if they turn out later by this share of one.
+const MISSED: f64 = 0.9;
 
-/// One frame's flip.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Flip {
-    pub frame: FrameId,
-    pub seen: Time,
-    /// When the frame was ready to be shown.
-    pub ready: Time,
-    /// Whether our pacing had kept the swapchain before it empty.
-    pub aimed: bool,
+#[derive(Clone, Copy)]
+struct Timed {
+    seen: Time,
+    /// How much later that was than expected.
+    late: Span,
+    /// How early the frame was for the expected flip, unless it had set that flip's time itself.
+    early: Option<Span>,
 }
 
-/// Flips that come one a frame, evenly.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Schedule {
-    pub period: Span,
-    pub frame: FrameId,
-    pub flip: Time,
-}
-
-impl Schedule {
-    pub(super) fn new(period: Span, through: &Flip) -> Self {
-        let (frame, flip) = (through.frame, through.seen);
-        Self {
-            period,
-            frame,
-            flip,
-        }
-    }
-
-    pub fn flip_of(&self, frame: FrameId) -> Time {
-        self.flip + self.period * (frame.get() as f64 - self.frame.get() as f64)
-    }
-
-    /// The first refresh that is not before `time`.
-    pub fn refresh_from(&self, time: Time) -> Time {
-        self.flip + self.period * ((time - self.flip) / self.period).ceil()
-    }
-
-    /// How far a flip may be from its time, and still agree with it.
-    pub fn tolerance(&self) -> Span {
-        self.period * 0.125
-    }
-
-    /// The same period, through the earliest of `flips`.
-    pub(super) fn through<'a>(self, flips: impl Iterator<Item = &'a Flip>) -> Self {
-        let earliest = flips.min_by_key(|flip| flip.seen - self.flip_of(flip.frame));
-        earliest.map_or(self, |flip| Self::new(self.period, flip))
-    }
-}
-
-/// The flips of the latest frames, with none left out.
 #[derive(Default)]
 pub(super) struct Flips {
-    pub seen: Window<Flip, MEASURED>,
-    intervals: Window<Span, { MEASURED - 1 }>,
+    /// The flip of the last frame that is through.
+    pub last: Time,
+    deadline: Deadline,
+    /// The latest frames' flips, with none left out.
+    timed: Window<Timed, ENOUGH>,
+    on_grid: f64,
+    /// Whether the last late frame was shown between two refreshes. At its highest rate, a variable
+    /// display looks like a fixed one in all else.
+    pub is_variable: bool,
+}
+
+fn tolerance(period: Span) -> Span {
+    (period * ON_GRID).min(FURTHEST_ON_GRID)
+}
+
+fn is_whole(time: Span, period: Span) -> bool {
+    (time - period * (time / period).round()).abs() < tolerance(period)
 }
 
 impl Flips {
-    pub fn push(&mut self, flip: Flip) {
-        match self.seen.back() {
-            Some(last) if last.frame.next() == flip.frame => {
-                self.intervals.push(flip.seen - last.seen);
-            }
-            _ => self.clear(),
+    pub fn are_timed(&self) -> bool {
+        !self.timed.is_empty()
+    }
+
+    /// Whether timed flips come on a grid.
+    pub fn are_fixed(&self) -> bool {
+        self.on_grid > FIXED
+    }
+
+    pub fn deadline(&self, period: Span) -> Span {
+        match self.are_timed() {
+            true => self.deadline.timed(),
+            false => period * self.deadline.blind,
         }
-        self.seen.push(flip);
     }
 
-    pub fn clear(&mut self) {
-        self.seen.keep_newest(0);
-        self.intervals.keep_newest(0);
-    }
-
-    /// The newest [`ENOUGH`], oldest first.
-    pub fn newest(&self) -> Option<impl Iterator<Item = &Flip> + Clone> {
-        Some(self.seen.range(self.seen.len().checked_sub(ENOUGH)?..))
-    }
-
-    /// Their schedule, if they came evenly and the frames had to wait for them. The display is known
-    /// to be no faster than the `shortest` period.
-    pub fn schedule(&self, shortest: Option<Span>) -> Option<Schedule> {
-        let first = self.seen.front().filter(|_| self.seen.is_full())?;
-        let mut schedule = Schedule::new(self.intervals.median(|&interval| interval), first);
-        // With a wait of under half a period, the display may refresh twice as often.
-        let waited = |flip: &&Flip| flip.seen - flip.ready > schedule.period * 0.5;
-        let is_shortest = shortest.is_some_and(|it| super::agree(it, schedule.period, 0.02));
-        if !is_shortest && self.seen.iter().filter(waited).count() < MEASURED - 2 {
-            return None;
+    /// The flip of a frame that is `ready` then, if the one before it flips at `previous`.
+    pub fn after(&self, previous: Time, ready: Time, period: Span) -> Time {
+        let refreshes = ((ready + self.deadline(period) - previous) / period).max(1.0);
+        match self.are_fixed() {
+            true => previous + period * refreshes.ceil(),
+            false => previous + period * refreshes,
         }
-        for _ in 0..2 {
-            let early = schedule.through(self.seen.range(..ENOUGH));
-            schedule = schedule.through(self.newest()?);
-            let frames = schedule.frame.get() - early.frame.get();
-            schedule.period = (schedule.flip - early.flip) * (1.0 / frames as f64);
+    }
+
+    /// The next frame was `ready` then. Its flip may have been `seen`.
+    pub fn learn(&mut self, ready: Time, seen: Option<Time>, period: Span) {
+        self.last = self.after(self.last, ready, period);
+        let Some(seen) = seen else {
+            self.on_grid = 0.0;
+            return self.timed.keep_newest(0);
+        };
+        let late = seen - self.last;
+        let was_in_time = |early: &Span| *early > self.deadline(period) + Span::micros(10);
+        let early = Some(self.last - ready)
+            .filter(was_in_time)
+            .filter(|_| self.are_timed());
+        let newest = Timed { seen, late, early };
+        self.learn_grid(newest, period);
+        self.timed.push(newest);
+        self.deadline.shown(ready, seen);
+
+        // A flip that is late by whole refreshes was missed. Otherwise it may only have been seen
+        // late, unless all of the latest were: then the first of them was missed.
+        let is_sure = late < Span::ZERO || (late > period * 0.5 && is_whole(late, period));
+        let least_late = self.timed.iter().map(|flip| flip.late).min();
+        let (moved, first) = match least_late {
+            _ if is_sure => (late, newest),
+            Some(least) if self.timed.is_full() => (least.or_zero(), self.timed[0]),
+            _ => return,
+        };
+        self.last = self.last + moved;
+        (self.timed.iter_mut()).for_each(|flip| flip.late = flip.late - moved.or_zero());
+        if let Some(early) = first.early.filter(|_| moved > tolerance(period)) {
+            self.deadline.missed(early, moved, period);
         }
-        let error = |flip: &Flip| flip.seen - schedule.flip_of(flip.frame);
-        let agrees = self.seen.median(error) < schedule.tolerance()
-            && self.seen.longest(MEASURED - 1, error) > schedule.tolerance() * -0.5;
-        agrees.then_some(schedule)
     }
 
-    /// Whether most of them came a whole number of such periods apart.
-    pub fn fall_on(&self, period: Span) -> bool {
-        let error = |&interval: &Span| (interval - period * (interval / period).round()).abs();
-        self.intervals.len() >= ENOUGH
-            && self.intervals.longest(self.intervals.len() / 3, error)
-                < (period * 0.06).min(Span::micros(500))
+    fn learn_grid(&mut self, flip: Timed, period: Span) {
+        let since = |back| Some(flip.seen - self.timed.iter().rev().nth(back)?.seen);
+        let (interval, lagged) = (since(0), since(LAG - 1));
+        if let Some(interval) = interval.filter(|&time| time > period + tolerance(period) * 2.0) {
+            // A flip that was seen late is off the grid too, but is never sooner than expected.
+            let is_sooner = self.is_variable || flip.late < Span::ZERO;
+            self.is_variable = is_sooner && !is_whole(interval, period);
+        }
+        if let Some(lagged) = lagged {
+            self.on_grid += (f64::from(is_whole(lagged, period)) - self.on_grid) / GRID_MEMORY;
+        }
     }
 
-    /// Under a frame limit of two to four refreshes, a frame that slips by one shows the period.
-    pub fn slip(&self, limit: Span) -> Option<Span> {
-        let slip = (*self.intervals.back()? - limit).abs();
-        let period = limit * (1.0 / (limit / slip).round().clamp(2.0, 4.0));
-        ((slip - period).abs() < period * 0.03).then_some(period)
+    /// Blocked calls show that the last frame flips then. It may be the first such sight `for_a_while`.
+    pub fn sighted(&mut self, flip: Time, period: Span, for_a_while: bool) {
+        if for_a_while {
+            self.deadline.looked(flip - self.last > period * MISSED);
+        }
+        self.last = flip;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const PERIOD: Span = Span::millis(10);
+
+    /// Flips after 100 frames that were each ready 3 ms before theirs, `apart` from each other.
+    fn warm(apart: f64) -> Flips {
+        let mut flips = Flips::default();
+        for flip in (-99..=0).map(|frame| f64::from(frame) * apart + 1000.0) {
+            flips.learn(at(flip - 3.0), Some(at(flip)), PERIOD);
+        }
+        flips
     }
 
-    /// Whether they keep to that frame limit, on a display with that period.
-    pub fn are_divided(&self, period: Span, limit: Span) -> bool {
-        let refreshes = (limit / period).round();
-        (2.0..=4.0).contains(&refreshes)
-            && super::agree(period * refreshes, limit, super::SAME_RATE)
-            && (self.intervals.median(|&interval| interval) - limit).abs() < period * 0.5
-            && self.fall_on(period)
+    #[test]
+    fn unseen_flips_come_a_refresh_apart_or_when_a_late_frame_is_ready() {
+        let mut flips = Flips::default();
+        let shown = [100.0, 101.0, 125.0, 126.0].map(|ready| {
+            flips.learn(at(ready), None, PERIOD);
+            flips.last
+        });
+        assert_eq!(shown, [100.0, 110.0, 125.0, 135.0].map(at));
+    }
+
+    #[test]
+    fn only_flips_on_the_grid_show_a_fixed_rate_where_a_late_frame_waits_for_a_refresh() {
+        assert!(!warm(10.2).are_fixed());
+        assert_eq!(warm(10.0).after(at(0.0), at(11.0), PERIOD), at(20.0));
+    }
+
+    #[test]
+    fn a_flip_that_is_seen_late_moves_nothing_and_one_that_is_missed_does() {
+        let mut flips = warm(10.0);
+        flips.learn(at(1007.0), Some(at(1014.0)), PERIOD);
+        assert_eq!(
+            (flips.last, flips.deadline(PERIOD)),
+            (at(1010.0), Span::ZERO)
+        );
+        flips.learn(at(1018.0), Some(at(1030.0)), PERIOD);
+        assert_eq!(
+            (flips.last, flips.deadline(PERIOD)),
+            (at(1030.0), Span::millis(3))
+        );
     }
 }

@@ -1,157 +1,218 @@
-//! How long before its flip a frame starts: the time that frames need, and the compositor's.
+//! How long frames need from their start until they are ready: a level, and a reserve for surprises.
+//!
+//! ```text
+//!            |        surprise  |
+//! need  _/\__|\_/\__/\_/\__/\_/\|\_/\_    the level is the longest of the last stretches
+//!        <--- level --->
+//!        <------------ reserve ------->    the reserve is the third largest surprise of a minute
+//! ```
 
 use crate::budget::Budget;
-use crate::ids::FrameId;
-use crate::pacer::frame::Frame;
-use crate::pacer::pipeline::{Pipeline, Stages};
-use crate::pacer::stats::{Mean, Window};
+use crate::pacer::stats::Window;
 use crate::time::{Span, Time};
 
-/// Needs are remembered for this long: the longest in each stretch.
-const MEMORY: Span = Span::millis(61_000);
-const STRETCH: Span = Span::millis(500);
-const STRETCHES: usize = 122;
-/// Covers what no need shows, such as a flip that was seen a little late.
-const SPARE: Span = Span::micros(500);
-/// So many frames in a row that are far slower than the display are another scene, such as loading.
-const OTHER_SCENE: u32 = 8;
+/// The least reserve covers a flip that was seen a little late.
+pub(super) const SPARE: Span = Span::micros(500);
+/// To a player, late frames within this time are one hitch. Needs are kept for each such stretch.
+const STRETCH: Span = Span::millis(250);
+/// The level looks back over so many of them, and the reserve over a minute. Idle time is left out.
+const LEVEL_STRETCHES: usize = 7;
+const RESERVE_STRETCHES: usize = 240;
+/// Each so many percent of budget let a surprise a minute through, up to so many.
+const PERCENT_FOR_A_HITCH: f64 = 1.5;
+const MOST_HITCHES: f64 = 2.0;
+/// So many more get through for each hitch that no lead covers.
+const ADDED_HITCHES: f64 = 0.25;
+/// At the default budget, a surprise that takes only this share of the swapchain more is covered too.
+const CHEAP: f64 = 0.05;
+/// The next may be larger than any so far: by this share, but by no more than this of the swapchain.
+const HEADROOM: f64 = 0.5;
+const MOST_HEADROOM: f64 = 0.03;
+/// Those shares grow as the budget shrinks, by up to this factor.
+const MOST_CAUTION: f64 = 4.0;
 
-/// The time from a frame's planned start until it is ready to be shown.
-#[derive(Default)]
+/// What a frame needed. One that may have waited for the display unseen gives only a range.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Need {
-    /// The longest to allow for.
-    pub time: Span,
-    pub usual: Mean<64>,
-    longest: Window<Span, STRETCHES>,
-    stretch_ends: Time,
-    /// The frames so far, had they started evenly, up to the start that is next.
-    pipeline: Pipeline,
-    start: Time,
-    /// The latest frame that a full swapchain would not have covered either.
-    hitch: Option<(FrameId, Time)>,
-    /// Frames in a row that were slower than the display, and that waited for no image.
-    slow_frames: u32,
-    unblocked: u32,
+    pub at_least: Span,
+    pub at_most: Span,
 }
 
-impl Need {
-    /// Learns from a frame that was to start `interval` after the last. A full swapchain `covers` so long a need.
-    pub fn learn(
-        &mut self,
-        frame: &Frame,
-        stages: &Stages,
-        interval: Span,
-        covers: Span,
-        budget: Budget,
-    ) {
-        let ready = frame.ready();
-        // A long frame delays those after it too. Passing them through a pipeline of our own shows
-        // by how much, whether or not the real ones waited for the display.
-        self.pipeline = self
-            .pipeline
-            .pass(self.start + frame.overslept, &stages.unblocked());
-        let mut need = self.pipeline.gpu - self.start + (ready - frame.gpu.end);
-        self.start = (self.start + interval).max(self.pipeline.gpu - covers.max(stages.floor()));
-        self.unblocked = match frame.release() {
-            Some(_) => 0,
-            None => self.unblocked.saturating_add(1),
-        };
-        if frame.slept > Span::ZERO && self.unblocked > OTHER_SCENE {
-            need = need.max(ready - frame.wake + frame.overslept);
-        }
-        self.slow_frames = match stages.busiest() > interval * 1.25 {
-            true => self.slow_frames + 1,
-            false => 0,
-        };
-        if self.slow_frames >= OTHER_SCENE {
-            self.forget();
-        }
-        // A lone hitch that no lead could have covered says nothing of the next frames.
-        if need > covers {
-            let before = self.hitch.replace((frame.id, frame.wake));
-            if before.is_none_or(|(id, at)| id.next() == frame.id || frame.wake - at > MEMORY) {
-                return self.pipeline = Pipeline::default();
-            }
-        }
-        self.usual.add(need);
-        match self.longest.newest() {
-            Some(longest) if frame.wake < self.stretch_ends && need <= *longest => return,
-            Some(longest) if frame.wake < self.stretch_ends => *longest = need,
-            _ => {
-                self.longest.push(need);
-                self.stretch_ends = frame.wake + STRETCH;
-            }
-        }
-        let ranked = |rank| self.longest.longest(rank, |&need| need);
-        // The further the longest needs are apart, the further the next may go beyond them.
-        let spread = ranked(0) - ranked(7.min(self.longest.len() / 2));
-        self.time = ranked(0)
-            + spread * (1.0 / (1.0 + budget.percent() / 1.5))
-            + SPARE.min(interval * 0.08);
-    }
+/// What the swapchain and the display make of a long frame.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// The longest need that a full swapchain covers.
+    pub covered: Span,
+    /// A frame that is this late is no hitch. Over this much more, it becomes sure to be one.
+    pub harmless: Span,
+    pub doubtful: Span,
+}
 
-    pub fn forget(&mut self) {
-        self.longest.keep_newest(0);
-        self.pipeline = Pipeline::default();
+impl Room {
+    /// The chance that a frame which is so `late` is a hitch.
+    fn chance(&self, late: Span) -> f64 {
+        ((late - self.harmless) / self.doubtful.max(Span::micros(1))).clamp(0.0, 1.0)
     }
 }
 
-/// How long before a flip the compositor stops taking frames for it.
+#[derive(Clone, Copy, Default)]
+struct Stretch {
+    longest: Span,
+    level_before: Span,
+    reserve_before: Span,
+    /// Whether it had a need that a full swapchain would have missed too.
+    had_hitch: bool,
+}
+
+impl Stretch {
+    fn surprise(&self) -> Span {
+        (self.longest - self.level_before).or_zero()
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Deadline {
-    /// What frames have shown by being later than any before them.
-    pub known: Span,
-    /// What repeated misses suggest, which may also have been a throttled window, and until when.
-    suspected: Option<(Span, Time)>,
-    suspicions: i32,
-    /// How long the latest frames waited for their flips.
-    waits: Window<Span, 64>,
-    last_miss: Option<Time>,
+pub(super) struct Lead {
+    pub level: Span,
+    pub reserve: Span,
+    stretches: Window<Stretch, RESERVE_STRETCHES>,
+    stretch_ends: Time,
+    /// The frames that a hitch holds up say nothing until then.
+    hitch_ends: Time,
 }
 
-impl Deadline {
-    /// Two misses within this time are no accident.
-    const SOON: Span = Span::millis(2000);
-    /// A suspicion holds for this long, and eight times as long each time that it comes back.
-    const FIRST_SUSPICION: Span = Span::millis(8000);
-
-    pub fn get(&self) -> Span {
-        self.suspected
-            .map_or(self.known, |(time, _)| time.max(self.known))
-    }
-
-    pub fn reset(&mut self, known: Span) {
-        (self.known, self.suspected, self.suspicions) = (known, None, 0);
-    }
-
-    pub fn shown(&mut self, waited: Span, now: Time) {
-        self.waits.push(waited);
-        if self
-            .suspected
-            .take_if(|&mut (_, until)| until < now)
-            .is_some()
-        {
-            self.suspicions = (self.suspicions + 1).min(3);
-        }
-    }
-
-    /// The shortest recent wait, which the deadline cannot be longer than.
-    pub fn at_most(&self) -> Span {
-        self.waits.iter().copied().min().unwrap_or_default()
-    }
-
-    /// A frame missed a flip for which it was `early`.
-    pub fn missed(&mut self, early: Span, period: Span, now: Time) {
-        if early < self.get() {
+impl Lead {
+    /// Learns from a frame that began `now`.
+    pub fn learn(&mut self, need: Need, room: Room, now: Time, budget: Budget) {
+        // Until there is a level, nothing is a surprise.
+        let is_warm = self.stretches.len() > LEVEL_STRETCHES;
+        let level_before = if is_warm { self.level } else { room.covered };
+        // An upper bound only keeps the level from falling, and only where being late does harm.
+        let need = match room.harmless > Span::ZERO {
+            true => need.at_least,
+            false => level_before.min(need.at_most).max(need.at_least),
+        };
+        let is_hitch = need > room.covered;
+        if is_hitch {
+            self.hitch_ends = now + need + STRETCH;
+        } else if now < self.hitch_ends {
             return;
         }
-        let enough = early * 1.1 + (period * 0.125).min(SPARE * 2.0);
-        let before = self.last_miss.replace(now);
-        if self.waits.iter().all(|&waited| early < waited) {
-            self.known = enough;
-        } else if before.is_some_and(|before| now - before < Self::SOON) {
-            let holds = Self::FIRST_SUSPICION * 8_f64.powi(self.suspicions);
-            self.suspected = Some((enough, now + holds));
+        if now >= self.stretch_ends {
+            self.stretch_ends = now + STRETCH;
+            let level_before = match is_warm {
+                true => self.longest(LEVEL_STRETCHES - 1),
+                false => level_before,
+            };
+            self.stretches.push(Stretch {
+                level_before,
+                reserve_before: self.reserve.max(SPARE),
+                ..Stretch::default()
+            });
         }
+        match self.stretches.newest() {
+            Some(stretch) if is_hitch => stretch.had_hitch = true,
+            Some(stretch) if need > stretch.longest => stretch.longest = need,
+            _ => return,
+        }
+        self.level = self.longest(LEVEL_STRETCHES);
+        self.reserve = self.search_reserve(room, budget);
+    }
+
+    /// The longest need of so many of the latest stretches.
+    fn longest(&self, stretches: usize) -> Span {
+        let recent = self.stretches.iter().rev().take(stretches);
+        recent.map(|it| it.longest).max().unwrap_or_default()
+    }
+
+    /// How many surprises a minute may get through. Fewer may once too many have.
+    fn allowed_hitches(&self, room: Room, budget: Budget) -> f64 {
+        let uncovered = self.stretches.iter().filter(|s| s.had_hitch).count();
+        let added = uncovered as f64 * ADDED_HITCHES;
+        let by_budget = (budget.percent() / PERCENT_FOR_A_HITCH).floor();
+        let chance = |s: &Stretch| room.chance(s.surprise() - s.reserve_before);
+        let got_through: f64 = self.stretches.iter().map(chance).sum();
+        let too_many = (got_through - MOST_HITCHES - added).max(0.0);
+        (by_budget.min(MOST_HITCHES) - too_many).max(0.0) + added
+    }
+
+    fn search_reserve(&self, room: Room, budget: Budget) -> Span {
+        let surprises = || self.stretches.iter().map(Stretch::surprise);
+        let allowed = self.allowed_hitches(room, budget);
+        let least = Span::least(surprises().max().unwrap_or_default(), |reserve| {
+            let chances = surprises().map(|surprise| room.chance(surprise - reserve));
+            chances.sum::<f64>() <= allowed
+        });
+        let caution = (Budget::default().share() / budget.share()).min(MOST_CAUTION);
+        let cheap = surprises().filter(|&s| s <= least + room.covered * (CHEAP * caution));
+        let reserve = cheap.fold(least, Span::max);
+        reserve + (reserve * HEADROOM).min(room.covered * MOST_HEADROOM) * caution
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    /// The level and the reserve, in whole milliseconds, after a minute of 100 frames a second that
+    /// need 4 ms, but for those that `long` gives a range.
+    fn after(budget: &str, long: impl Fn(u32) -> Option<[i64; 2]>) -> [i64; 2] {
+        let (covered, harmless, doubtful) = (Span::millis(30), Span::ZERO, Span::ZERO);
+        let mut lead = Lead::default();
+        for frame in 0..6000 {
+            let [at_least, at_most] = long(frame).unwrap_or([4; 2]).map(Span::millis);
+            let (need, room) = (
+                Need { at_least, at_most },
+                Room {
+                    covered,
+                    harmless,
+                    doubtful,
+                },
+            );
+            lead.learn(
+                need,
+                room,
+                at(f64::from(frame) * 10.0),
+                budget.parse().unwrap(),
+            );
+        }
+        [lead.level, lead.reserve].map(|time| (time / Span::millis(1)).round() as i64)
+    }
+
+    fn times_a_minute(count: u32, need: i64) -> impl Fn(u32) -> Option<[i64; 2]> {
+        move |frame| (frame % (6000 / count) == 500).then_some([need; 2])
+    }
+
+    #[test]
+    fn the_level_jumps_up_and_is_back_in_two_seconds() {
+        assert_eq!(
+            after("3", |frame| (frame == 5900).then_some([14; 2])),
+            [14, 0]
+        );
+        assert_eq!(
+            after("3", |frame| (frame == 5800).then_some([14; 2])),
+            [4, 0]
+        );
+    }
+
+    #[test]
+    fn two_surprises_a_minute_get_through_and_a_third_is_covered() {
+        assert_eq!(after("3", times_a_minute(2, 14)), [4, 0]);
+        assert_eq!(after("3", times_a_minute(3, 14)), [4, 11]);
+    }
+
+    #[test]
+    fn a_small_budget_lets_none_through() {
+        assert_eq!(after("0.5", times_a_minute(1, 14)), [4, 14]);
+    }
+
+    #[test]
+    fn a_need_that_no_lead_covers_is_no_surprise_however_often_it_comes() {
+        assert_eq!(after("3", times_a_minute(10, 120)), [4, 0]);
+    }
+
+    #[test]
+    fn a_need_that_may_have_been_waiting_never_raises_the_lead() {
+        assert_eq!(after("3", |frame| (frame > 500).then_some([1, 25])), [4, 0]);
     }
 }

@@ -6,25 +6,36 @@
 //!             |<-- lead -->|  |<-- lead -->|  |<-- lead -->|
 //! ```
 
+mod beat;
+mod deadline;
 mod flips;
 mod lead;
-mod learn;
-mod lock;
+mod meter;
+mod period;
 
-use super::frame::Call;
-use super::stats::Window;
-use crate::ids::FrameId;
+use super::frame::{Call, Frame};
+use super::pipeline::CLEARLY_SLOWER;
+use super::plan::{Aim, Plan, Sleeper, slew};
+use crate::budget::Budget;
 use crate::refresh::{Refresh, RefreshSource};
 use crate::time::{Span, Time};
-pub(super) use flips::Schedule;
-use flips::{Flip, Flips};
-use lead::{Deadline, Need};
-use lock::Lock;
+use flips::Flips;
+use lead::{Lead, Need, Room, SPARE};
+use meter::{Meter, Reading};
+use period::{Period, SAME_RATE};
 
-/// Two periods within this share of each other are the same display's, as 59.94 and 60 Hz are.
-const SAME_RATE: f64 = 0.003;
-/// A period under this share of another is clearly shorter.
-const FASTER: f64 = 0.9;
+/// The least reserve is no more than this share of a refresh.
+const SPARE_SHARE: f64 = 0.08;
+/// With no flip times, it also covers this share of a refresh for a deadline that cannot be seen.
+const BLIND_SPARE: f64 = 0.125;
+/// Off still hides a frame that overruns its swapchain by this share of a refresh, now and then.
+const OVERRUN: f64 = 0.25;
+/// A variable display shows a late frame as soon as it can, so this share of a refresh is no hitch.
+const HARMLESS_IF_VARIABLE: f64 = 0.5;
+/// Under a limit of so many refreshes, every frame can be shown equally long.
+const CADENCES: std::ops::RangeInclusive<f64> = 2.0..=4.0;
+/// Frames that are not aimed then wait half a refresh on average, so aiming must cost less.
+const WORTH_AIMING: f64 = 0.45;
 
 /// What the pacing window's swapchain is like.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,180 +52,237 @@ impl Default for Output {
     }
 }
 
-impl Output {
-    /// A call waits for the flip of the frame that is so many before its own.
-    fn frames_ahead(self, call: Call) -> usize {
-        self.images.max(2) as usize - 1 - usize::from(call == Call::Present)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) enum Phase {
-    /// The display does not hold the loop back, or has not yet shown its period.
-    #[default]
-    Measuring,
-    /// Each refresh shows a frame.
-    Locked(Lock),
-    /// The frame limit is two to four refreshes.
-    Divided(Schedule),
-}
-
-/// A frame's place on the display.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Aim {
-    pub start: Time,
-    pub flip: Time,
-    /// The start that would give it the shortest safe lead.
-    pub ideal: Time,
-    /// Whether it starts early to test the period.
-    pub testing: bool,
-}
-
 #[derive(Default)]
-pub(super) struct Display {
-    pub output: Output,
-    /// What the driver or the application says of the monitor.
-    told: Option<Refresh>,
-    /// The period last measured, and the shortest that this swapchain has shown.
-    measured: Option<Refresh>,
-    shortest: Option<Span>,
-    pub phase: Phase,
-    /// When that period was last doubted, and how often it then turned out to be right.
-    doubted: Option<Time>,
-    false_alarms: u32,
-    timed: Flips,
-    from_calls: Flips,
-    /// The latest frames, whose flips blocked calls may yet show.
-    presented: Window<Flip, 8>,
-    need: Need,
-    deadline: Deadline,
-    /// The planned start of the newest frame.
-    pub last_start: Option<Time>,
+pub(crate) struct Display {
+    pub(super) output: Output,
+    meter: Meter,
+    period: Period,
+    flips: Flips,
+    lead: Lead,
+    /// Whether a render thread holds one more frame than the swapchain does.
+    is_pipelined: bool,
 }
 
-fn agree(a: Span, b: Span, share: f64) -> bool {
-    (a - b).abs() <= b * share
-}
-
-/// Whether a refresh is as long as the frame limit's interval, as far as clocks can tell.
-pub(super) fn is_at_least(period: Span, limit: Span) -> bool {
-    period >= limit * 0.9999
-}
-
+/// What is known of it.
 impl Display {
-    /// The refresh period, and who says so. The application is believed until frames disagree.
+    /// The monitor's refresh period, and who says so.
     pub fn refresh(&self) -> Option<Refresh> {
-        let is_believed = |told: &Refresh| {
-            let agrees = |measured: Refresh| agree(told.period, measured.period, SAME_RATE);
-            told.source == RefreshSource::Driver || self.measured.is_none_or(agrees)
+        self.period.refresh()
+    }
+
+    /// The driver or the application says what that is.
+    pub fn tell(&mut self, told: Option<Refresh>) {
+        self.period.tell(told, self.output.fifo);
+    }
+
+    pub fn set_output(&mut self, output: Output) {
+        if std::mem::replace(&mut self.output, output).fifo != output.fifo {
+            self.period.believe(self.told());
+        }
+    }
+
+    /// Whether it keeps frames within a limit by itself, as far as clocks can tell.
+    pub fn keeps(&self, limit: Span) -> bool {
+        limit > Span::ZERO && self.period() >= Some(limit * 0.9999)
+    }
+
+    /// Whether anything shows that a display may hold frames back.
+    pub(super) fn is_there(&self) -> bool {
+        self.output.fifo || self.period().is_some()
+    }
+
+    /// The shortest interval at which the swapchain takes frames, if that is known.
+    pub(super) fn period(&self) -> Option<Span> {
+        self.period.get()
+    }
+
+    /// The same, where timed flips come on its grid.
+    pub(super) fn fixed_period(&self) -> Option<Span> {
+        self.period().filter(|_| self.flips.are_fixed())
+    }
+
+    /// What was told of a monitor that holds frames back.
+    pub(super) fn told(&self) -> Option<Refresh> {
+        self.period.told.filter(|_| self.output.fifo)
+    }
+
+    pub(super) fn trusts_flips(&self) -> bool {
+        self.meter.trusts_flips()
+    }
+
+    /// When the last frame that is through was shown.
+    pub(super) fn last_flip(&self) -> Time {
+        self.flips.last
+    }
+
+    /// When a frame that is `ready` then will be shown, if the one before it is at `previous`.
+    pub(super) fn shows(&self, previous: Time, ready: Time) -> Time {
+        (self.period()).map_or(ready, |period| self.flips.after(previous, ready, period))
+    }
+}
+
+/// When frames start.
+impl Display {
+    fn lead(&self, period: Span) -> Span {
+        let blind = if self.flips.are_timed() {
+            0.0
+        } else {
+            BLIND_SPARE
         };
-        self.told.filter(is_believed).or(self.measured)
+        let spare = SPARE.min(period * SPARE_SHARE) + period * blind;
+        self.lead.level + self.lead.reserve.max(spare) + self.flips.deadline(period)
     }
 
-    /// The interval below which the display would hold back a loop that now takes `interval`.
-    pub fn holds_at(&self, interval: Span) -> Span {
-        let known = self.refresh().filter(|_| self.output.fifo);
-        match (self.phase, known.or(self.measured)) {
-            (Phase::Locked(lock), _) => lock.schedule.period,
-            (_, Some(refresh)) if interval > refresh.period * FASTER => refresh.period,
-            _ => Span::ZERO,
-        }
+    /// The lead that frames have with no pacing, in refreshes.
+    fn depth(&self) -> f64 {
+        f64::from(self.output.images + u32::from(self.is_pipelined))
     }
 
-    /// When the image should be free that such a call of `frame` waits for.
-    pub fn frees_image(&self, frame: FrameId, call: Call) -> Option<Time> {
-        let Phase::Locked(Lock {
-            schedule,
-            call: waits_in,
-            ..
-        }) = self.phase
-        else {
-            return None;
-        };
-        if waits_in.is_some_and(|waits_in| waits_in != call) {
-            return Some(Time::LONG_AGO);
-        }
-        Some(schedule.flip_of(frame) - schedule.period * self.output.frames_ahead(call) as f64)
+    pub(super) fn is_lead_full(&self) -> bool {
+        (self.period()).is_some_and(|period| self.lead(period) >= period * self.depth())
     }
 
-    /// Whether present wait returns at other times than the flips.
-    pub fn distrusts_flips(&self) -> bool {
-        (self.measured).is_some_and(|refresh| refresh.source == RefreshSource::BlockedCalls)
-    }
-
-    /// The refreshes of a display whose rate is fixed.
-    pub fn refreshes(&self) -> Option<Schedule> {
-        let last = self.timed.seen.back();
-        match self.phase {
-            Phase::Locked(lock @ Lock { schedule, .. }) => {
-                // A flip that is late by exactly a refresh was missed, and not just seen late.
-                let missed = last.filter(|last| {
-                    let late = last.seen - schedule.flip_of(last.frame);
-                    lock.is_timed() && agree(late, schedule.period, 0.015)
-                });
-                Some(schedule.through(missed.into_iter()))
-            }
-            Phase::Divided(schedule) => Some(schedule),
-            Phase::Measuring => {
-                let period = self.refresh()?.period;
-                Some(Schedule::new(period, last?)).filter(|_| self.timed.fall_on(period))
-            }
-        }
-    }
-
-    /// When a frame that is `drawn` then will be shown, if the one before it is at `previous`.
-    pub fn shows(
+    /// The place of a frame that takes about `floor`, unless it is too late for one. The frame before
+    /// it was to start at `last_start`, and flips at `previous`.
+    pub(super) fn aim(
         &self,
-        refreshes: Option<Schedule>,
-        frame: FrameId,
-        drawn: Time,
+        plan: &Plan,
+        last_start: Time,
         previous: Time,
-    ) -> Time {
-        match (refreshes, self.phase) {
-            (None, _) => drawn + self.deadline.at_most(),
-            (Some(schedule), Phase::Locked(_)) => {
-                schedule.flip_of(frame).max(schedule.refresh_from(drawn))
+        floor: Span,
+    ) -> Option<Aim> {
+        let (period, earliest, limit) = (self.period()?, plan.unpaced, plan.request.limit);
+        let (lead, shortest) = (self.lead(period), floor + self.flips.deadline(period));
+        let is_limited = limit > Span::ZERO && !self.keeps(limit);
+        let stride = match is_limited {
+            true if lead - shortest > period * WORTH_AIMING => return None,
+            true => cadence(self.fixed_period()?, limit)?,
+            false => period,
+        };
+        let flip = previous + stride;
+        let (ideal, even) = (flip - lead, last_start + period);
+        let start = match () {
+            // Any refresh does for a cadence, so a frame never waits a whole one for its place.
+            () if is_limited => {
+                let refreshes = ((ideal - earliest + SPARE * 0.5) / period).floor().max(0.0);
+                (ideal - period * refreshes).max(earliest)
             }
-            (Some(schedule), _) => {
-                let ready = drawn + self.deadline.get().min(self.deadline.at_most());
-                schedule.refresh_from(ready.max(previous + schedule.period * 0.5))
+            // After a pause or a wait for input, there is no even start to keep.
+            () if earliest > even + period * self.depth() => ideal,
+            () => (even + (ideal - even).within(slew(period))).max(ideal.min(earliest)),
+        };
+        (earliest + shortest <= flip).then_some(Aim { start, flip, ideal })
+    }
+}
+
+/// What is learnt of it.
+impl Display {
+    /// Learns from a presented frame, in a loop whose stages could keep an interval of `busiest`.
+    pub(super) fn learn(&mut self, frame: &Frame, busiest: Span, budget: Budget) {
+        let (previous, ready) = (self.flips.last, frame.ready());
+        self.is_pipelined = frame.is_pipelined();
+        self.period.started(frame.interval.unwrap_or_default());
+        let flipped = frame.flipped().filter(|_| self.trusts_flips());
+        if let Some(period) = self.period() {
+            self.flips.learn(ready, flipped, period);
+            // A period that is too long would otherwise put the flips ever further ahead.
+            self.flips.last = self.flips.last.min(ready + period * (self.depth() + 2.0));
+            // The needs of a scene that is too heavy for the display say nothing of a light one.
+            if busiest <= period.max(frame.plan.request.limit) * CLEARLY_SLOWER {
+                let (need, room) = (self.need(frame, previous, period), self.room(period));
+                self.lead.learn(need, room, frame.wake, budget);
             }
+        } else {
+            self.flips.last = ready;
+            let shown_for = flipped
+                .zip(self.meter.last_flip())
+                .map(|(now, before)| now - before);
+            let limit = frame.plan.request.limit;
+            if let Some(refresh) = shown_for.and_then(|time| slipped(time, limit)) {
+                self.period.believe(Some(refresh));
+            }
+        }
+        self.measure(frame, busiest);
+    }
+
+    fn room(&self, period: Span) -> Room {
+        // With no flip times, a frame is anywhere up to a refresh early for its true flip.
+        let (harmless, doubtful) = match self.flips.are_timed() {
+            true if self.flips.are_fixed() && !self.flips.is_variable => (0.0, 0.0),
+            true => (HARMLESS_IF_VARIABLE, 0.0),
+            false => (0.0, 1.0),
+        };
+        Room {
+            covered: period * (self.depth() + OVERRUN) - self.flips.deadline(period),
+            harmless: period * harmless,
+            doubtful: period * doubtful,
         }
     }
 
-    fn lead(&self) -> Span {
-        self.need.time + self.deadline.get()
-    }
-
-    /// The place of `frame`, which cannot start before `earliest`.
-    pub fn aim(&self, frame: FrameId, earliest: Time, limit: Span) -> Option<Aim> {
-        match self.phase {
-            Phase::Measuring => None,
-            Phase::Divided(schedule) => {
-                // Frames that are not aimed wait half a refresh on average.
-                let reserve = self.need.time - self.need.usual.get();
-                let is_a_gain = reserve > Span::ZERO && reserve < schedule.period * 0.45;
-                let flip = schedule.refresh_from(earliest + self.lead());
-                let (start, ideal, testing) = (flip - self.lead(), flip - self.lead(), false);
-                is_a_gain.then_some(Aim {
-                    start,
-                    flip,
-                    ideal,
-                    testing,
-                })
-            }
-            Phase::Locked(lock) if !is_at_least(lock.schedule.period, limit) => None,
-            Phase::Locked(lock) => {
-                // A swapchain that has been faster may be so again. With a fast refresh to spare,
-                // the first early flip shows that. Blocked calls would not.
-                let fastest = self.told.map(|told| told.period).or(self.shortest);
-                let spare = match fastest.filter(|&period| period < lock.schedule.period * FASTER) {
-                    Some(period) if lock.is_timed() => period,
-                    Some(_) if self.told.is_some() => return None,
-                    _ => Span::ZERO,
-                };
-                Some(lock.aim(frame, self.lead() + spare, earliest, self.last_start))
-            }
+    /// Waiting is not work. A frame may have waited, seen or not, until its image was free, and for
+    /// as long as it had more lead than it should. `previous` is the flip before its own.
+    fn need(&self, frame: &Frame, previous: Time, period: Span) -> Need {
+        let (plan, blocked) = (frame.plan, frame.blocked_in(Call::Acquire));
+        let start = plan.aim.map_or(frame.wake, |aim| aim.start.min(frame.wake));
+        let image_free = previous - period * f64::from(self.output.images.saturating_sub(2));
+        let for_image = match plan.aim {
+            Some(_) => (image_free - start).or_zero(),
+            None => (image_free - start).max(blocked),
+        };
+        let took = frame.ready() - start;
+        let at_most = took - blocked.min(for_image);
+        let flip = previous + cadence(period, plan.request.limit).unwrap_or(period);
+        let overrun = frame.ready() + self.flips.deadline(period) - flip;
+        let is_ours = plan.request.sleeper == Sleeper::Pacer && plan.latest.is_none();
+        // A timed flip may show that it was in time after all.
+        let has_missed = overrun > Span::ZERO && self.flips.last - flip > overrun * 0.5;
+        if has_missed && is_ours && frame.wake < previous {
+            // It missed its flip, so the lead was too short by that much, whatever the cause.
+            let need = at_most.max(self.lead.level + self.lead.reserve + overrun);
+            return Need {
+                at_least: need,
+                at_most: need,
+            };
+        }
+        let excess = flip - start - self.lead(period);
+        Need {
+            at_least: took - for_image.max(excess),
+            at_most,
         }
     }
+
+    fn measure(&mut self, frame: &Frame, busiest: Span) {
+        let is_known = |period| self.period.is_near(period);
+        match self
+            .meter
+            .read(frame, self.output.images, busiest, is_known)
+        {
+            Some(Reading::Flips(beat)) if self.period.measured(beat, RefreshSource::Flips) => {
+                self.flips.last = beat.flip;
+            }
+            Some(Reading::Calls { beat, is_look }) => {
+                if self.period.measured(beat, RefreshSource::BlockedCalls) {
+                    self.flips.sighted(beat.flip, beat.period, is_look);
+                }
+            }
+            Some(Reading::Paced(beat)) => self.period.refine(beat),
+            _ => {}
+        }
+    }
+}
+
+/// The whole refreshes that a limit is, if it is one of the [`CADENCES`].
+fn cadence(period: Span, limit: Span) -> Option<Span> {
+    let refreshes = (limit / period).round();
+    let stride = period * refreshes;
+    (CADENCES.contains(&refreshes) && stride.is_near(limit, SAME_RATE)).then_some(stride)
+}
+
+/// Under such a limit, a frame that is shown for a refresh more or less tells the period.
+fn slipped(shown_for: Span, limit: Span) -> Option<Refresh> {
+    let slip = (shown_for - limit).abs();
+    let refreshes = (limit / slip).round();
+    let period = limit * (1.0 / refreshes);
+    let is_slip = CADENCES.contains(&refreshes) && slip.is_near(period, SAME_RATE * 10.0);
+    Refresh::new(period, RefreshSource::Flips).filter(|_| is_slip)
 }

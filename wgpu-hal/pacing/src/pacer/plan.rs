@@ -2,11 +2,29 @@
 
 use std::fmt;
 
-use super::display::Aim;
 use crate::time::{Span, Time};
 
 /// No sleep is longer than this, unless the frame limit is.
 pub const LONGEST_SLEEP: Span = Span::millis(250);
+
+/// Starts on a display move by at most this much a frame, since an animation error of 1 ms can be
+/// seen, and by at most this share of their interval.
+const SLEW: Span = Span::micros(900);
+const SLEW_SHARE: f64 = 0.125;
+
+/// How far a start may be from even, where frames come at `interval`.
+pub(super) fn slew(interval: Span) -> Span {
+    SLEW.min(interval * SLEW_SHARE)
+}
+
+/// A frame's place on the display.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Aim {
+    pub start: Time,
+    pub flip: Time,
+    /// The start that would give it the shortest safe lead.
+    pub ideal: Time,
+}
 
 /// Who keeps a frame out of queues.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,6 +40,8 @@ pub(crate) enum Sleeper {
 pub(crate) struct Request {
     pub called: Time,
     pub sleeper: Sleeper,
+    /// Whether the application asks, and so is given a step.
+    pub by_hand: bool,
     /// The shortest interval between frames. Zero for no limit.
     pub limit: Span,
     /// How many other threads' frames come before it: now, and when it was asked for.
@@ -38,9 +58,9 @@ pub struct Plan {
     pub(super) unpaced: Time,
     /// In a loop that a queue holds back: when it would be just in time, and how much earlier it is.
     pub(super) queue: Option<(Time, Span)>,
-    /// Whether it runs unpaced, to measure the cost.
-    pub(super) in_trial: bool,
     pub(super) aim: Option<Aim>,
+    /// The latest that the guard lets it wake.
+    pub(super) latest: Option<Time>,
 }
 
 impl Plan {
@@ -57,7 +77,7 @@ impl fmt::Display for Plan {
         let millis = |span: Span| span / Span::millis(1);
         let slept = millis(self.wake - self.request.called);
         match (self.request.sleeper, self.queue, self.aim) {
-            _ if self.in_trial => write!(f, "ran unpaced, to measure what pacing costs"),
+            _ if self.latest.is_some() => write!(f, "slept {slept:.2} ms, as the guard let it"),
             (Sleeper::Driver, ..) => write!(f, "woke when the driver let it"),
             (_, None, None) if slept <= 0.0 => {
                 write!(f, "did not sleep: it had no queue to keep out of")
@@ -66,15 +86,7 @@ impl fmt::Display for Plan {
             _ if self.wake == self.unpaced => write!(f, "slept {slept:.2} ms for the frame limit"),
             (_, _, Some(aim)) if aim.start == self.wake => {
                 let lead = millis(aim.flip - aim.start);
-                let why = if aim.testing {
-                    ", early, to test the refresh rate"
-                } else {
-                    ""
-                };
-                write!(
-                    f,
-                    "slept {slept:.2} ms, until {lead:.2} ms before its flip{why}"
-                )
+                write!(f, "slept {slept:.2} ms, until {lead:.2} ms before its flip")
             }
             (_, Some((time, _)), _) => {
                 let margin = millis(time - self.wake);

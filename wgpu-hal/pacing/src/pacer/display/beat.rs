@@ -1,0 +1,93 @@
+//! Finds a refresh period in the times at which flips were seen.
+//!
+//! A flip can be seen late, but never early. So among several, the earliest tells the truth.
+
+use crate::pacer::stats::Window;
+use crate::time::{Span, Time};
+
+/// Flips from which a period is worked out. A burst of 20 frames has so many with a full swapchain.
+pub(super) const MEASURED: usize = 15;
+/// Among so many flips, one is nearly always seen on time.
+const GROUP: usize = 5;
+/// Flips are even if two in three are within this share of a period of their times, and this time.
+const EVEN: f64 = 0.125;
+const FURTHEST_EVEN: Span = Span::micros(1500);
+
+/// Flips that come one a frame, evenly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Beat {
+    /// It errs on the short side, which costs no frames.
+    pub period: Span,
+    /// The newest of them, and by about how much that may be off.
+    pub flip: Time,
+    pub error: Span,
+}
+
+/// When the flips of the latest frames were seen, with none left out.
+#[derive(Default)]
+pub(super) struct Sightings(Window<Time, MEASURED>);
+
+impl Sightings {
+    /// The next frame's flip, if it was seen.
+    pub fn push(&mut self, seen: Option<Time>) {
+        match seen {
+            Some(seen) => self.0.push(seen),
+            None => self.0.keep_newest(0),
+        }
+    }
+
+    pub fn last(&self) -> Option<Time> {
+        self.0.back().copied()
+    }
+
+    /// Their beat, if they are even.
+    pub fn beat(&self) -> Option<Beat> {
+        let seen = Some(&self.0).filter(|seen| seen.is_full())?;
+        let newest = MEASURED - 1;
+        let carried = |index: usize, period: Span| seen[index] + period * (newest - index) as f64;
+        let mut period = (seen[newest] - seen[0]) * (1.0 / newest as f64);
+        let (mut flip, mut baseline) = (seen[newest], 1.0);
+        // The first round finds a period that is near enough to pick the earliest flips by.
+        for _ in 0..2 {
+            let earliest = |from| (from..from + GROUP).min_by_key(|&index| carried(index, period));
+            let (first, last) = (earliest(0)?, earliest(MEASURED - GROUP)?);
+            baseline = (last - first) as f64;
+            period = (seen[last] - seen[first]) * (1.0 / baseline);
+            flip = carried(last, period);
+        }
+        let mut late: [Span; MEASURED] = std::array::from_fn(|index| carried(index, period) - flip);
+        late.sort_unstable();
+        let is_even = late[MEASURED * 2 / 3] - late[0] * 2.0 < FURTHEST_EVEN.min(period * EVEN);
+        let error = late[MEASURED / 2] * 0.5;
+        let period = period - error * (1.0 / baseline);
+        is_even.then_some(Beat {
+            period,
+            flip,
+            error,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    fn beat_of(late: impl Fn(u32) -> Option<f64>) -> Option<(Span, Time)> {
+        let mut sightings = Sightings::default();
+        (0..20).for_each(|n| sightings.push(late(n).map(|late| at(f64::from(n) * 10.0 + late))));
+        sightings.beat().map(|beat| (beat.period, beat.flip))
+    }
+
+    #[test]
+    fn flips_that_are_seen_late_change_nothing() {
+        let late = |n| Some(if n % 4 == 3 { 3.0 } else { 0.0 });
+        assert_eq!(beat_of(late), Some((Span::millis(10), at(190.0))));
+    }
+
+    #[test]
+    fn uneven_flips_have_no_beat_and_nor_have_those_with_a_gap() {
+        assert_eq!(beat_of(|n| Some(f64::from(n % 2) * 3.0)), None);
+        assert_eq!(beat_of(|n| (n != 10).then_some(0.0)), None);
+    }
+}

@@ -1,0 +1,515 @@
+//! Stops pacing that does gross harm, whatever the law believes.
+//!
+//! It knows only when frames start and flip, how long they slept, and how long they were busy.
+//! Where sleeping could be costing frames, it lets some run unpaced, and compares.
+//!
+//! ```text
+//!                        could be harm          queues are full           harm, twice
+//! Draining --> Watching --------------> Easing ----------------> Probing ------------> Resting
+//!    ^                                     |                        |                     |
+//!    '-------------------------------------'------------------------'---------------------'
+//! ```
+
+use super::plan::slew;
+use super::stats::Mean;
+use crate::activity::Harm;
+use crate::budget::Budget;
+use crate::time::{Span, Time};
+
+/// Harm is gross if it is this share of the frame rate beyond the budget, and mild from this share.
+const GROSS: f64 = 0.03;
+const MILD: f64 = 0.005;
+/// A spell is compared once it has so many frames, and has lasted this long.
+const SPELL_FRAMES: f64 = 16.0;
+const SPELL_TIME: Span = Span::millis(200);
+/// The paced spell remembers about this long.
+const MEMORY: Span = Span::millis(3000);
+/// No queue holds more frames. They are full once so many frames have gained no time.
+const DEEPEST_QUEUE: f64 = 5.0;
+const HELD_FRAMES: u32 = 3;
+/// A swapchain takes so many frames or this long to drain evenly, unless a probe has shown it deeper.
+const DRAIN_FRAMES: f64 = 64.0;
+const DRAIN_TIME: Span = Span::millis(1000);
+/// If starts gain this share of an interval and flips under half of that, no display is faster.
+const HELD_BY_DISPLAY: f64 = 0.6;
+/// Easing ends after this long, and a probe that still has no result after twice as long.
+const LONGEST_EASING: Span = Span::millis(7000);
+/// The waits between probes that find nothing, and the rests, grow by this factor.
+const GROWTH: f64 = 3.0;
+const FIRST_WAIT: Span = Span::millis(2000);
+const LONGEST_WAIT: Span = Span::millis(27_000);
+/// A display that nobody has told of may become faster at any time.
+const LONGEST_WAIT_UNTOLD: Span = Span::millis(9000);
+const FIRST_REST: Span = Span::millis(8000);
+const LONGEST_REST: Span = Span::millis(120_000);
+/// Sleeps are cut by this much more than a probe found lost. A probe that finds under half of the
+/// budget lost gives back this share of it, and so does a frame that leaves no idle time, of the cut.
+const OVERCUT: f64 = 1.25;
+const UNCUT: f64 = 0.4;
+const UNCUT_EACH_FRAME: f64 = 0.02;
+/// A frame that comes so many intervals late, and this long, ends a pause or a wait for input.
+const BREAK: f64 = 4.0;
+const SHORTEST_BREAK: Span = Span::millis(50);
+/// A hitch is a frame shown so many intervals after the last. Those within this time are one.
+const HITCH: f64 = 1.5;
+const ONE_HITCH: Span = Span::millis(250);
+/// Work explains a hitch if one frame's takes so many intervals, or the mean this share of the hitch.
+const LONG_FRAME: f64 = 2.0;
+const HEAVY_LOAD: f64 = 0.4;
+/// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
+const STORM: f64 = 5.0;
+const CALM: Span = Span::millis(9000);
+
+/// What the guard is told of a frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Seen {
+    /// From the start of the frame before, and from its flip if both were timed.
+    pub interval: Span,
+    pub shown: Option<Span>,
+    pub slept: Span,
+    /// The main thread's work, the render thread's, and the GPU's stamped time.
+    pub busy: [Span; 3],
+    /// The limit, or the period that the driver has told. No loop is faster.
+    pub shortest: Span,
+    /// The period that the application has told, which may be wrong.
+    pub hint: Option<Span>,
+    /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
+    pub has_display: bool,
+    pub on_display: bool,
+}
+
+/// Sums over a run of frames.
+#[derive(Clone, Copy, Default)]
+struct Spell {
+    frames: f64,
+    time: Span,
+    slept: Span,
+    /// The time that neither work nor a known limit accounts for.
+    idle: Span,
+}
+
+impl Spell {
+    fn add(&mut self, frame: &Seen, busiest: Span) {
+        let is_full = self.time > MEMORY && self.is_long_enough();
+        let kept = if is_full {
+            1.0 - 1.0 / self.frames
+        } else {
+            1.0
+        };
+        let interval = frame.shown.unwrap_or(frame.interval);
+        self.frames = self.frames * kept + 1.0;
+        self.time = self.time * kept + interval;
+        self.slept = self.slept * kept + frame.slept;
+        self.idle = self.idle * kept + interval - busiest.max(frame.shortest);
+    }
+
+    fn is_long_enough(&self) -> bool {
+        self.frames >= SPELL_FRAMES && self.time >= SPELL_TIME
+    }
+
+    fn mean(&self, sum: Span) -> Span {
+        sum * (1.0 / self.frames.max(1.0))
+    }
+
+    fn interval(&self) -> Span {
+        self.mean(self.time)
+    }
+
+    /// The share of the rate lost against `unpaced`. A lighter load there shortens only the interval,
+    /// and a wait that looks like work only the idle time, so both must be shorter.
+    fn lost_against(&self, unpaced: &Self) -> f64 {
+        let slower = self.interval() - unpaced.interval();
+        let idler = self.mean(self.idle) - unpaced.mean(unpaced.idle);
+        slower.min(idler) / self.interval()
+    }
+}
+
+/// Counts the hitches that no frame's own work explains.
+#[derive(Default)]
+struct Storm {
+    since_late: Span,
+    /// Paced hitches beyond those that were to be expected.
+    excess: f64,
+    /// The unpaced ones of about the longest rest, and the time that they came in.
+    unpaced: f64,
+    unpaced_time: Span,
+}
+
+impl Storm {
+    fn add(&mut self, frame: &Seen, usual: Span, busiest: Span, is_paced: bool) {
+        let shown = frame.shown.unwrap_or(frame.interval);
+        let is_late = shown > usual * HITCH;
+        let is_long = frame.busy.iter().any(|&busy| busy > usual * LONG_FRAME);
+        let is_explained = is_long || busiest > shown * HEAVY_LOAD;
+        let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
+        self.since_late = match is_late || is_long {
+            true => Span::ZERO,
+            false => self.since_late + shown,
+        };
+        if is_paced {
+            let as_unpaced = self.unpaced * (shown / self.unpaced_time.max(FIRST_REST));
+            self.excess = (self.excess + hitches - shown / CALM - as_unpaced).max(0.0);
+        } else {
+            let kept = (1.0 - shown / LONGEST_REST).max(0.0);
+            self.unpaced = self.unpaced * kept + hitches;
+            self.unpaced_time = self.unpaced_time * kept + shown;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Phase {
+    /// Sleeps empty the queues, which lengthens intervals and costs nothing.
+    #[default]
+    Draining,
+    Watching,
+    /// Starts move earlier until the queues are full, which shortens intervals and gains nothing.
+    Easing(Easing),
+    Probing,
+    Resting(Harm),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Easing {
+    /// Whether starts move by too little to be seen.
+    is_gentle: bool,
+    /// How far starts and flips have come ahead of the paced rate, and the furthest that flips were.
+    starts: Span,
+    flips: Span,
+    furthest_flips: Span,
+    /// Frames that did not sleep, and still came no sooner.
+    held: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Guard {
+    phase: Phase,
+    /// The time since pacing last stopped or began. Breaks do not count.
+    age: Span,
+    last_interval: Span,
+    /// How far the last probe has let the loop run ahead.
+    refilled: Span,
+    /// Means that are short enough to follow the load, and long enough to span a cycle of work.
+    busy: [Mean<6>; 3],
+    paced: Spell,
+    unpaced: Spell,
+    storm: Storm,
+    /// From a probe to the next, and the length of the latest rest.
+    wait: Span,
+    rest: Span,
+    /// What the last two probes found, newest first.
+    lost: [f64; 2],
+    /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.
+    pub cut: Span,
+}
+
+impl Guard {
+    /// The latest that a frame may wake if the one before it did at `last`. `None` leaves it to the law.
+    pub fn latest_wake(&self, last: Time) -> Option<Time> {
+        let interval = self.paced.interval();
+        match self.phase {
+            Phase::Draining | Phase::Watching => None,
+            Phase::Easing(easing) if easing.is_gentle => Some(last + interval - slew(interval)),
+            _ => Some(Time::LONG_AGO),
+        }
+    }
+
+    pub fn is_probing(&self) -> bool {
+        matches!(self.phase, Phase::Easing(_) | Phase::Probing)
+    }
+
+    /// Why pacing is paused, if it is.
+    pub fn harm(&self) -> Option<Harm> {
+        match self.phase {
+            Phase::Resting(harm) => Some(harm),
+            _ => None,
+        }
+    }
+
+    /// The share of the frame rate that both of the last two probes found lost.
+    pub fn cost(&self) -> f64 {
+        self.lost[0].min(self.lost[1]).max(0.0)
+    }
+
+    pub fn learn(&mut self, frame: &Seen, budget: Budget) {
+        let usual = self.paced.interval();
+        let before = std::mem::replace(&mut self.last_interval, frame.interval);
+        if frame.interval - frame.slept > (usual.max(before) * BREAK).max(SHORTEST_BREAK) {
+            if self.is_probing() {
+                self.phase = Phase::Easing(Easing::default());
+            }
+            return;
+        }
+        self.age += frame.interval;
+        // An interval holds the work of the frame before.
+        let busiest = self.busy.iter().map(Mean::get).max().unwrap_or_default();
+        (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
+        if frame.has_display && self.paced.is_long_enough() {
+            let sleeps = self.paced.slept > self.paced.time * GROSS;
+            let is_paced = sleeps && self.latest_wake(Time::START) != Some(Time::LONG_AGO);
+            self.storm.add(frame, usual, busiest, is_paced);
+        }
+        if self.is_probing() {
+            self.refilled += usual - frame.interval;
+        }
+        match self.phase {
+            _ if self.storm.excess > STORM => {
+                self.storm.excess = STORM / 2.0;
+                self.pause(Harm::Hitches);
+            }
+            Phase::Draining => self.drain(frame),
+            Phase::Watching => {
+                self.paced.add(frame, busiest);
+                self.watch(frame, budget);
+            }
+            Phase::Resting(_) if self.age > self.rest => self.enter(Phase::Draining),
+            Phase::Resting(_) => {}
+            _ if self.age > LONGEST_EASING * 2.0 => self.conclude(0.0, frame, budget),
+            Phase::Easing(easing) => self.ease(easing, frame, budget),
+            Phase::Probing => {
+                self.unpaced.add(frame, busiest);
+                if self.unpaced.is_long_enough() {
+                    self.conclude(self.paced.lost_against(&self.unpaced), frame, budget);
+                }
+            }
+        }
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        (self.phase, self.age, self.unpaced) = (phase, Span::ZERO, Spell::default());
+    }
+
+    fn drain(&mut self, frame: &Seen) {
+        let interval = frame.interval;
+        let time = if frame.on_display {
+            let undoing_probe = interval * (self.refilled / slew(interval));
+            let usual = (interval * DRAIN_FRAMES).min(DRAIN_TIME);
+            undoing_probe.min(LONGEST_EASING).max(usual)
+        } else {
+            (interval * (DEEPEST_QUEUE + 1.0)).min(DRAIN_TIME)
+        };
+        if self.age > time {
+            (self.phase, self.paced) = (Phase::Watching, Spell::default());
+            self.refilled = Span::ZERO;
+        }
+    }
+
+    fn watch(&mut self, frame: &Seen, budget: Budget) {
+        let gross = budget.share() + GROSS;
+        let is_suspicious = self.lost[0] > gross;
+        let is_due = is_suspicious || self.age > self.wait.max(FIRST_WAIT);
+        if !is_due || !self.paced.is_long_enough() {
+            return;
+        }
+        if self.paced.idle.min(self.paced.slept) > self.paced.time * gross {
+            let is_gentle = frame.on_display && !is_suspicious;
+            self.enter(Phase::Easing(Easing {
+                is_gentle,
+                ..Easing::default()
+            }));
+        } else {
+            (self.lost, self.cut) = ([0.0; 2], self.cut * (1.0 - UNCUT_EACH_FRAME));
+        }
+    }
+
+    fn ease(&mut self, mut easing: Easing, frame: &Seen, budget: Budget) {
+        let paced = self.paced.interval();
+        easing.starts += paced - frame.interval;
+        easing.flips += paced - frame.shown.unwrap_or_default();
+        easing.furthest_flips = easing.furthest_flips.max(easing.flips);
+        let is_held = frame.slept == Span::ZERO && frame.interval > paced * (1.0 - GROSS);
+        easing.held += u32::from(is_held);
+        let is_display_faster = frame.shown.is_some() && easing.flips > paced * HITCH;
+        let is_slow = self.age > LONGEST_EASING || easing.starts > paced * DEEPEST_QUEUE;
+        if easing.is_gentle && (is_slow || is_display_faster) {
+            easing = Easing::default();
+        }
+        self.phase = Phase::Easing(easing);
+
+        let enough = paced * HELD_BY_DISPLAY;
+        if easing.is_gentle && easing.starts > enough && easing.furthest_flips < enough * 0.5 {
+            self.conclude(0.0, frame, budget);
+        } else if easing.held >= HELD_FRAMES || easing.starts > paced * DEEPEST_QUEUE {
+            self.phase = Phase::Probing;
+        }
+    }
+
+    /// A probe has found that share of the frame rate `lost`.
+    fn conclude(&mut self, lost: f64, frame: &Seen, budget: Budget) {
+        let (budget, interval) = (budget.share(), self.paced.interval());
+        self.lost = [lost, self.lost[0]];
+        if lost > budget + GROSS {
+            self.refilled = Span::ZERO;
+        }
+        if lost > budget + MILD {
+            self.cut += interval * ((lost - budget / 2.0) * OVERCUT);
+            self.wait = FIRST_WAIT;
+        } else {
+            if lost < budget / 2.0 {
+                self.cut = (self.cut - interval * ((budget + MILD) * UNCUT)).or_zero();
+            }
+            let is_told = frame.hint.is_some_and(|hint| hint.is_near(interval, GROSS));
+            let longest = match frame.on_display && !is_told {
+                true => LONGEST_WAIT_UNTOLD,
+                false => LONGEST_WAIT,
+            };
+            self.wait = (self.wait.max(FIRST_WAIT) * GROWTH).min(longest);
+            self.rest = self.rest * (1.0 / GROWTH);
+        }
+        match self.cost() > budget + GROSS {
+            true => self.pause(Harm::FrameRate),
+            false => self.enter(Phase::Draining),
+        }
+    }
+
+    fn pause(&mut self, harm: Harm) {
+        self.rest = (self.rest * GROWTH).clamp(FIRST_REST, LONGEST_REST);
+        self.enter(Phase::Resting(harm));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WORK: Span = Span::millis(2);
+    const REFRESH: Span = Span::millis(10);
+
+    /// A loop with a display that holds it to `REFRESH`, and no queue, under a law that keeps `paced`.
+    struct Game {
+        guard: Guard,
+        now: Time,
+        told: Seen,
+    }
+
+    impl Game {
+        fn new(told: Seen) -> Self {
+            let (guard, now) = (Guard::default(), Time::START);
+            Self { guard, now, told }
+        }
+
+        fn frame(&mut self, paced: Span) -> Span {
+            let law = self.now + paced;
+            let wake = self
+                .guard
+                .latest_wake(self.now)
+                .map_or(law, |latest| latest.min(law));
+            let interval = (wake - self.now).max(REFRESH);
+            let was_held = wake < self.now + REFRESH;
+            let frame = Seen {
+                interval,
+                slept: if was_held {
+                    Span::ZERO
+                } else {
+                    interval - WORK
+                },
+                busy: [WORK; 3],
+                ..self.told
+            };
+            self.guard.learn(&frame, Budget::default());
+            self.now = self.now + interval;
+            interval
+        }
+
+        /// The whole seconds at which probes and rests begin, with `paced` giving each frame's interval.
+        fn run(&mut self, seconds: i64, paced: impl Fn(usize) -> Span) -> [Vec<i64>; 2] {
+            let (mut begun, mut was) = ([Vec::new(), Vec::new()], [false; 2]);
+            for frame in 0.. {
+                self.frame(paced(frame));
+                let second = ((self.now - Time::START) / Span::millis(1000)) as i64;
+                let is = [self.guard.is_probing(), self.guard.harm().is_some()];
+                for kind in (0..2).filter(|&kind| is[kind] && !was[kind]) {
+                    begun[kind].push(second);
+                }
+                was = is;
+                if second >= seconds {
+                    break;
+                }
+            }
+            begun
+        }
+    }
+
+    fn on_display() -> Seen {
+        Seen {
+            has_display: true,
+            on_display: true,
+            ..Seen::default()
+        }
+    }
+
+    #[test]
+    fn a_game_that_reaches_its_limit_or_the_drivers_rate_is_never_probed() {
+        let mut game = Game::new(Seen {
+            shortest: REFRESH,
+            ..on_display()
+        });
+        assert_eq!(game.run(120, |_| REFRESH), [[], []]);
+    }
+
+    #[test]
+    fn probes_that_find_nothing_become_rarer_and_a_hint_only_makes_them_rarer_still() {
+        let probes = |hint| {
+            Game::new(Seen {
+                hint,
+                ..on_display()
+            })
+            .run(60, |_| REFRESH)
+        };
+        assert_eq!(probes(None), [vec![2, 8, 17, 26, 35, 45, 54], vec![]]);
+        assert_eq!(probes(Some(REFRESH)), [vec![2, 8, 26, 53], vec![]]);
+    }
+
+    #[test]
+    fn a_law_that_halves_the_rate_is_stopped_for_longer_and_longer_even_if_the_hint_agrees() {
+        let half_rate = REFRESH * 2.0;
+        let mut game = Game::new(Seen {
+            hint: Some(half_rate),
+            ..on_display()
+        });
+        let [_, rests] = game.run(240, |_| half_rate);
+        assert_eq!(rests, [6, 15, 41, 115, 236]);
+        assert_eq!(
+            (game.guard.harm(), game.guard.cost()),
+            (Some(Harm::FrameRate), 0.5)
+        );
+    }
+
+    #[test]
+    fn a_probe_on_a_display_moves_starts_by_under_a_millisecond_while_a_queue_could_fill() {
+        let mut game = Game::new(on_display());
+        let (paced, mut gained) = (Span::millis(20), Span::ZERO);
+        while gained < paced * DEEPEST_QUEUE {
+            let moved = paced - game.frame(paced);
+            assert!(moved < Span::millis(1));
+            gained += moved;
+        }
+    }
+
+    #[test]
+    fn a_mild_cost_shortens_the_sleep_and_pauses_nothing() {
+        let mut game = Game::new(Seen::default());
+        let [probes, rests] = game.run(4, |_| REFRESH * 1.05);
+        assert_eq!((probes.len(), rests.len()), (1, 0));
+        assert!(game.guard.cut.is_near(REFRESH * 0.04, 0.1));
+    }
+
+    #[test]
+    fn a_storm_of_hitches_pauses_pacing_and_a_few_do_not() {
+        let rests = |every: usize| {
+            let mut game = Game::new(Seen {
+                shortest: REFRESH,
+                ..on_display()
+            });
+            let late = |frame: usize| if frame % every == 0 { 2.0 } else { 1.0 };
+            (
+                game.run(30, |frame| REFRESH * late(frame))[1].len(),
+                game.guard.harm(),
+            )
+        };
+        assert_eq!(
+            [rests(100), rests(1000)],
+            [(2, Some(Harm::Hitches)), (0, None)]
+        );
+    }
+}
