@@ -248,13 +248,15 @@ impl Pacer {
         let (interval, allowed) = (self.work.interval.get(), self.allowed(self.request.limit));
         let is_held = self.keeps_up(self.request.limit) && allowed > interval * NEARLY_AS_SLOW;
         let usual = if is_held { allowed } else { interval };
-        // Without flip times, a display may hide what a forecast foresees.
-        let is_unseen = self.display.is_there() && self.retired.flipped().is_none();
-        let forecast = match is_held && is_unseen {
+        // Without flip times, a display may hide what a forecast foresees, and a limit is best
+        // followed by equal steps, which a fixed tick can keep to.
+        let is_untimed = self.retired.flipped().is_none();
+        let forecast = match is_held && is_untimed {
             true => usual,
             false => forecast.min(usual * LONGEST_FORECAST),
         };
         // Starts that wait for refreshes which we cannot see know more of them than any guess.
+        let is_unseen = is_untimed && self.display.is_there();
         let follows_flips = is_unseen && !is_held && self.work.waits_for_refreshes();
         let draws = self.work.has_learnt() && self.retired.last_call.is_some();
         let times = [usual, forecast];
