@@ -13,7 +13,7 @@ pub enum Sabotage {
     HalfRate,
     /// It believes that the GPU takes twice its true time.
     WrongGpuTime,
-    /// It sleeps through a few refreshes in every fortieth frame.
+    /// It sleeps through a few refreshes in one frame of 150.
     Stutters,
 }
 
@@ -36,7 +36,7 @@ impl Sabotage {
             Self::Oversleeps => called + busiest.max(period.unwrap_or_default()),
             Self::HalfRate => last + refresh * 2,
             Self::WrongGpuTime => last + work.gpu * 2,
-            Self::Stutters if frame.is_multiple_of(40) => last + refresh * 5 / 2,
+            Self::Stutters if frame.is_multiple_of(150) => last + refresh * 9 / 2,
             Self::Stutters => called,
         }
     }

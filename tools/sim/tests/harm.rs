@@ -135,10 +135,7 @@ fn the_rate_is_back_after_a_slow_spell_and_on_a_panel_that_switches() {
                     hint,
                     ..Host::default()
                 };
-                // A swapchain that begins throttled has never shown its rate.
-                if changes[0].frame > 0 || hint == Hint::Right || !load.screen.has_present_wait() {
-                    unharmed(&load, &host);
-                }
+                unharmed(&load, &host);
             }
         }
     }

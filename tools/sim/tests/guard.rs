@@ -1,0 +1,151 @@
+//! Wrong laws and wrong beliefs, which the guard must find out, in simulated time.
+
+use latency_sim::{
+    Blocking, DisplayChange, FlipTimes, Hint, Host, Load, Outcome, Pacing, Sabotage, Screen, SetUp,
+    Sleep, Work, ms, simulate, watch,
+};
+use wgpu_hal_pacing::{Activity, Backend, Harm};
+
+const LIGHT: (f64, f64) = (2.0, 4.0);
+const HEAVY: (f64, f64) = (4.0, 10.0);
+
+fn game((cpu, gpu): (f64, f64), screen: Screen) -> Load {
+    Load::new(14_000, |_| Work::plain(cpu, gpu)).on(screen)
+}
+
+fn vsync(hz: f64, present_wait: bool) -> Screen {
+    Screen::Fixed { hz, present_wait }
+}
+
+fn outcome(load: &Load, host: &Host) -> Outcome {
+    Outcome::of(&SetUp::new(load.clone(), host.clone()))
+}
+
+/// The cost that the summary gives in each frame in which pacing is paused for `harm`.
+fn costs_while_paused(load: &Load, host: &Host, pacing: Pacing, harm: Harm) -> Vec<f64> {
+    let mut costs = Vec::new();
+    watch(load, host, pacing, |machine, frame| {
+        if frame % 100 == 0 && machine.status().activity == Activity::Paused(harm) {
+            costs.extend(machine.summary().cost);
+        }
+    });
+    costs
+}
+
+fn probed_frames(load: &Load, host: &Host) -> usize {
+    let mut probed = 0;
+    watch(load, host, Pacing::On, |machine, frame| {
+        probed += usize::from(frame > 100 && machine.status().activity == Activity::Measuring);
+    });
+    probed
+}
+
+#[test]
+fn a_wrong_law_is_paused_and_the_summary_says_what_it_cost() {
+    let cases = [
+        (Sabotage::Oversleeps, game(HEAVY, Screen::Offscreen)),
+        (Sabotage::WrongGpuTime, game(HEAVY, Screen::Offscreen)),
+        (Sabotage::HalfRate, game(LIGHT, vsync(60.0, true))),
+        (Sabotage::HalfRate, game(LIGHT, vsync(60.0, false))),
+    ];
+    for (law, load) in cases {
+        for automatic in [false, true] {
+            let host = Host {
+                sabotage: Some(law),
+                automatic,
+                ..Host::default()
+            };
+            let outcome = outcome(&load, &host);
+            assert!(outcome.lost_beyond_budget < 0.05, "{law:?}: {outcome}");
+            let costs = costs_while_paused(&load, &host, Pacing::On, Harm::FrameRate);
+            let is_gross = |cost: &f64| (0.15..0.55).contains(cost);
+            assert!(costs.len() > 100, "{law:?}: {}", costs.len());
+            assert!(costs.iter().all(is_gross), "{law:?}: {costs:?}");
+        }
+    }
+}
+
+#[test]
+fn so_is_the_drivers_sleep_where_the_user_has_chosen_it() {
+    let load = game(HEAVY, Screen::Offscreen);
+    let host = Host {
+        reflex: Some(Sleep::TooLong),
+        ..Host::default()
+    };
+    let reflex = Pacing::Through(Backend::Nvidia);
+    assert!(costs_while_paused(&load, &host, reflex, Harm::FrameRate).len() > 100);
+    let took = |pacing| simulate(&load, &host, pacing).last().unwrap().delivered;
+    assert!(took(reflex) < took(Pacing::Off).mul_f64(1.05));
+}
+
+#[test]
+fn a_law_that_stutters_is_paused_though_it_keeps_the_rate() {
+    let load = game(LIGHT, vsync(60.0, true));
+    let host = Host {
+        sabotage: Some(Sabotage::Stutters),
+        flip_times: FlipTimes::PresentTiming,
+        ..Host::default()
+    };
+    let outcome = outcome(&load, &host);
+    assert!(outcome.on.hitches < 15.0, "{outcome}");
+    assert!(!costs_while_paused(&load, &host, Pacing::On, Harm::Hitches).is_empty());
+}
+
+#[test]
+fn a_refresh_rate_that_is_believed_wrongly_costs_no_frames_for_long() {
+    let too_slow = |hz| Host {
+        hint: Hint::Wrong(hz),
+        ..Host::default()
+    };
+    let faster_later = Host {
+        display_changes: [(0, 30.0), (900, 144.0)]
+            .map(|(at, hz)| DisplayChange::throttle(at, hz))
+            .to_vec(),
+        ..Host::default()
+    };
+    for host in [
+        too_slow(60.0),
+        too_slow(72.0),
+        too_slow(120.0),
+        faster_later,
+    ] {
+        for present_wait in [true, false] {
+            for blocking in [Blocking::Acquire, Blocking::Present, Blocking::Gpu] {
+                let load = Load::new(20_000, |_| Work::plain(1.0, 2.0));
+                let host = Host {
+                    blocking,
+                    ..host.clone()
+                };
+                let outcome = outcome(&load.on(vsync(144.0, present_wait)), &host);
+                let is_harmless = outcome.lost_beyond_budget < 0.0 && outcome.on.hitches < 3.0;
+                assert!(is_harmless, "{host:?}: {outcome}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_users_limit_holds_while_the_guard_rests() {
+    let load = game(LIGHT, Screen::Offscreen).limited(100.0);
+    let host = Host {
+        sabotage: Some(Sabotage::HalfRate),
+        ..Host::default()
+    };
+    assert!(!costs_while_paused(&load, &host, Pacing::On, Harm::FrameRate).is_empty());
+    let samples = simulate(&load, &host, Pacing::On);
+    let took = samples[13_000].input - samples[12_000].input;
+    assert!(took.abs_diff(ms(10_000.0)) < ms(1.0), "{took:?}");
+}
+
+#[test]
+fn a_game_at_its_limit_or_at_the_drivers_rate_is_never_probed() {
+    let told = Host {
+        flip_times: FlipTimes::PresentTiming,
+        ..Host::default()
+    };
+    let on_display = game(LIGHT, vsync(60.0, true));
+    let limited = game(LIGHT, Screen::Offscreen).limited(100.0);
+    assert_eq!(probed_frames(&on_display, &told), 0);
+    assert_eq!(probed_frames(&limited, &Host::default()), 0);
+    assert_ne!(probed_frames(&on_display, &Host::default()), 0);
+}
