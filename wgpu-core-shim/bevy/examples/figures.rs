@@ -1,9 +1,10 @@
 //! Shows the overlay. The window's title lists the keys that change the settings.
 //!
 //! `cargo run --example figures --features overlay`, and add `-- --no-pipelining` to render on the
-//! main thread.
+//! main thread. `--print-input` hides the overlay, and prints the times that
+//! `cargo xtask bench --compositors` needs.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use bevy::prelude::*;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
@@ -23,11 +24,14 @@ fn main() -> AppExit {
         }),
         ..default()
     });
-    if std::env::args().any(|argument| argument == "--no-pipelining") {
+    if has_flag("--no-pipelining") {
         plugins = plugins.disable::<PipelinedRenderingPlugin>();
     }
-    App::new()
-        .add_plugins(plugins)
+    let mut app = App::new();
+    if has_flag("--print-input") {
+        app.add_systems(PreUpdate, print_input_time);
+    }
+    app.add_plugins(plugins)
         .add_plugins((
             LowLatencyPlugin::default(),
             LowLatencyOverlayPlugin::default(),
@@ -38,6 +42,18 @@ fn main() -> AppExit {
         })
         .add_systems(Update, change_settings)
         .run()
+}
+
+fn has_flag(flag: &str) -> bool {
+    std::env::args().any(|argument| argument == flag)
+}
+
+fn print_input_time(mut overlay: ResMut<LowLatencyOverlay>) {
+    if overlay.visible {
+        overlay.visible = false;
+    }
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+    println!("input {:.6}", now.as_secs_f64());
 }
 
 fn change_settings(
