@@ -129,7 +129,7 @@ fn game_loads(frames: usize) -> impl Iterator<Item = Row> {
 }
 
 /// Loads whose frames are not all that the GPU has to do, or to wait for.
-fn shared_gpu_loads(frames: usize) -> [Row; 4] {
+fn shared_gpu_loads(frames: usize) -> [Row; 5] {
     let row = |name, cpu, gpu, latency: f64, rate, host| {
         let load = Load::new(frames, |_| Work::plain(cpu, gpu));
         let latency = latency / (cpu + gpu);
@@ -142,9 +142,11 @@ fn shared_gpu_loads(frames: usize) -> [Row; 4] {
         submit_delay: ms(takes),
         ..Host::default()
     };
-    let (gpu, rests) = (ms(4.0), ms(4.0));
-    let worker = Host {
-        worker: Some(Worker { gpu, rests }),
+    let worker = |gpu, rests| Host {
+        worker: Some(Worker {
+            gpu: ms(gpu),
+            rests: ms(rests),
+        }),
         ..Host::default()
     };
     let (takes, every) = (ms(1.0), ms(10.0));
@@ -155,7 +157,15 @@ fn shared_gpu_loads(frames: usize) -> [Row; 4] {
     [
         row("decoder", 2.0, 8.0, 17.5, 0.97, decoder(6.0)),
         row("decoder-short", 2.0, 8.0, 13.5, 0.97, decoder(2.0)),
-        row("worker", 6.0, 4.0, f64::INFINITY, 0.965, worker),
+        row("worker", 6.0, 4.0, f64::INFINITY, 0.965, worker(4.0, 4.0)),
+        row(
+            "worker-heavy",
+            4.0,
+            6.0,
+            f64::INFINITY,
+            0.965,
+            worker(6.0, 1.0),
+        ),
         // Half-way from the unpaced 33 ms to the floor.
         row("second-process", 4.0, 10.0, 23.5, 0.97, process),
     ]

@@ -45,8 +45,9 @@ pub use settings::LowLatencySettings;
 pub use state::LowLatencyState;
 pub use time::TimeSource;
 pub use wgpu_core_shim::{
-    Activity, Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId, FrameReport, Harm, Mode, NoGain,
-    Reason, RefreshSource, SettingsError, Status, Summary, Variables, frame_limit_below,
+    Activity, Backend, Bottleneck, Budget, BudgetError, Capabilities, FlipClock, FrameId,
+    FrameReport, Harm, Mode, NoGain, Reason, RefreshSource, SettingsError, Status, Summary,
+    Variables, frame_limit_below,
 };
 
 /// Sleeps before Bevy collects each frame's input, so that the frame does not wait in a queue
