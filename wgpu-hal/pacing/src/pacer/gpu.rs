@@ -5,8 +5,8 @@ use crate::graphics::Finish;
 use crate::time::{Span, Time};
 
 /// Without timestamps, the way to the GPU and the waking of the thread that waits for it look like
-/// GPU time. Together they take under this on an idle machine.
-const UNSEEN: Span = Span::micros(280);
+/// GPU time. Together they take under this on an idle machine, even a virtual one.
+const UNSEEN: Span = Span::micros(500);
 /// The GPU takes no longer than this to turn to a waiting submit.
 const SWITCH: Span = Span::micros(50);
 /// One that is never quick at that, such as a software one, varies by up to four times its
