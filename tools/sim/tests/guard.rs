@@ -2,7 +2,7 @@
 
 use latency_sim::{
     Blocking, DisplayChange, FlipTimes, Hint, Host, Load, Outcome, Pacing, Sabotage, Screen, SetUp,
-    Sleep, Work, ms, simulate, watch,
+    Sleep, Work, Worker, ms, simulate, watch,
 };
 use wgpu_hal_pacing::{Activity, Backend, Harm};
 
@@ -120,6 +120,22 @@ fn a_refresh_rate_that_is_believed_wrongly_costs_no_frames_for_long() {
                 let is_harmless = outcome.lost_beyond_budget < 0.0 && outcome.on.hitches < 3.0;
                 assert!(is_harmless, "{host:?}: {outcome}");
             }
+        }
+    }
+}
+
+#[test]
+fn a_workers_time_on_the_gpu_does_not_hide_what_sleeping_costs() {
+    for (cpu, rests) in [(4.0, 1.0), (5.5, 1.0), (5.5, 0.2), (2.0, 3.0)] {
+        for automatic in [false, true] {
+            let (gpu, rests) = (ms(6.0), ms(rests));
+            let host = Host {
+                worker: Some(Worker { gpu, rests }),
+                automatic,
+                ..Host::default()
+            };
+            let outcome = outcome(&game((cpu, 6.0), Screen::Offscreen), &host);
+            assert!(outcome.lost_beyond_budget < 0.01, "{host:?}: {outcome}");
         }
     }
 }

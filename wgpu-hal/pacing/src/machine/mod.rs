@@ -351,10 +351,15 @@ impl Machine {
     /// A submit is about to be made. `their_tag` is one that the application has chained itself.
     pub fn plan_submit(&mut self, their_tag: Option<u64>, caller: Caller, now: Time) -> SubmitPlan {
         let owner = self.pacer.in_flight.owner();
-        let renders = owner.is_some_and(|id| self.pacer.in_flight.stage(id) >= Stage::Rendering);
-        let is_in_time = renders || self.windows.may_submit_early(caller);
+        let renders = owner.is_some_and(|id| self.pacer.in_flight.stage(id) == Stage::Rendering);
+        // In a program that says when it renders, another thread's work is a frame's only then.
+        let is_guest = self.windows.is_guest(caller);
+        let is_in_time = renders || !is_guest || self.windows.renderer.is_none();
         let apart = self.windows.is_apart(caller) || !is_in_time;
         let frame = owner.filter(|_| !apart);
+        if let Some(frame) = frame.filter(|_| is_guest) {
+            self.pacer.in_flight.has_guest(frame);
+        }
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
         let automatic = automatic.filter(|_| !apart);
         let markers =

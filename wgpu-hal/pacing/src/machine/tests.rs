@@ -55,6 +55,8 @@ fn a_pool_threads_submit_is_judged_by_when_it_is_made() {
         assert_eq!(owner(&mut machine, MAIN, now), Some(frame));
         machine.advance(frame, Stage::Rendering, MAIN, now);
         assert_eq!(owner(&mut machine, OTHER, now), Some(frame));
+        machine.advance(frame, Stage::Presented, MAIN, now);
+        assert_eq!(owner(&mut machine, OTHER, now), None);
         machine.advance(frame, Stage::Ended, MAIN, now);
     }
 }

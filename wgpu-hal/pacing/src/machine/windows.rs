@@ -130,11 +130,10 @@ impl Windows {
         draws_apart && !self.runs_frames(Some(caller))
     }
 
-    /// Whether a thread's submit can be part of a frame that is not being rendered yet. In a program
-    /// that says when it renders, only the thread that asks for frames or presents them has such work.
-    pub fn may_submit_early(&self, caller: Caller) -> bool {
+    /// Whether a thread neither asks for frames, nor renders or presents them.
+    pub fn is_guest(&self, caller: Caller) -> bool {
         let presenter = self.presented.map(|(presenter, _)| presenter);
-        self.renderer.is_none() || [self.requester, presenter].contains(&Some(caller))
+        !self.runs_frames(Some(caller)) && presenter != Some(caller)
     }
 
     pub fn acquired(&mut self, id: SwapchainId, caller: Caller) {

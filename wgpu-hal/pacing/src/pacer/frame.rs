@@ -102,6 +102,8 @@ pub(super) struct Frame {
     /// Its longest wait in any call, and when that ended.
     pub longest_wait: (Span, Time),
     pub submits: u32,
+    /// Whether any of them came from another thread, whose work may not be the frame's.
+    pub has_guest: bool,
     /// Submits that the GPU has not finished.
     pub pending: u32,
     pub gpu: GpuWork,
@@ -171,13 +173,13 @@ impl Frame {
         self.next_called.is_some() && self.next_called < self.last_call
     }
 
-    /// How long its main thread, its render thread and, by its timestamps, the GPU worked on it.
+    /// How long its main thread, its render thread and, if that is sure, the GPU worked on it.
     pub fn busy(&self) -> [Span; 3] {
         let started = self.started().unwrap_or(self.wake);
         let simulation =
             self.simulation_end.unwrap_or(started) - self.wake - self.blocked_simulating;
         let render = self.last_call.unwrap_or(started) - started - self.blocked_rendering();
-        let gpu = if self.gpu.stamped {
+        let gpu = if self.gpu.stamped && !self.has_guest {
             self.gpu.busy
         } else {
             Span::ZERO

@@ -197,6 +197,13 @@ impl InFlight {
         before
     }
 
+    /// A thread that runs no frames is about to submit for this one.
+    pub fn has_guest(&mut self, id: FrameId) {
+        if let Some(frame) = self.get(id) {
+            frame.has_guest = true;
+        }
+    }
+
     /// Books a submit that the GPU clock will time.
     pub fn submitted(&mut self, id: Option<FrameId>, serial: Serial, at: Time, end: Time) {
         let blocked = self.called(id, at, end);
