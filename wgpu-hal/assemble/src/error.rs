@@ -2,7 +2,10 @@
 
 use std::{fmt, io, path::PathBuf};
 
-use crate::{ARCHIVE_DIR_VARIABLE, SyntaxError, Version};
+use crate::{SyntaxError, Version};
+
+/// Names a folder that holds upstream's archive, for builds without a network.
+pub const ARCHIVE_DIR_VARIABLE: &str = "WGPU_HAL_UPSTREAM_DIR";
 
 /// Why the fork could not be assembled. The message says what to do about it.
 #[derive(Debug)]

@@ -17,13 +17,10 @@ mod vulkan_edits;
 
 pub use archive::{Checksum, Pin, fetch};
 pub use cargo_output::aliases;
-pub use error::{EditFailure, Error};
+pub use error::{ARCHIVE_DIR_VARIABLE, EditFailure, Error};
 pub use script::{apply_edits, build_script};
 pub use tree::Tree;
 pub use version::{Major, SyntaxError, Version};
-
-/// Names a folder that holds upstream's archive, for builds without a network.
-pub const ARCHIVE_DIR_VARIABLE: &str = "WGPU_HAL_UPSTREAM_DIR";
 
 /// Source of the module that sets a fork's cfg aliases and `links` metadata. It needs only `std`,
 /// so that a vendored fork can use it as its build script.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::status::Reason;
+use crate::reason::Reason;
 
 /// What tells when a frame reaches the screen, from the best to the last resort.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

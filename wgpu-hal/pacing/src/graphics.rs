@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use crate::ids::{FrameId, PresentId, Serial, SwapchainId};
+use crate::reason::Reason;
 use crate::report::FrameReport;
-use crate::status::Reason;
 use crate::time::Time;
 
 /// How a submit was found to have ended.

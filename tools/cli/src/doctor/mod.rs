@@ -8,13 +8,10 @@ use wgpu::PresentMode;
 
 use crate::device::window::Desktop;
 use crate::device::{Gpu, Output, Strategy, VirtualDisplay, Window};
-use report::{Figures, Table};
+use report::{Figures, Table, VIRTUAL_HZ, WORK};
 
-/// Each frame's CPU and GPU time in milliseconds. Frames queue with vsync and without.
-const WORK: (f64, f64) = (4.0, 10.0);
 /// The frames at the end of a run that count: as many as the library's summary covers.
 const COUNTED: usize = 120;
-const VIRTUAL_HZ: f64 = 60.0;
 const STRATEGIES: [Strategy; 4] = [
     Strategy::Off,
     Strategy::Nvidia,

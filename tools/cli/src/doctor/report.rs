@@ -8,8 +8,11 @@ use anyhow::Result;
 use latency_sim::Measures;
 use wgpu_core_shim::{FlipClock, Status, Summary};
 
-use super::{VIRTUAL_HZ, WORK};
 use crate::device::{Gpu, Strategy, VirtualDisplay};
+
+/// Each frame's CPU and GPU time in milliseconds. Frames queue with vsync and without.
+pub const WORK: (f64, f64) = (4.0, 10.0);
+pub const VIRTUAL_HZ: f64 = 60.0;
 
 /// One run.
 pub struct Figures {

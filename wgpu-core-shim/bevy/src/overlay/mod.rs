@@ -9,10 +9,10 @@ use bevy::render::{Extract, ExtractSchedule, RenderApp};
 use bevy::window::{PrimaryWindow, WindowRef};
 use wgpu_core_shim::Overlay;
 
-use crate::{LowLatencyPlugin, LowLatencyState};
+use crate::LowLatencyState;
 
 /// Draws the frame rate, the 1% low, the latency and a graph of the last 120 frames over the
-/// primary window. It needs [`LowLatencyPlugin`] and a camera, and nothing from Bevy's UI.
+/// primary window. It needs [`LowLatencyPlugin`](crate::LowLatencyPlugin) and a camera, and nothing from Bevy's UI.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LowLatencyOverlayPlugin {}
@@ -56,7 +56,7 @@ impl Plugin for LowLatencyOverlayPlugin {
 
     fn finish(&self, app: &mut App) {
         assert!(
-            app.is_plugin_added::<LowLatencyPlugin>(),
+            app.world().contains_resource::<LowLatencyState>(),
             "LowLatencyOverlayPlugin needs LowLatencyPlugin"
         );
         if let Some(render_app) = app.get_sub_app_mut(RenderApp) {

@@ -8,9 +8,9 @@ use crate::graphics::{DriverPacer, SleepId};
 use crate::ids::SwapchainId;
 use crate::machine::{Markers, Ticket};
 use crate::platform::Platform;
+use crate::reason::Reason;
 use crate::report::FrameReport;
 use crate::slice::Slice;
-use crate::status::Reason;
 
 /// The sleep's wait is cut into slices, because nothing promises its end once the swapchain is
 /// gone, and because the device must be able to go.
@@ -29,6 +29,13 @@ pub(super) struct Driver<P: Platform> {
     pacer: Option<Arc<dyn DriverPacer>>,
     /// Keeps mode changes and sleeps in order on their way to the driver, and counts the sleeps.
     order: P::Mutex<SleepId>,
+}
+
+/// A request for a frame that has not begun yet.
+#[derive(Clone, Copy)]
+pub(super) struct Waiting {
+    pub ticket: Ticket,
+    pub driver: Option<DriverSleep>,
 }
 
 impl<P: Platform> Driver<P> {

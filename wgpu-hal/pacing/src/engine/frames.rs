@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Engine;
-use super::driver::DriverSleep;
+use super::driver::Waiting;
 use crate::env::tell;
 use crate::ids::{FrameId, SwapchainId};
-use crate::machine::{Asking, Machine, Markers, Ticket, Wake};
+use crate::machine::{Asking, Machine, Markers, Wake};
 use crate::pacer::Stage;
 use crate::platform::Platform;
 use crate::time::{Span, Time};
@@ -23,13 +23,6 @@ pub struct Begun {
     pub id: FrameId,
     /// Its step, and when it is expected on screen.
     pub timing: FrameTiming,
-}
-
-/// A request for a frame that has not begun yet.
-#[derive(Clone, Copy)]
-pub(super) struct Waiting {
-    ticket: Ticket,
-    driver: Option<DriverSleep>,
 }
 
 impl<P: Platform> Engine<P> {

@@ -20,14 +20,14 @@ use crate::ids::{FrameId, PresentId, SurfaceId, SwapchainId};
 use crate::machine::{Machine, PresentPlan, SubmitPlan, Swapchain};
 use crate::pacer::Stage;
 use crate::platform::Platform;
+use crate::reason::Reason;
 use crate::report::{FrameReport, Summary};
 use crate::settings::{OutOfBand, Settings};
-use crate::status::{Reason, Status};
+use crate::status::Status;
 use crate::time::{Span, Time};
 use crate::timing::FrameTiming;
-use driver::Driver;
+use driver::{Driver, Waiting};
 pub use frames::Begun;
-use frames::Waiting;
 use shared::Shared;
 
 /// Whether the program has changed, after a first frame, what a variable had set. That choice then

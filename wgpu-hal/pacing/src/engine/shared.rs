@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::csv_log::CsvLog;
 use crate::machine::Machine;
 use crate::platform::Platform;
-use crate::status::Reason;
+use crate::reason::Reason;
 use crate::time::Time;
 
 pub(super) struct Shared<P: Platform> {

@@ -4,8 +4,8 @@ use super::{Machine, Markers, Ticket};
 use crate::graphics::{Marker, SleepMode};
 use crate::ids::{FrameId, SwapchainId};
 use crate::pacer::LONGEST_SLEEP;
+use crate::reason::Reason;
 use crate::settings::{Backend, Mode};
-use crate::status::Reason;
 use crate::time::Time;
 
 /// Driver sleeps in a row that may time out before the software pacer takes over. One may be a hitch.

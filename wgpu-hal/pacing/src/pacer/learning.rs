@@ -9,9 +9,9 @@ use super::work::MOSTLY_BUSY;
 use crate::activity::{Activity, Harm, NoGain};
 use crate::graphics::Finish;
 use crate::ids::{FrameId, Serial};
+use crate::reason::Reason;
 use crate::refresh::RefreshSource;
 use crate::report::{Bottleneck, FrameReport};
-use crate::status::Reason;
 use crate::time::{Span, Time};
 
 /// The driver's sleep may spend so many frames beyond the budget.

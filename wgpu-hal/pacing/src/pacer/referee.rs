@@ -2,7 +2,7 @@
 
 use super::frame::Frame;
 use super::stats::{Mean, Window};
-use crate::status::Reason;
+use crate::reason::Reason;
 use crate::time::{Span, Time};
 
 /// Frames that the driver gets before it is judged.
