@@ -358,9 +358,6 @@ impl Machine {
         let is_in_time = renders || !is_guest || self.windows.renderer.is_none();
         let apart = self.windows.is_apart(caller) || !is_in_time;
         let frame = owner.filter(|_| !apart);
-        if let Some(frame) = frame.filter(|_| is_guest) {
-            self.pacer.in_flight.has_guest(frame);
-        }
         let automatic = self.automatic.as_ref().and_then(|automatic| automatic.open);
         let automatic = automatic.filter(|_| !apart);
         let markers =
@@ -374,6 +371,7 @@ impl Machine {
             tag: self.tags.next(wanted, their_tag),
             markers,
             frame,
+            is_guest,
             start: now,
         }
     }
@@ -381,7 +379,10 @@ impl Machine {
     /// The driver has accepted that submit.
     pub fn submitted(&mut self, plan: &SubmitPlan, now: Time) {
         match self.inert.or(self.support.software_pacer.err()) {
-            None => (self.pacer.in_flight).submitted(plan.frame, plan.serial, plan.start, now),
+            None => {
+                let (frames, call) = (&mut self.pacer.in_flight, plan.start..now);
+                frames.submitted(plan.frame, plan.serial, plan.is_guest, call);
+            }
             Some(_) => _ = self.pacer.in_flight.called(plan.frame, plan.start, now),
         }
     }

@@ -58,6 +58,7 @@ pub struct SubmitPlan {
     /// To be sent first.
     pub markers: Option<Markers>,
     pub(super) frame: Option<FrameId>,
+    pub(super) is_guest: bool,
     pub(super) start: Time,
 }
 

@@ -41,6 +41,8 @@ pub(super) enum Flip {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
+    /// The part of that which was stamped, and came from the frames' own threads.
+    pub surely_busy: Span,
     /// Whether any of them carried timestamps.
     pub stamped: bool,
     /// The earliest that the GPU could have started and then worked through without a gap. With one
@@ -102,8 +104,6 @@ pub(super) struct Frame {
     /// Its longest wait in any call, and when that ended.
     pub longest_wait: (Span, Time),
     pub submits: u32,
-    /// Whether any of them came from another thread, whose work may not be the frame's.
-    pub has_guest: bool,
     /// Submits that the GPU has not finished.
     pub pending: u32,
     pub gpu: GpuWork,
@@ -179,11 +179,7 @@ impl Frame {
         let simulation =
             self.simulation_end.unwrap_or(started) - self.wake - self.blocked_simulating;
         let render = self.last_call.unwrap_or(started) - started - self.blocked_rendering();
-        let gpu = if self.gpu.stamped && !self.has_guest {
-            self.gpu.busy
-        } else {
-            Span::ZERO
-        };
+        let gpu = self.gpu.surely_busy;
         match self.is_pipelined() {
             true => [simulation, render, gpu],
             false => [simulation + render, Span::ZERO, gpu],

@@ -1,6 +1,7 @@
 //! The frames and submits in flight, and which frame each call belongs to.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::frame::{Call, Flip, Frame, SHORTEST_WAIT, Stage};
 use super::gpu::Gpu;
@@ -25,6 +26,8 @@ fn waiting(start: Time, end: Time) -> Span {
 struct Submit {
     serial: Serial,
     frame: Option<FrameId>,
+    /// Whether a thread that runs no frames made it.
+    is_guest: bool,
     at: Time,
     /// How long its frame had been blocked by then.
     blocked: Span,
@@ -197,16 +200,15 @@ impl InFlight {
         before
     }
 
-    /// A thread that runs no frames is about to submit for this one.
-    pub fn has_guest(&mut self, id: FrameId) {
-        if let Some(frame) = self.get(id) {
-            frame.has_guest = true;
-        }
-    }
-
     /// Books a submit that the GPU clock will time.
-    pub fn submitted(&mut self, id: Option<FrameId>, serial: Serial, at: Time, end: Time) {
-        let blocked = self.called(id, at, end);
+    pub fn submitted(
+        &mut self,
+        id: Option<FrameId>,
+        serial: Serial,
+        is_guest: bool,
+        call: Range<Time>,
+    ) {
+        let (at, blocked) = (call.start, self.called(id, call.start, call.end));
         if self.submits.len() < MAX_SUBMITS {
             if let Some(frame) = id.and_then(|id| self.get(id)) {
                 frame.pending += 1;
@@ -214,6 +216,7 @@ impl InFlight {
             self.submits.push_back(Submit {
                 serial,
                 frame: id,
+                is_guest,
                 at,
                 blocked,
             });
@@ -234,7 +237,7 @@ impl InFlight {
     /// Every submit up to `serial` was found finished at `now`, and that one as `finish` says.
     pub(super) fn finished(&mut self, serial: Serial, finish: Finish, now: Time) {
         while let Some(submit) = self.submits.front().filter(|s| s.serial <= serial) {
-            let (id, blocked) = (submit.frame, submit.blocked);
+            let (id, blocked, is_guest) = (submit.frame, submit.blocked, submit.is_guest);
             let is_first = id
                 .and_then(|id| self.find(id))
                 .is_some_and(|f| !f.gpu.stamped);
@@ -251,6 +254,9 @@ impl InFlight {
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.stamped |= finish != Finish::Seen;
             work.busy += ran.end - ran.start;
+            if !is_guest && finish != Finish::Seen {
+                work.surely_busy += ran.end - ran.start;
+            }
             (work.end, work.seen) = (ran.end, ran.seen);
             frame.pending -= 1;
         }
