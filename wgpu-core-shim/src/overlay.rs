@@ -74,7 +74,8 @@ impl Overlay {
     }
 
     /// Adds a panel with the frame rate, the 1% low, the latency, the stutters and the animation
-    /// error, what the pacer is doing, and a stacked bar for each of the last 120 frames, the newest on the right.
+    /// error, what the pacer is doing, and a stacked bar for each of the last 120 frames, the newest
+    /// on the right.
     pub fn graph(&mut self, [left, top]: [f32; 2], latency: &LowLatency) {
         let [width, height] = Self::GRAPH_SIZE;
         self.fill([left, top, width, height], SHADE);

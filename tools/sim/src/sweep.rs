@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::thread;
 
-use crate::measure::Measures;
 use crate::rules::{Outcome, Rule};
 use crate::sabotage::Sabotage;
 use crate::set_up::SetUp;
@@ -170,9 +169,8 @@ impl fmt::Display for Sweep {
         let mean = |figure: &dyn Fn(&Outcome) -> f64| {
             stats::mean(self.all().map(figure)).unwrap_or(f64::NAN)
         };
-        let modes: [(_, fn(&Outcome) -> Measures); 2] =
-            [("off", |one| one.off), ("on", |one| one.on)];
-        for (name, run) in modes {
+        for name in ["off", "on"] {
+            let run = |one: &Outcome| if name == "on" { one.on } else { one.off };
             writeln!(
                 f,
                 "With the mode {name}, the mean animation error is {:.2} ms by the clock and {:.2} ms by the delta.",

@@ -501,7 +501,13 @@ mod tests {
                 shortest: REFRESH,
                 ..on_display()
             });
-            let late = |frame: usize| if frame % every == 0 { 2.0 } else { 1.0 };
+            let late = |frame: usize| {
+                if frame.is_multiple_of(every) {
+                    2.0
+                } else {
+                    1.0
+                }
+            };
             (
                 game.run(30, |frame| REFRESH * late(frame))[1].len(),
                 game.guard.harm(),

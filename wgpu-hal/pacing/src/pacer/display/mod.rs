@@ -260,10 +260,10 @@ impl Display {
             Some(Reading::Flips(beat)) if self.period.measured(beat, RefreshSource::Flips) => {
                 self.flips.last = beat.flip;
             }
-            Some(Reading::Calls { beat, is_look }) => {
-                if self.period.measured(beat, RefreshSource::BlockedCalls) {
-                    self.flips.sighted(beat.flip, beat.period, is_look);
-                }
+            Some(Reading::Calls { beat, is_look })
+                if self.period.measured(beat, RefreshSource::BlockedCalls) =>
+            {
+                self.flips.sighted(beat.flip, beat.period, is_look);
             }
             Some(Reading::Paced(beat)) => self.period.refine(beat),
             _ => {}
