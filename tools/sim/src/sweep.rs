@@ -11,7 +11,7 @@ use crate::set_up::SetUp;
 use crate::stats;
 
 /// The median gain of release 0.3.0 on this draw, less five points.
-const LEAST_GAIN: f64 = 0.48;
+const LEAST_GAIN: f64 = 0.543;
 
 /// What a run of seeds gave. It prints as a report, with each failing set-up and its seed.
 pub struct Sweep {

@@ -50,10 +50,13 @@ const UNCUT_EACH_FRAME: f64 = 0.02;
 /// A frame that comes so many intervals late, and this long, ends a pause or a wait for input.
 const BREAK: f64 = 4.0;
 const SHORTEST_BREAK: Span = Span::millis(50);
+/// So much of a break brings the next probe nearer, or short bursts would wait minutes for one.
+const COUNTED_BREAK: Span = Span::millis(100);
 /// A hitch is a frame shown so many intervals after the last. Those within this time are one.
 const HITCH: f64 = 1.5;
 const ONE_HITCH: Span = Span::millis(250);
-/// Work explains a hitch if one frame's takes so many intervals, or the mean this share of the hitch.
+/// Work explains a hitch if one frame's takes so many intervals, or the GPU's mean this share of
+/// the hitch. A thread's mean does not, since a wait that it has not told of looks the same.
 const LONG_FRAME: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
 /// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
@@ -136,11 +139,11 @@ struct Storm {
 }
 
 impl Storm {
-    fn add(&mut self, frame: &Seen, usual: Span, busiest: Span, is_paced: bool) {
+    fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
         let shown = frame.shown.unwrap_or(frame.interval);
         let is_late = shown > usual * HITCH;
         let is_long = frame.busy.iter().any(|&busy| busy > usual * LONG_FRAME);
-        let is_explained = is_long || busiest > shown * HEAVY_LOAD;
+        let is_explained = is_long || gpu > shown * HEAVY_LOAD;
         let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
         self.since_late = match is_late || is_long {
             true => Span::ZERO,
@@ -184,7 +187,7 @@ struct Easing {
 #[derive(Default)]
 pub(super) struct Guard {
     phase: Phase,
-    /// The time since pacing last stopped or began. Breaks do not count.
+    /// The time since pacing last stopped or began. Breaks hardly count.
     age: Span,
     last_interval: Span,
     /// How far the last probe has let the loop run ahead.
@@ -234,9 +237,12 @@ impl Guard {
     pub fn learn(&mut self, frame: &Seen, budget: Budget) {
         let usual = self.paced.interval();
         let before = std::mem::replace(&mut self.last_interval, frame.interval);
-        if frame.interval - frame.slept > (usual.max(before) * BREAK).max(SHORTEST_BREAK) {
-            if self.is_probing() {
-                self.phase = Phase::Easing(Easing::default());
+        let gap = frame.interval.max(frame.shown.unwrap_or_default()) - frame.slept;
+        if gap > (usual.max(before) * BREAK).max(SHORTEST_BREAK) {
+            match self.phase {
+                Phase::Easing(_) | Phase::Probing => self.phase = Phase::Easing(Easing::default()),
+                Phase::Draining | Phase::Watching => self.age += gap.min(COUNTED_BREAK),
+                Phase::Resting(_) => {}
             }
             return;
         }
@@ -247,7 +253,8 @@ impl Guard {
         if frame.has_display && self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * GROSS;
             let is_paced = sleeps && self.latest_wake(Time::START) != Some(Time::LONG_AGO);
-            self.storm.add(frame, usual, busiest, is_paced);
+            let [.., gpu] = self.busy;
+            self.storm.add(frame, usual, gpu.get(), is_paced);
         }
         if self.is_probing() {
             self.refilled += usual - frame.interval;

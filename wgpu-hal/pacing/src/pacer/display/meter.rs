@@ -21,6 +21,8 @@ pub(super) enum Reading {
     Flips(Beat),
     /// Blocked calls have. It `is_look` if paced frames have kept a known beat out of sight until now.
     Calls { beat: Beat, is_look: bool },
+    /// Unpaced frames have been drawn to it, and it is near the known one: the GPU waits for images.
+    Drawn(Beat),
     /// Timed flips have kept to it, and it is the known one.
     Paced(Beat),
 }
@@ -29,6 +31,7 @@ pub(super) enum Reading {
 pub(super) struct Meter {
     timed: Sightings,
     released: Sightings,
+    drawn: Sightings,
     /// The means from a frame's being ready to its flip and to its release, and of its wait in calls.
     until_flip: Mean<8>,
     until_release: Mean<8>,
@@ -62,6 +65,8 @@ impl Meter {
         self.has_looked &= is_unpaced;
         let (flip, release) = (frame.flipped(), frame.release().filter(|_| is_unpaced));
         self.timed.push(flip);
+        let is_blind = is_unpaced && flip.is_none() && release.is_none();
+        self.drawn.push(is_blind.then_some(frame.gpu.seen));
         self.released.push(release.map(|(_, time)| time));
         self.until_flip
             .add(flip.map_or(Span::ZERO, |flip| flip - frame.ready()));
@@ -99,9 +104,9 @@ impl Meter {
             return Some(Reading::Flips(beat));
         }
         let Some(beat) = by_calls else {
-            return by_flips
-                .filter(|beat| is_known(beat.period))
-                .map(Reading::Paced);
+            let known = |beat: Option<Beat>| beat.filter(|beat| is_known(beat.period));
+            let drawn = known(self.drawn.beat()).map(Reading::Drawn);
+            return known(by_flips).map(Reading::Paced).or(drawn);
         };
         self.contradictions = self.contradictions.saturating_add(flip.is_some().into());
         let is_look = !std::mem::replace(&mut self.has_looked, true) && is_known(beat.period);
