@@ -19,6 +19,9 @@ use crate::time::{Span, Time};
 /// Harm is gross if it is this share of the frame rate beyond the budget, and mild from this share.
 const GROSS: f64 = 0.03;
 const MILD: f64 = 0.005;
+/// A load may be this share lighter in a probe than before it, and this share in two running.
+const LOAD_SWING: f64 = 0.25;
+const REPEATED_SWING: f64 = 0.04;
 /// A spell is compared once it has so many frames, and has lasted this long.
 const SPELL_FRAMES: f64 = 16.0;
 const SPELL_TIME: Span = Span::millis(200);
@@ -59,6 +62,8 @@ const ONE_HITCH: Span = Span::millis(250);
 /// the hitch. A thread's mean does not, since a wait that it has not told of looks the same.
 const LONG_FRAME: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
+/// Even this share of the time asleep can cause hitches.
+const LEAST_SLEEP: f64 = 0.001;
 /// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
 const STORM: f64 = 5.0;
 const CALM: Span = Span::millis(9000);
@@ -118,12 +123,11 @@ impl Spell {
         self.mean(self.time)
     }
 
-    /// The share of the rate lost against `unpaced`. A lighter load there shortens only the interval,
-    /// and a wait that looks like work only the idle time, so both must be shorter.
-    fn lost_against(&self, unpaced: &Self) -> f64 {
+    /// By what share of its interval this is slower than `unpaced`, and idler.
+    fn against(&self, unpaced: &Self) -> [f64; 2] {
         let slower = self.interval() - unpaced.interval();
         let idler = self.mean(self.idle) - unpaced.mean(unpaced.idle);
-        slower.min(idler) / self.interval()
+        [slower, idler].map(|time| time / self.interval())
     }
 }
 
@@ -202,6 +206,8 @@ pub(super) struct Guard {
     rest: Span,
     /// What the last two probes found, newest first.
     lost: [f64; 2],
+    /// How much slower the paced frames were in the last one.
+    slower: f64,
     /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.
     pub cut: Span,
 }
@@ -238,6 +244,8 @@ impl Guard {
         let usual = self.paced.interval();
         let before = std::mem::replace(&mut self.last_interval, frame.interval);
         let gap = frame.interval.max(frame.shown.unwrap_or_default()) - frame.slept;
+        // A hitch or a wait shows in one frame's work, and in the next one's interval.
+        let gap = frame.busy.into_iter().fold(gap, Span::max);
         if gap > (usual.max(before) * BREAK).max(SHORTEST_BREAK) {
             match self.phase {
                 Phase::Easing(_) | Phase::Probing => self.phase = Phase::Easing(Easing::default()),
@@ -251,7 +259,7 @@ impl Guard {
         let busiest = self.busy.iter().map(Mean::get).max().unwrap_or_default();
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
         if frame.has_display && self.paced.is_long_enough() {
-            let sleeps = self.paced.slept > self.paced.time * GROSS;
+            let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
             let is_paced = sleeps && self.latest_wake(Time::START) != Some(Time::LONG_AGO);
             let [.., gpu] = self.busy;
             self.storm.add(frame, usual, gpu.get(), is_paced);
@@ -276,7 +284,8 @@ impl Guard {
             Phase::Probing => {
                 self.unpaced.add(frame, busiest);
                 if self.unpaced.is_long_enough() {
-                    self.conclude(self.paced.lost_against(&self.unpaced), frame, budget);
+                    let lost = self.compare();
+                    self.conclude(lost, frame, budget);
                 }
             }
         }
@@ -339,6 +348,16 @@ impl Guard {
         } else if easing.held >= HELD_FRAMES || easing.starts > paced * DEEPEST_QUEUE {
             self.phase = Phase::Probing;
         }
+    }
+
+    /// The share of the rate that pacing has lost. A lighter load shortens only the unpaced interval,
+    /// and a wait that looks like work only the idle time. So both must be shorter, unless the
+    /// interval is by more than a load swings.
+    fn compare(&mut self) -> f64 {
+        let [slower, idler] = self.paced.against(&self.unpaced);
+        let twice = slower.min(std::mem::replace(&mut self.slower, slower));
+        let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
+        slower.min(idler).max(sure)
     }
 
     /// A probe has found that share of the frame rate `lost`.

@@ -269,9 +269,7 @@ impl Display {
             {
                 self.flips.sighted(beat.flip, beat.period, is_look);
             }
-            Some(Reading::Drawn(beat)) => {
-                self.period.measured(beat, RefreshSource::BlockedCalls);
-            }
+            Some(Reading::Drawn(beat)) => self.period.correct_rounding(beat),
             Some(Reading::Paced(beat)) => self.period.refine(beat),
             _ => {}
         }

@@ -24,6 +24,10 @@ const OFF_GRID: f64 = 0.4;
 /// A loop that gains more refreshes than any queue holds is not held to this period.
 const DEEPEST_QUEUE: f64 = 8.0;
 
+fn is_rounded(refresh: &Refresh) -> bool {
+    (refresh.hertz() - refresh.hertz().round()).abs() < 1e-3
+}
+
 #[derive(Default)]
 pub(super) struct Period {
     pub told: Option<Refresh>,
@@ -95,9 +99,22 @@ impl Period {
             return;
         };
         self.unproven_for += interval;
-        let hertz = hint.hertz();
-        if self.unproven_for > LONGEST_UNPROVEN && (hertz - hertz.round()).abs() < 1e-3 {
-            hint.period = hint.period * (hertz / (hertz + 0.5));
+        if self.unproven_for > LONGEST_UNPROVEN && is_rounded(hint) {
+            hint.period = hint.period * (hint.hertz() / (hint.hertz() + 0.5));
+        }
+    }
+
+    /// Unpaced frames were drawn to this beat. It is too rough to do more than raise such a hint.
+    pub fn correct_rounding(&mut self, mut beat: Beat) {
+        if let Some(told) = self
+            .told
+            .filter(|told| is_rounded(told) && self.is_near(told.period))
+        {
+            beat.period = beat.period.min(told.period);
+            self.measured(beat, RefreshSource::BlockedCalls);
+            self.believed
+                .iter_mut()
+                .for_each(|it| it.period = it.period.min(told.period));
         }
     }
 
