@@ -74,6 +74,8 @@ pub(super) struct Seen {
     /// From the start of the frame before, and from its flip if both were timed.
     pub interval: Span,
     pub shown: Option<Span>,
+    /// From the flip before, as the law has worked out. It can only add to the hitches that are seen.
+    pub shown_at_least: Span,
     pub slept: Span,
     /// The main thread's work, the render thread's, and the GPU's stamped time.
     pub busy: [Span; 3],
@@ -144,7 +146,7 @@ struct Storm {
 
 impl Storm {
     fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
-        let shown = frame.shown.unwrap_or(frame.interval);
+        let shown = (frame.shown).unwrap_or(frame.interval.max(frame.shown_at_least));
         let is_late = shown > usual * HITCH;
         let is_long = frame.busy.iter().any(|&busy| busy > usual * LONG_FRAME);
         let is_explained = is_long || gpu > shown * HEAVY_LOAD;

@@ -98,17 +98,18 @@ impl Pacer {
             frame.flip = Flip::Unknown;
         }
         let timed = frame.since(&self.retired, Frame::flipped);
+        let has_period = is_shown && self.display.period().is_some();
+        let worked_out = has_period.then(|| self.display.last_flip() - previous);
         if let Some(drawn) = frame.since(&self.retired, Frame::drawn) {
             let on_grid = timed.filter(|_| self.display.fixed_period().is_some());
-            let has_period = is_shown && self.display.period().is_some();
-            let worked_out = has_period.then(|| self.display.last_flip() - previous);
             let shown = on_grid.or(worked_out).unwrap_or(drawn);
             self.steps
                 .learn(frame.step, [shown, timed.unwrap_or(shown)]);
         }
         let sleeper = frame.plan.request.sleeper;
         if frame.is_learnt && sleeper != Sleeper::Nobody {
-            self.guard.learn(&self.seen(&frame, timed), self.budget);
+            let seen = self.seen(&frame, timed, worked_out.unwrap_or_default());
+            self.guard.learn(&seen, self.budget);
         }
         if frame.is_learnt && sleeper == Sleeper::Driver {
             self.judge_driver(&frame);
@@ -119,8 +120,8 @@ impl Pacer {
         Some(report)
     }
 
-    /// All that the guard is told. Only `on_display`, which makes its probes gentle, is an estimate.
-    fn seen(&self, frame: &Frame, shown: Option<Span>) -> Seen {
+    /// All that the guard is told. Its two estimates only make probes gentle, and add hitches.
+    fn seen(&self, frame: &Frame, shown: Option<Span>, shown_at_least: Span) -> Seen {
         let limit = frame.plan.request.limit;
         let told = |source| {
             Some(
@@ -134,6 +135,7 @@ impl Pacer {
         Seen {
             interval: frame.wake - self.retired.wake,
             shown,
+            shown_at_least,
             slept: frame.slept,
             busy: frame.busy(),
             shortest: limit.max(told(RefreshSource::Driver).unwrap_or_default()),
