@@ -125,6 +125,33 @@ fn a_refresh_rate_that_is_believed_wrongly_costs_no_frames_for_long() {
 }
 
 #[test]
+fn a_hint_that_was_rounded_down_skips_no_refreshes_where_no_call_blocks() {
+    let host = Host {
+        blocking: Blocking::Gpu,
+        hint: Hint::Rounded,
+        ..Host::default()
+    };
+    let outcome = outcome(&game(LIGHT, vsync(60.4, false)), &host);
+    assert!(outcome.on.hitches < 3.0, "{outcome}");
+}
+
+#[test]
+fn a_wrong_law_is_found_in_short_bursts_too() {
+    let load = game((0.5, 1.5), Screen::variable(240.0)).in_bursts(40, ms(500.0));
+    for law in [Sabotage::Oversleeps, Sabotage::HalfRate] {
+        for automatic in [false, true] {
+            let host = Host {
+                sabotage: Some(law),
+                automatic,
+                ..Host::default()
+            };
+            let outcome = outcome(&load, &host);
+            assert!(outcome.lost_beyond_budget < 0.1, "{law:?}: {outcome}");
+        }
+    }
+}
+
+#[test]
 fn a_workers_time_on_the_gpu_does_not_hide_what_sleeping_costs() {
     for (cpu, rests) in [(4.0, 1.0), (5.5, 1.0), (5.5, 0.2), (2.0, 3.0)] {
         for automatic in [false, true] {

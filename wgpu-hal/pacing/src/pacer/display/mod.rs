@@ -22,7 +22,7 @@ use crate::time::{Span, Time};
 use flips::Flips;
 use lead::{Lead, Need, Room, SPARE};
 use meter::{Meter, Reading};
-use period::{Period, SAME_MONITOR, SAME_RATE};
+use period::{Period, SAME_RATE};
 
 /// The least reserve is no more than this share of a refresh.
 const SPARE_SHARE: f64 = 0.08;
@@ -187,10 +187,6 @@ impl Display {
             self.flips.learn(ready, flipped, period);
             // A period that is too long would otherwise put the flips ever further ahead.
             self.flips.last = self.flips.last.min(ready + period * (self.depth() + 2.0));
-            let is_limited = frame.plan.request.limit > period * (1.0 - SAME_MONITOR);
-            if flipped.is_none() && frame.plan.aim.is_some() && !is_limited {
-                self.period.went_unseen(period);
-            }
             // The needs of a scene that is too heavy for the display say nothing of a light one.
             if busiest <= period.max(frame.plan.request.limit) * CLEARLY_SLOWER {
                 let (need, room) = (self.need(frame, previous, period), self.room(period));

@@ -12,8 +12,6 @@ pub(super) const SAME_RATE: f64 = 0.003;
 /// A longer period may be a throttled window's, and paced frames would not see that end. So it is
 /// believed only once it has lasted this long.
 const LONGEST_THROTTLE: Span = Span::millis(20_000);
-/// The guard's first probe has measured the period by then, if anything can.
-const LONGEST_UNPROVEN: Span = Span::millis(5000);
 /// A loop's rate is taken over so many frames. Filling its queues may speed it up by this factor.
 const RATE_FRAMES: u32 = 32;
 const FILLING: f64 = 1.15;
@@ -38,8 +36,6 @@ pub(super) struct Period {
     anchor: Option<Time>,
     /// For how much longer frames have kept to a slower beat than they have not.
     slower_for: Span,
-    /// For how long frames have been paced to a hint that nothing has confirmed.
-    unproven_for: Span,
     /// How far the loop has run ahead of a display with that period.
     gained: Span,
     /// The loop's interval, and the shortest that it has been.
@@ -91,20 +87,8 @@ impl Period {
         }
     }
 
-    /// A frame was paced to the period, and nothing showed its flip. A hint in whole hertz may be up
-    /// to half a hertz slow, which would skip refreshes unseen. If it stays unproven, it is raised.
-    pub fn went_unseen(&mut self, interval: Span) {
-        let is_hint = |it: &&mut Refresh| it.source == RefreshSource::Application;
-        let Some(hint) = self.believed.as_mut().filter(is_hint) else {
-            return;
-        };
-        self.unproven_for += interval;
-        if self.unproven_for > LONGEST_UNPROVEN && is_rounded(hint) {
-            hint.period = hint.period * (hint.hertz() / (hint.hertz() + 0.5));
-        }
-    }
-
-    /// Unpaced frames were drawn to this beat. It is too rough to do more than raise such a hint.
+    /// Unpaced frames were drawn to this beat. It is too rough to do more than raise a hint in whole
+    /// hertz, which may be slow and would then skip refreshes unseen.
     pub fn correct_rounding(&mut self, mut beat: Beat) {
         if let Some(told) = self
             .told
