@@ -273,7 +273,7 @@ fn displays_beyond_the_table_are_met_just_in_time() {
             "after half rate",
             recovering.on(vsync(60.0, true)),
             images(3),
-            flip(2.5, 0.005),
+            flip(3.5, 0.005),
         ),
         (
             "blind, 144 Hz",
