@@ -62,6 +62,26 @@ fn a_pool_threads_submit_is_judged_by_when_it_is_made() {
 }
 
 #[test]
+fn reading_a_frames_step_changes_no_report() {
+    let steps = |reads: bool| {
+        let (mut machine, mut now) = (limited(10), at(0.0));
+        let reported = (0..5).map(|_| {
+            let ticket = machine.request(MAIN, now);
+            let (frame, woke) = sleep(&mut machine, ticket, now);
+            now = woke;
+            let read = reads.then(|| machine.timing(frame).unwrap().delta);
+            machine.advance(frame, Stage::Ended, MAIN, now);
+            let mut reports = std::iter::from_fn(|| machine.take_report());
+            let step = reports.find(|it| it.id == frame).unwrap().delta.unwrap();
+            assert!(read.is_none_or(|read| read == step));
+            step
+        });
+        Vec::from_iter(reported)
+    };
+    assert_eq!(steps(true), steps(false));
+}
+
+#[test]
 fn a_thread_that_blocks_queues_behind_one_that_polls() {
     let mut machine = limited(30);
     let (polled, _) = refused(&mut machine, at(1.0));

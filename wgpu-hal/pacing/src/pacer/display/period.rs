@@ -222,6 +222,21 @@ mod tests {
     }
 
     #[test]
+    fn flips_correct_a_period_that_the_driver_tells_slightly_off() {
+        let mut period = Period::default();
+        period.tell(Refresh::new(Span::millis(10), RefreshSource::Driver), true);
+        for frame in 0..200 {
+            let interval = Span::micros(10_020);
+            period.refine(Beat {
+                period: interval,
+                flip: at(0.0) + interval * f64::from(frame),
+                error: Span::ZERO,
+            });
+        }
+        assert_eq!(period.get(), Some(Span::micros(10_020)));
+    }
+
+    #[test]
     fn a_loop_that_outruns_the_period_refutes_it() {
         let mut period = told(10);
         (0..41).for_each(|_| period.started(Span::millis(8)));
