@@ -56,6 +56,29 @@ fn late_wake_ups_under_vsync_leave_a_tenth_of_the_error() {
     assert!(off.jerks > 0.05 && on.error_by_delta <= off.error_by_clock / 10.0);
 }
 
+#[test]
+fn steps_are_never_zero_and_add_up_to_real_time_through_misses_and_stalls() {
+    let screens = [
+        Screen::fixed(60.0),
+        Screen::variable(144.0),
+        Screen::Offscreen,
+    ];
+    for (screen, pacing) in screens
+        .into_iter()
+        .flat_map(|s| [(s, Pacing::Off), (s, Pacing::On)])
+    {
+        let mut load = uneven(screen);
+        (load.frames.iter_mut().step_by(97)).for_each(|work| work.gpu = ms(45.0));
+        load.frames[4000].simulation = ms(2000.0);
+        let samples = simulate(&load, &Host::default(), pacing);
+        assert!(deltas(&samples).all(|delta| !delta.is_zero()));
+        let sum: Duration = deltas(&samples[SETTLED + 1..]).sum();
+        let real = samples[7499].delivered - samples[SETTLED].delivered;
+        let frame = screen.period().unwrap_or_default().max(ms(6.0));
+        assert!(sum.abs_diff(real) < frame * 3, "{screen:?} {pacing:?}");
+    }
+}
+
 /// Each screen, in each mode.
 fn everywhere(load: &Load) -> impl Iterator<Item = (String, Vec<Sample>)> {
     let (hz, present_wait) = (60.0, false);
