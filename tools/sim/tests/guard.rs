@@ -17,6 +17,14 @@ fn vsync(hz: f64, present_wait: bool) -> Screen {
     Screen::Fixed { hz, present_wait }
 }
 
+fn sabotaged(law: Sabotage, automatic: bool) -> Host {
+    Host {
+        sabotage: Some(law),
+        automatic,
+        ..Host::default()
+    }
+}
+
 fn outcome(load: &Load, host: &Host) -> Outcome {
     Outcome::of(&SetUp::new(load.clone(), host.clone()))
 }
@@ -50,11 +58,7 @@ fn a_wrong_law_is_paused_and_the_summary_says_what_it_cost() {
     ];
     for (law, load) in cases {
         for automatic in [false, true] {
-            let host = Host {
-                sabotage: Some(law),
-                automatic,
-                ..Host::default()
-            };
+            let host = sabotaged(law, automatic);
             let outcome = outcome(&load, &host);
             assert!(outcome.lost_beyond_budget < 0.05, "{law:?}: {outcome}");
             let costs = costs_while_paused(&load, &host, Pacing::On, Harm::FrameRate);
@@ -140,11 +144,7 @@ fn a_wrong_law_is_found_in_short_bursts_too() {
     let load = game((0.5, 1.5), Screen::variable(240.0)).in_bursts(40, ms(500.0));
     for law in [Sabotage::Oversleeps, Sabotage::HalfRate] {
         for automatic in [false, true] {
-            let host = Host {
-                sabotage: Some(law),
-                automatic,
-                ..Host::default()
-            };
+            let host = sabotaged(law, automatic);
             let outcome = outcome(&load, &host);
             assert!(outcome.lost_beyond_budget < 0.1, "{law:?}: {outcome}");
         }
@@ -170,10 +170,7 @@ fn a_workers_time_on_the_gpu_does_not_hide_what_sleeping_costs() {
 #[test]
 fn the_users_limit_holds_while_the_guard_rests() {
     let load = game(LIGHT, Screen::Offscreen).limited(100.0);
-    let host = Host {
-        sabotage: Some(Sabotage::HalfRate),
-        ..Host::default()
-    };
+    let host = sabotaged(Sabotage::HalfRate, false);
     assert!(!costs_while_paused(&load, &host, Pacing::On, Harm::FrameRate).is_empty());
     let samples = simulate(&load, &host, Pacing::On);
     let took = samples[13_000].input - samples[12_000].input;

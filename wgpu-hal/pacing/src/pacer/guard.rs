@@ -1,6 +1,7 @@
 //! Stops pacing that does gross harm, whatever the law believes.
 //!
-//! It knows only when frames start and flip, how long they slept, and how long they were busy.
+//! It judges by when frames start and flip, how long they slept, and how long they were busy.
+//! The law's estimates only make its probes gentle, and add to the hitches that it counts.
 //! Where sleeping could be costing frames, it lets some run unpaced, and compares.
 //!
 //! ```text
@@ -225,6 +226,14 @@ impl Guard {
         }
     }
 
+    fn allows_sleep(&self) -> bool {
+        match self.phase {
+            Phase::Draining | Phase::Watching => true,
+            Phase::Easing(easing) => easing.is_gentle,
+            Phase::Probing | Phase::Resting(_) => false,
+        }
+    }
+
     pub fn is_probing(&self) -> bool {
         matches!(self.phase, Phase::Easing(_) | Phase::Probing)
     }
@@ -262,7 +271,7 @@ impl Guard {
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
         if frame.has_display && self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
-            let is_paced = sleeps && self.latest_wake(Time::START) != Some(Time::LONG_AGO);
+            let is_paced = sleeps && self.allows_sleep();
             let [.., gpu] = self.busy;
             self.storm.add(frame, usual, gpu.get(), is_paced);
         }

@@ -47,8 +47,8 @@ use referee::Referee;
 use steps::{Guesses, Steps};
 use work::{MOSTLY_BUSY, Work};
 
-/// Intervals within this share of each other are the same.
-const SAME_RATE: f64 = 0.005;
+/// A loop keeps to the display's rate or the limit if it is no more than this share slower.
+const HARDLY_SLOWER: f64 = 0.005;
 /// A stage has a queue before it unless the main thread is slower by more than this factor.
 const NEARLY_AS_SLOW: f64 = 0.9;
 /// With two images, frames take turns that end at a refresh, so the GPU is busy for only this share.
@@ -176,7 +176,7 @@ impl Pacer {
             && usual.unblocked().queued() > self.allowed(limit) * CLEARLY_SLOWER
             && usual.queued() > unpaced * busy
             // A loop that keeps to the display's rate or the limit has no slower stage.
-            && unpaced > self.allowed(limit) * (1.0 + SAME_RATE)
+            && unpaced > self.allowed(limit) * (1.0 + HARDLY_SLOWER)
     }
 
     /// The frame starts. Its thread has slept for the `alarm`, if it has one.

@@ -121,8 +121,8 @@ impl Steps {
     pub fn learn(&mut self, step: Step, shown: [Span; 2]) {
         let errors = shown.map(|shown| (step.by_clock - shown).abs());
         for (score, guess) in self.scores.iter_mut().zip(step.by_guess) {
-            for (better_by, shown) in score.better_by.iter_mut().zip(shown) {
-                better_by.add((step.by_clock - shown).abs() - (guess - shown).abs());
+            for (account, better_by) in score.better_by.iter_mut().enumerate() {
+                better_by.add(errors[account] - (guess - shown[account]).abs());
             }
             score.clocks_error.add(errors[0].min(errors[1]));
             score.distance.add((guess - step.by_clock).abs());
