@@ -94,16 +94,18 @@ fn a_driver_that_paces_is_kept_for_10_000_frames() {
 
 #[test]
 fn the_driver_is_judged_also_when_flips_are_seen_late() {
+    // Under vsync, a sleep that is too long both costs frames and makes hitches.
     for (sleep, expected) in [
-        (Sleep::Idle, Reason::StillQueued),
-        (Sleep::TooLong, Reason::OverBudget),
+        (Sleep::Idle, &[Reason::StillQueued][..]),
+        (Sleep::TooLong, &[Reason::OverBudget, Reason::Uneven]),
     ] {
         let (load, mut host) = set_ups(sleep, 3000).next().unwrap();
         host.late = LateWakeUps {
             share: 0.25,
             by: ms(0.0)..ms(6.0),
         };
-        assert_eq!(reasons(&load, &host)[1], Some(expected), "{sleep:?}");
+        let reason = reasons(&load, &host)[1].unwrap();
+        assert!(expected.contains(&reason), "{sleep:?}: {reason:?}");
     }
 }
 
