@@ -1,5 +1,7 @@
 //! Wrong laws and wrong beliefs, which the guard must find out, in simulated time.
 
+use std::f64::consts::TAU;
+
 use latency_sim::{
     Blocking, DisplayChange, FlipTimes, Hint, Host, Load, Outcome, Pacing, Sabotage, Screen, SetUp,
     Sleep, Work, Worker, ms, simulate, watch,
@@ -137,6 +139,60 @@ fn a_hint_that_was_rounded_down_skips_no_refreshes_where_no_call_blocks() {
     };
     let outcome = outcome(&game(LIGHT, vsync(60.4, false)), &host);
     assert!(outcome.on.hitches < 3.0, "{outcome}");
+}
+
+#[test]
+fn nor_does_one_that_leaves_the_loop_just_under_its_limit() {
+    let host = Host {
+        blocking: Blocking::Gpu,
+        hint: Hint::Rounded,
+        ..Host::default()
+    };
+    let outcome = outcome(&game(LIGHT, vsync(30.45, false)).limited(30.5), &host);
+    assert!(outcome.on.hitches < 3.0, "{outcome}");
+}
+
+#[test]
+fn nor_does_a_period_that_is_measured_through_noise() {
+    for seed in 0..12 {
+        let host = Host {
+            seed,
+            acquire_varies: ms(1.2),
+            hint: [Hint::None, Hint::Right][seed as usize % 2],
+            ..Host::default()
+        };
+        let outcome = outcome(&game(LIGHT, vsync(143.9, false)), &host);
+        assert!(outcome.on.hitches < 8.0, "{seed}: {outcome}");
+    }
+}
+
+#[test]
+fn a_load_that_swings_does_not_hide_a_wrong_law() {
+    for (images, screen) in [(3, Screen::Offscreen), (2, vsync(75.0, false))] {
+        for frames in (70..200).step_by(10) {
+            let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+            let load = Load::new(6000, |n| Work::plain(4.0, 24.0 * swing(n))).on(screen);
+            for law in [Sabotage::Oversleeps, Sabotage::WrongGpuTime] {
+                let host = Host {
+                    images,
+                    ..sabotaged(law, false)
+                };
+                let outcome = outcome(&load, &host);
+                assert!(
+                    outcome.lost_beyond_budget < 0.1,
+                    "{frames} {law:?}: {outcome}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn long_frames_that_the_lead_covers_are_no_storm() {
+    let work = |n: usize| Work::plain(if n.is_multiple_of(100) { 27.0 } else { 8.0 }, 3.0);
+    let load = Load::new(7200, work).on(vsync(60.0, false));
+    let paused = costs_while_paused(&load, &Host::default(), Pacing::On, Harm::Hitches);
+    assert_eq!(paused, []);
 }
 
 #[test]

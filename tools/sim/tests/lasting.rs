@@ -1,8 +1,8 @@
 //! The gain under vsync, for the programs and compositors that most users have, in simulated time.
 
 use latency_sim::{
-    Blocking, FlipTimes, FrameCallback, Hint, Host, LateWakeUps, Load, Measures, Outcome, Pacing,
-    Screen, SetUp, Work, ms, simulate, watch,
+    Acquires, Blocking, FlipTimes, FrameCallback, HandOver, Hint, Host, LateWakeUps, Load,
+    Measures, Outcome, Pacing, Screen, SetUp, Work, ms, simulate, watch,
 };
 use wgpu_hal_pacing::{Activity, NoGain};
 
@@ -45,6 +45,34 @@ fn hitches_do_not_end_the_gain() {
             assert!(share < most, "{every} {present_wait}: {share}");
         }
     }
+}
+
+#[test]
+fn where_only_the_gpu_waits_for_images_its_stamps_show_the_display() {
+    let host = Host {
+        blocking: Blocking::Gpu,
+        ..Host::default()
+    };
+    let share = share_of_off(&at_60(false, uneven), &host);
+    assert!(share < 0.45, "{share}");
+}
+
+#[test]
+fn needs_that_all_look_like_hitches_leave_a_lead_that_the_work_fits_in() {
+    let host = Host {
+        blocking: Blocking::Present,
+        acquires: Acquires::Last,
+        images: 2,
+        images_told: Some(3),
+        ..hinted()
+    };
+    let work = Work {
+        submits: 5,
+        ..Work::plain(6.5, 14.2)
+    };
+    let load = at_60(false, |_| work).pipelined(HandOver::Queued);
+    let outcome = Outcome::of(&SetUp::new(load, host));
+    assert!(outcome.on.hitches < 3.0, "{outcome}");
 }
 
 #[test]

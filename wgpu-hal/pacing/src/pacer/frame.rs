@@ -11,6 +11,8 @@ use crate::timing::FrameTiming;
 pub(super) const SHORTEST_WAIT: Span = Span::micros(300);
 /// No driver works longer than this in an acquire or a present.
 pub(super) const LONGEST_CALL: Span = Span::millis(3);
+/// No swapchain and driver queue more frames between them.
+pub(super) const DEEPEST_QUEUE: usize = 8;
 
 /// How far a frame's CPU work has come. A frame only moves forward, and may skip steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +56,8 @@ pub(super) struct GpuWork {
     pub end: Time,
     /// That end as it was timed, with no allowance for timing it late.
     pub seen: Time,
+    /// The longest that the GPU stood idle with one of them queued, and until when.
+    pub held: (Span, Time),
 }
 
 /// A call that may wait for one of the pacing window's images. It indexes what is kept for each.

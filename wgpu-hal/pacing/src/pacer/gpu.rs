@@ -24,6 +24,8 @@ pub(super) struct Ran {
     pub end: Time,
     /// That end as it was timed, with no allowance for timing it late.
     pub seen: Time,
+    /// How long the GPU stood idle before it, though it was already in the queue.
+    pub held: Span,
 }
 
 #[derive(Default)]
@@ -47,6 +49,7 @@ impl Gpu {
         };
         let start = start.min(now).max(self.free).max(submitted);
         let took = start - submitted;
+        let held = (start - self.free) * f64::from(submitted < self.free);
         if is_first && finish != Finish::Seen {
             self.learn_way(took, start - self.free);
         }
@@ -57,6 +60,7 @@ impl Gpu {
             start,
             end: self.free,
             seen: seen.max(self.free),
+            held,
         }
     }
 

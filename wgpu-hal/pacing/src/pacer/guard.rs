@@ -23,13 +23,16 @@ const MILD: f64 = 0.005;
 /// A load may be this share lighter in a probe than before it, and this share in two running.
 const LOAD_SWING: f64 = 0.25;
 const REPEATED_SWING: f64 = 0.04;
+/// A GPU that is idle for under this share of a probe sets the rate. Its idle time is good to this share.
+const SATURATED: f64 = 0.05;
+const IDLE_SWING: f64 = 0.06;
 /// A spell is compared once it has so many frames, and has lasted this long.
 const SPELL_FRAMES: f64 = 16.0;
 const SPELL_TIME: Span = Span::millis(200);
 /// The paced spell remembers about this long.
 const MEMORY: Span = Span::millis(3000);
-/// No queue holds more frames. They are full once so many frames have gained no time.
-const DEEPEST_QUEUE: f64 = 5.0;
+/// Queues count as full once starts have gained so many intervals, or so many frames have gained none.
+const MOST_GAINED: f64 = 5.0;
 const HELD_FRAMES: u32 = 3;
 /// A swapchain takes so many frames or this long to drain evenly, unless a probe has shown it deeper.
 const DRAIN_FRAMES: f64 = 64.0;
@@ -57,17 +60,23 @@ const SHORTEST_BREAK: Span = Span::millis(50);
 /// So much of a break brings the next probe nearer, or short bursts would wait minutes for one.
 const COUNTED_BREAK: Span = Span::millis(100);
 /// A hitch is a frame shown so many intervals after the last. Those within this time are one.
-const HITCH: f64 = 1.5;
+const HITCH: f64 = 1.45;
 const ONE_HITCH: Span = Span::millis(250);
-/// Work explains a hitch if one frame's takes so many intervals, or the GPU's mean this share of
-/// the hitch. A thread's mean does not, since a wait that it has not told of looks the same.
-const LONG_FRAME: f64 = 2.0;
+/// Work explains a hitch once it has put the loop so many intervals behind, which is more than a wait
+/// for a missed refresh can seem to. Where it is only worked out, or the display does not hold the
+/// loop back, so does a GPU that is busy for this share of it.
+const BEHIND: f64 = 1.25;
+const MOST_BEHIND: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
 /// Even this share of the time asleep can cause hitches.
-const LEAST_SLEEP: f64 = 0.001;
+const LEAST_SLEEP: f64 = 0.0001;
 /// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
 const STORM: f64 = 5.0;
 const CALM: Span = Span::millis(9000);
+/// Unpaced frames excuse no more than one in this time. Under more, a storm could not be seen.
+const ROUGH: Span = Span::millis(3000);
+/// With no flip times, a loop that is slower than it could be may skip a refresh in each such time.
+const UNSEEN_SKIP: Span = Span::millis(6500);
 
 /// What the guard is told of a frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -138,6 +147,8 @@ impl Spell {
 #[derive(Default)]
 struct Storm {
     since_late: Span,
+    /// How far work has put the loop behind its usual rate.
+    behind: Span,
     /// Paced hitches beyond those that were to be expected.
     excess: f64,
     /// The unpaced ones of about the longest rest, and the time that they came in.
@@ -147,17 +158,31 @@ struct Storm {
 
 impl Storm {
     fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
-        let shown = (frame.shown).unwrap_or(frame.interval.max(frame.shown_at_least));
-        let is_late = shown > usual * HITCH;
-        let is_long = frame.busy.iter().any(|&busy| busy > usual * LONG_FRAME);
-        let is_explained = is_long || gpu > shown * HEAVY_LOAD;
+        // A start that only waited for the work before it says nothing of the flips.
+        let seen = frame.shown.unwrap_or(frame.interval - self.behind);
+        let shown = frame.shown.unwrap_or(seen.max(frame.shown_at_least));
+        let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
+        self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
+        let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
+        let is_sure = frame.on_display && seen > usual * HITCH;
+        let is_explained = is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
         let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
-        self.since_late = match is_late || is_long {
+        // With no flip times, a frame that is late by part of an interval has missed one that often.
+        let hitches = hitches
+            * if is_sure {
+                1.0
+            } else {
+                (shown / usual - 1.0).min(1.0)
+            };
+        self.since_late = match is_late || busiest > usual * (1.0 + BEHIND) {
             true => Span::ZERO,
             false => self.since_late + shown,
         };
         if is_paced {
-            let as_unpaced = self.unpaced * (shown / self.unpaced_time.max(FIRST_REST));
+            // One alone may have been chance.
+            let as_unpaced =
+                (self.unpaced - 1.0).max(0.0) * (shown / self.unpaced_time.max(FIRST_REST));
+            let as_unpaced = as_unpaced.min(shown / ROUGH);
             self.excess = (self.excess + hitches - shown / CALM - as_unpaced).max(0.0);
         } else {
             let kept = (1.0 - shown / LONGEST_REST).max(0.0);
@@ -207,8 +232,8 @@ pub(super) struct Guard {
     /// From a probe to the next, and the length of the latest rest.
     wait: Span,
     rest: Span,
-    /// What the last two probes found, newest first.
-    lost: [f64; 2],
+    /// What the last three probes found, newest first.
+    lost: [f64; 3],
     /// How much slower the paced frames were in the last one.
     slower: f64,
     /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.
@@ -246,9 +271,10 @@ impl Guard {
         }
     }
 
-    /// The share of the frame rate that both of the last two probes found lost.
+    /// The share of the frame rate that the last probe found lost, and one of the two before it too.
+    /// A load that swings can hide it from any one.
     pub fn cost(&self) -> f64 {
-        self.lost[0].min(self.lost[1]).max(0.0)
+        self.lost[0].min(self.lost[1].max(self.lost[2])).max(0.0)
     }
 
     pub fn learn(&mut self, frame: &Seen, budget: Budget) {
@@ -313,7 +339,7 @@ impl Guard {
             let usual = (interval * DRAIN_FRAMES).min(DRAIN_TIME);
             undoing_probe.min(LONGEST_EASING).max(usual)
         } else {
-            (interval * (DEEPEST_QUEUE + 1.0)).min(DRAIN_TIME)
+            (interval * (MOST_GAINED + 1.0)).min(DRAIN_TIME)
         };
         if self.age > time {
             (self.phase, self.paced) = (Phase::Watching, Spell::default());
@@ -328,14 +354,18 @@ impl Guard {
         if !is_due || !self.paced.is_long_enough() {
             return;
         }
-        if self.paced.idle.min(self.paced.slept) > self.paced.time * gross {
+        let could_harm = match frame.on_display && frame.shown.is_none() {
+            true => gross.min(self.paced.interval() / UNSEEN_SKIP),
+            false => gross,
+        };
+        if self.paced.idle.min(self.paced.slept) > self.paced.time * could_harm {
             let is_gentle = frame.on_display && !is_suspicious;
             self.enter(Phase::Easing(Easing {
                 is_gentle,
                 ..Easing::default()
             }));
         } else {
-            (self.lost, self.cut) = ([0.0; 2], self.cut * (1.0 - UNCUT_EACH_FRAME));
+            (self.lost, self.cut) = ([0.0; 3], self.cut * (1.0 - UNCUT_EACH_FRAME));
         }
     }
 
@@ -347,7 +377,7 @@ impl Guard {
         let is_held = frame.slept == Span::ZERO && frame.interval > paced * (1.0 - GROSS);
         easing.held += u32::from(is_held);
         let is_display_faster = frame.shown.is_some() && easing.flips > paced * HITCH;
-        let is_slow = self.age > LONGEST_EASING || easing.starts > paced * DEEPEST_QUEUE;
+        let is_slow = self.age > LONGEST_EASING || easing.starts > paced * MOST_GAINED;
         if easing.is_gentle && (is_slow || is_display_faster) {
             easing = Easing::default();
         }
@@ -356,32 +386,36 @@ impl Guard {
         let enough = paced * HELD_BY_DISPLAY;
         if easing.is_gentle && easing.starts > enough && easing.furthest_flips < enough * 0.5 {
             self.conclude(0.0, frame, budget);
-        } else if easing.held >= HELD_FRAMES || easing.starts > paced * DEEPEST_QUEUE {
+        } else if easing.held >= HELD_FRAMES || easing.starts > paced * MOST_GAINED {
             self.phase = Phase::Probing;
         }
     }
 
     /// The share of the rate that pacing has lost. A lighter load shortens only the unpaced interval,
     /// and a wait that looks like work only the idle time. So both must be shorter, unless the
-    /// interval is by more than a load swings.
+    /// interval is by more than a load swings, or the GPU's stamps leave no room for such a wait.
     fn compare(&mut self) -> f64 {
         let [slower, idler] = self.paced.against(&self.unpaced);
         let twice = slower.min(std::mem::replace(&mut self.slower, slower));
         let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
-        slower.min(idler).max(sure)
+        let [main, render, gpu] = self.busy.map(|busy| busy.get());
+        match gpu > main.max(render) && self.unpaced.idle.abs() < self.unpaced.time * SATURATED {
+            true => slower.min(idler).max(sure).max(idler - IDLE_SWING),
+            false => slower.min(idler).max(sure),
+        }
     }
 
     /// A probe has found that share of the frame rate `lost`.
     fn conclude(&mut self, lost: f64, frame: &Seen, budget: Budget) {
         let (budget, interval) = (budget.share(), self.paced.interval());
-        self.lost = [lost, self.lost[0]];
+        self.lost = [lost, self.lost[0], self.lost[1]];
         if lost > budget + GROSS {
             self.refilled = Span::ZERO;
         }
         if lost > budget + MILD {
             self.cut += interval * ((lost - budget / 2.0) * OVERCUT);
             self.wait = FIRST_WAIT;
-        } else {
+        } else if self.lost[1] <= budget + GROSS {
             if lost < budget / 2.0 {
                 self.cut = (self.cut - interval * ((budget + MILD) * UNCUT)).or_zero();
             }
@@ -516,7 +550,7 @@ mod tests {
     fn a_probe_on_a_display_moves_starts_by_under_a_millisecond_while_a_queue_could_fill() {
         let mut game = Game::new(on_display());
         let (paced, mut gained) = (Span::millis(20), Span::ZERO);
-        while gained < paced * DEEPEST_QUEUE {
+        while gained < paced * MOST_GAINED {
             let moved = paced - game.frame(paced);
             assert!(moved < Span::millis(1));
             gained += moved;

@@ -254,6 +254,7 @@ impl InFlight {
             work.ready = work.ready.max(Some(ran.arrived - blocked - work.busy));
             work.stamped |= finish != Finish::Seen;
             work.busy += ran.end - ran.start;
+            work.held = work.held.max((ran.held, ran.start));
             if !is_guest && finish != Finish::Seen {
                 work.surely_busy += ran.end - ran.start;
             }

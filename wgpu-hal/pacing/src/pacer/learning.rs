@@ -100,7 +100,8 @@ impl Pacer {
         let timed = frame.since(&self.retired, Frame::flipped);
         let has_period = is_shown && self.display.period().is_some();
         let worked_out = has_period.then(|| self.display.last_flip() - previous);
-        if let Some(drawn) = frame.since(&self.retired, Frame::drawn) {
+        let drawn = frame.since(&self.retired, Frame::drawn);
+        if let Some(drawn) = drawn {
             let on_grid = timed.filter(|_| self.display.fixed_period().is_some());
             let shown = on_grid.or(worked_out).unwrap_or(drawn);
             self.steps
@@ -108,7 +109,7 @@ impl Pacer {
         }
         let sleeper = frame.plan.request.sleeper;
         if frame.is_learnt && sleeper != Sleeper::Nobody {
-            let seen = self.seen(&frame, timed, worked_out.unwrap_or_default());
+            let seen = self.seen(&frame, timed, worked_out.or(drawn).unwrap_or_default());
             self.guard.learn(&seen, self.budget);
         }
         if frame.is_learnt && sleeper == Sleeper::Driver {

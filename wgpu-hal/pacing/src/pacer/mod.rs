@@ -38,7 +38,7 @@ use crate::time::{Span, Time};
 use crate::timing::FrameTiming;
 use budget::Ledger;
 use display::Display;
-use frame::Frame;
+use frame::{DEEPEST_QUEUE, Frame};
 use guard::Guard;
 use in_flight::InFlight;
 use limiter::Limiter;
@@ -47,14 +47,11 @@ use referee::Referee;
 use steps::{Guesses, Steps};
 use work::{MOSTLY_BUSY, Work};
 
-/// A loop keeps to the display's rate or the limit if it is no more than this share slower.
-const HARDLY_SLOWER: f64 = 0.005;
 /// A stage has a queue before it unless the main thread is slower by more than this factor.
 const NEARLY_AS_SLOW: f64 = 0.9;
 /// With two images, frames take turns that end at a refresh, so the GPU is busy for only this share.
 const TAKING_TURNS: f64 = 0.6;
-/// No swapchain queues more frames than this, and no thread of ours wakes later than this.
-const DEEPEST_QUEUE: usize = 8;
+/// No thread of ours wakes later than this.
 const LATEST_NEWS: Span = Span::millis(30);
 /// No frame is forecast to be shown more usual intervals after the one before.
 const LONGEST_FORECAST: f64 = 4.0;
@@ -75,6 +72,8 @@ pub(crate) struct Pacer {
     request: Request,
     last_start: Time,
     last_shown: Time,
+    /// How much later than asked its thread woke.
+    overslept: Span,
     /// The last frame that is through.
     retired: Frame,
 }
@@ -130,7 +129,8 @@ impl Pacer {
 
     /// The latest that the guard lets the next frame wake, whoever sleeps.
     pub fn latest_wake(&self) -> Option<Time> {
-        self.guard.latest_wake(self.in_flight.newest_wake?)
+        self.guard
+            .latest_wake(self.in_flight.newest_wake? - self.overslept)
     }
 
     /// Where the frames in flight will leave the pipeline, and when the last two will be shown.
@@ -176,7 +176,7 @@ impl Pacer {
             && usual.unblocked().queued() > self.allowed(limit) * CLEARLY_SLOWER
             && usual.queued() > unpaced * busy
             // A loop that keeps to the display's rate or the limit has no slower stage.
-            && unpaced > self.allowed(limit) * (1.0 + HARDLY_SLOWER)
+            && unpaced > self.allowed(limit) * CLEARLY_SLOWER
     }
 
     /// The frame starts. Its thread has slept for the `alarm`, if it has one.
@@ -194,6 +194,7 @@ impl Pacer {
             self.steps.forget_scores();
         }
         let overslept = alarm.map_or(Span::ZERO, |alarm| (now - alarm).or_zero());
+        self.overslept = overslept;
         let slept = match sleeper {
             _ if plan.latest.is_some_and(|latest| latest <= plan.unpaced) => Span::ZERO,
             Sleeper::Driver => (now - overslept - plan.unpaced).or_zero(),

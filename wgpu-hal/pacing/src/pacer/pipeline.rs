@@ -14,7 +14,7 @@
 use crate::time::{Span, Time};
 
 /// A stage holds the loop back once it is this many times as slow as the display and the limit.
-pub(super) const CLEARLY_SLOWER: f64 = 1.02;
+pub(super) const CLEARLY_SLOWER: f64 = 1.005;
 
 /// How long a frame's stages take when nothing makes them wait.
 #[derive(Clone, Copy, Debug, Default)]

@@ -7,14 +7,18 @@ use crate::time::{Span, Time};
 /// No sleep is longer than this, unless the frame limit is.
 pub const LONGEST_SLEEP: Span = Span::millis(250);
 
-/// Starts on a display move by at most this much a frame, since an animation error of 1 ms can be
-/// seen, and by at most this share of their interval.
-const SLEW: Span = Span::micros(900);
+/// An animation error of this much can be seen.
+pub(super) const JERK: Span = Span::millis(1);
+/// So starts on a display move by less, which leaves this share of their interval for its error.
+const INTERVALS_ERROR: f64 = 0.006;
+/// Nor do they move by more than this share of it.
 const SLEW_SHARE: f64 = 0.125;
 
 /// How far a start may be from even, where frames come at `interval`.
 pub(super) fn slew(interval: Span) -> Span {
-    SLEW.min(interval * SLEW_SHARE)
+    (JERK - interval * INTERVALS_ERROR)
+        .max(JERK * 0.5)
+        .min(interval * SLEW_SHARE)
 }
 
 /// A frame's place on the display.

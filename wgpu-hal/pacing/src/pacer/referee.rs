@@ -1,14 +1,13 @@
 //! Judges the driver's sleep against what our own pacing would do, and says when that should take over.
 
 use super::frame::Frame;
+use super::plan::JERK;
 use super::stats::{Mean, Window};
 use crate::reason::Reason;
 use crate::time::{Span, Time};
 
 /// Frames that the driver gets before it is judged.
 const GRACE: u32 = 48;
-/// A start that is this far from even can be seen.
-const JERK: Span = Span::millis(1);
 /// Under vsync, so many of the driver's starts may be uneven within this time.
 const MOST_UNEVEN: usize = 4;
 const UNEVEN_WITHIN: Span = Span::millis(60_000);

@@ -12,8 +12,8 @@ const MOST_AHEAD: Span = Span::millis(50);
 const SHORTEST: Span = Span::micros(1);
 /// A guess that is this near to the clock does no harm, and keeps the steps equal.
 const HARMLESS: Span = Span::micros(8);
-/// A guess that takes away less than this share of the clock's error is not worth its risk.
-const WORTHWHILE: f64 = 0.2;
+/// A guess that is near the clock takes little of its error away. So it counts as this share of that away.
+const WORTHWHILE: f64 = 0.66;
 
 /// Guesses at the time from the frame before to this one on screen.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Guesses {
     /// A guess is used once, over so many frames, this share of its distance from the clock has been
     /// towards the truth. Chance does not get there.
     fn proof(self) -> (u32, f64) {
-        if self.is_held { (8, 0.3) } else { (64, 0.55) }
+        if self.is_held { (8, 0.3) } else { (64, 0.7) }
     }
 }
 
@@ -77,7 +77,7 @@ impl Score {
     }
 
     fn is_proven(&self, (frames, share): (u32, f64)) -> bool {
-        let needed = (self.distance.get() * share).max(self.clocks_error.get() * WORTHWHILE);
+        let needed = (self.clocks_error.get() * WORTHWHILE).max(self.distance.get()) * share;
         self.distance.count() >= frames && self.better_by() + HARMLESS >= needed
     }
 }

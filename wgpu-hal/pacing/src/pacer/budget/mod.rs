@@ -16,7 +16,7 @@ use margin::Margin;
 const WOBBLE: Span = Span::micros(40);
 const WOBBLE_SHARE: f64 = 0.01;
 /// A cautious budget is less than the guard can measure, so this share covers costs that are hidden.
-const CAUTIOUS_SHARE: f64 = 0.1;
+const CAUTIOUS_SHARE: f64 = 0.15;
 /// The margin is sought for this share of the budget. A queue would not have hidden all of the
 /// lateness that it counts, so until there is a debt it is sought for up to this share more, and at
 /// most this share of the frame rate more.

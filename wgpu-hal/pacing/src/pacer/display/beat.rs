@@ -16,7 +16,6 @@ const FURTHEST_EVEN: Span = Span::micros(1500);
 /// Flips that come one a frame, evenly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Beat {
-    /// It errs on the short side, which costs no frames.
     pub period: Span,
     /// The newest of them, and by about how much that may be off.
     pub flip: Time,
@@ -46,20 +45,18 @@ impl Sightings {
         let newest = MEASURED - 1;
         let carried = |index: usize, period: Span| seen[index] + period * (newest - index) as f64;
         let mut period = (seen[newest] - seen[0]) * (1.0 / newest as f64);
-        let (mut flip, mut baseline) = (seen[newest], 1.0);
+        let mut flip = seen[newest];
         // The first round finds a period that is near enough to pick the earliest flips by.
         for _ in 0..2 {
             let earliest = |from| (from..from + GROUP).min_by_key(|&index| carried(index, period));
             let (first, last) = (earliest(0)?, earliest(MEASURED - GROUP)?);
-            baseline = (last - first) as f64;
-            period = (seen[last] - seen[first]) * (1.0 / baseline);
+            period = (seen[last] - seen[first]) * (1.0 / (last - first) as f64);
             flip = carried(last, period);
         }
         let mut late: [Span; MEASURED] = std::array::from_fn(|index| carried(index, period) - flip);
         late.sort_unstable();
         let is_even = late[MEASURED * 2 / 3] - late[0] * 2.0 < FURTHEST_EVEN.min(period * EVEN);
         let error = late[MEASURED / 2] * 0.5;
-        let period = period - error * (1.0 / baseline);
         is_even.then_some(Beat {
             period,
             flip,

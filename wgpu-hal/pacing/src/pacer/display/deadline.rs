@@ -35,10 +35,15 @@ pub(super) struct Deadline {
 impl Deadline {
     /// The deadline where flips are timed.
     pub fn timed(&self) -> Span {
-        match self.proven {
-            Some(proven) if self.doubted_until <= Some(self.now) => self.asked.min(proven),
-            _ => self.asked,
+        match self.doubted_until <= Some(self.now) {
+            true => self.least(),
+            false => self.asked,
         }
+    }
+
+    /// The part of it that nothing has disproved. To expect a miss for more would cause one.
+    pub fn least(&self) -> Span {
+        self.asked.min(self.proven.unwrap_or(self.asked))
     }
 
     /// A frame was `ready` then, and shown at `flip`.

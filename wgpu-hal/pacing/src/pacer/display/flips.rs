@@ -33,6 +33,8 @@ struct Timed {
 pub(super) struct Flips {
     /// The flip of the last frame that is through.
     pub last: Time,
+    /// The last that waits have shown.
+    sighted: Time,
     deadline: Deadline,
     /// The latest frames' flips, with none left out.
     timed: Window<Timed, ENOUGH>,
@@ -69,7 +71,11 @@ impl Flips {
 
     /// The flip of a frame that is `ready` then, if the one before it flips at `previous`.
     pub fn after(&self, previous: Time, ready: Time, period: Span) -> Time {
-        let refreshes = ((ready + self.deadline(period) - previous) / period).max(1.0);
+        let deadline = match self.are_timed() {
+            true => self.deadline.least(),
+            false => self.deadline(period),
+        };
+        let refreshes = ((ready + deadline - previous) / period).max(1.0);
         match self.are_fixed() {
             true => previous + period * refreshes.ceil(),
             false => previous + period * refreshes,
@@ -122,10 +128,13 @@ impl Flips {
         }
     }
 
-    /// Blocked calls show that the last frame flips then. It may be the first such sight `for_a_while`.
-    pub fn sighted(&mut self, flip: Time, period: Span, for_a_while: bool) {
+    /// Waits show that the last frame flips then. It may be the first such sight `for_a_while`, in
+    /// which the count of refreshes may have fallen behind by a share, the `drift`.
+    pub fn sighted(&mut self, flip: Time, period: Span, for_a_while: bool, drift: f64) {
+        let drift = (flip - std::mem::replace(&mut self.sighted, flip)) * drift;
         if for_a_while {
-            self.deadline.looked(flip - self.last > period * MISSED);
+            self.deadline
+                .looked(flip - self.last - drift > period * MISSED);
         }
         self.last = flip;
     }

@@ -24,12 +24,15 @@ const MOST_HITCHES: f64 = 2.0;
 /// So many more get through for each hitch that no lead covers.
 const ADDED_HITCHES: f64 = 0.25;
 /// At the default budget, a surprise that takes only this share of the swapchain more is covered too.
-const CHEAP: f64 = 0.05;
+const CHEAP: f64 = 0.04;
 /// The next may be larger than any so far: by this share, but by no more than this of the swapchain.
-const HEADROOM: f64 = 0.5;
+const HEADROOM: f64 = 0.25;
 const MOST_HEADROOM: f64 = 0.03;
-/// Those shares grow as the budget shrinks, by up to this factor.
+/// Those shares grow as the budget shrinks, by a factor between these.
+const LEAST_CAUTION: f64 = 0.8;
 const MOST_CAUTION: f64 = 4.0;
+/// A cautious budget cannot pay for the first surprises, so it starts with this share of the swapchain.
+const CAUTIOUS_RESERVE: f64 = 0.25;
 
 /// What a frame needed. One that may have waited for the display unseen gives only a range.
 #[derive(Clone, Copy, Debug)]
@@ -142,9 +145,11 @@ impl Lead {
             let chances = surprises().map(|surprise| room.chance(surprise - reserve));
             chances.sum::<f64>() <= allowed
         });
-        let caution = (Budget::default().share() / budget.share()).min(MOST_CAUTION);
+        let caution =
+            (Budget::default().share() / budget.share()).clamp(LEAST_CAUTION, MOST_CAUTION);
         let cheap = surprises().filter(|&s| s <= least + room.covered * (CHEAP * caution));
-        let reserve = cheap.fold(least, Span::max);
+        let first = room.covered * (CAUTIOUS_RESERVE * f64::from(budget.is_cautious()));
+        let reserve = cheap.fold(least.max(first), Span::max);
         reserve + (reserve * HEADROOM).min(room.covered * MOST_HEADROOM) * caution
     }
 }

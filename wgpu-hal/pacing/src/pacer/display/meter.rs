@@ -1,4 +1,4 @@
-//! Tells a display's beat from a loop's own: in timed flips, or in calls that wait for an image.
+//! Tells a display's beat from a loop's own: in timed flips, or in waits for an image.
 
 use super::beat::{Beat, MEASURED, Sightings};
 use super::period::SAME_MONITOR;
@@ -14,17 +14,19 @@ const SLOWER_THAN_WORK: f64 = 1.01;
 /// Flip times are not believed once blocked calls have contradicted them so often.
 const CONTRADICTIONS: u32 = 3;
 
+fn is_long(wait: Span, interval: Span) -> bool {
+    wait > LONG_CALL.min(interval * LONG_CALL_SHARE)
+}
+
 /// A beat, whose flip is the newest frame's.
 #[derive(Debug, PartialEq)]
 pub(super) enum Reading {
     /// Timed flips have held unpaced frames to it.
     Flips(Beat),
-    /// Blocked calls have. It `is_look` if paced frames have kept a known beat out of sight until now.
+    /// Waits for an image have. It `is_look` if paced frames have kept a known beat out of sight until now.
     Calls { beat: Beat, is_look: bool },
-    /// Unpaced frames have been drawn to it, and it is near the known one: the GPU waits for images.
-    Drawn(Beat),
-    /// Timed flips have kept to it, and it is the known one.
-    Paced(Beat),
+    /// It is near the known one, and paced frames have flipped to it, or unpaced ones been drawn to it.
+    Near(Beat),
 }
 
 #[derive(Default)]
@@ -36,6 +38,8 @@ pub(super) struct Meter {
     until_flip: Mean<8>,
     until_release: Mean<8>,
     blocked: Mean<8>,
+    /// The mean of its busiest stage, by the GPU's stamps.
+    busy: Mean<8>,
     /// Frames in a row that have not slept, and whether calls have shown a beat in them.
     unpaced: usize,
     has_looked: bool,
@@ -63,16 +67,28 @@ impl Meter {
         let is_unpaced = frame.sleep < SHORTEST_WAIT;
         self.unpaced = if is_unpaced { self.unpaced + 1 } else { 0 };
         self.has_looked &= is_unpaced;
-        let (flip, release) = (frame.flipped(), frame.release().filter(|_| is_unpaced));
+        // Some drivers let every call go, and make the GPU wait for the image. That looks like its work.
+        let (held, until) = frame.gpu.held;
+        let is_on_gpu = is_long(held, frame.interval.unwrap_or_default());
+        self.busy
+            .add(frame.busy().into_iter().fold(Span::ZERO, Span::max));
+        let (wait, busiest) = match is_on_gpu {
+            true => (Some((Call::Acquire, held, until)), self.busy.get()),
+            false => (
+                (frame.release()).map(|(call, at)| (call, frame.blocked_in(call), at)),
+                busiest,
+            ),
+        };
+        let (flip, wait) = (frame.flipped(), wait.filter(|_| is_unpaced));
         self.timed.push(flip);
-        let is_blind = is_unpaced && flip.is_none() && release.is_none();
+        let is_blind = frame.slept < SHORTEST_WAIT && flip.is_none();
         self.drawn.push(is_blind.then_some(frame.gpu.seen));
-        self.released.push(release.map(|(_, time)| time));
+        self.released.push(wait.map(|(.., until)| until));
         self.until_flip
             .add(flip.map_or(Span::ZERO, |flip| flip - frame.ready()));
-        if let Some((call, time)) = release {
-            self.blocked.add(frame.blocked_in(call));
-            self.until_release.add(time - frame.ready());
+        if let Some((_, time, until)) = wait {
+            self.blocked.add(time);
+            self.until_release.add(until - frame.ready());
         }
 
         // If frames wait for under half of a beat, the display may refresh twice as often.
@@ -84,13 +100,13 @@ impl Meter {
         let by_calls = self
             .released
             .beat()
-            .zip(release)
-            .and_then(|(mut beat, (call, _))| {
+            .zip(wait)
+            .and_then(|(mut beat, (call, ..))| {
                 // An acquire waits for the flip that frees its own image, and a present for the next one.
                 let queued =
                     beat.period * f64::from(images.max(2) - 1 - u32::from(call == Call::Present));
-                let calls_wait = self.blocked.get() > LONG_CALL.min(beat.period * LONG_CALL_SHARE);
-                let is_held = calls_wait && is_displays(&beat, self.until_release.get() + queued);
+                let is_held = is_long(self.blocked.get(), beat.period)
+                    && is_displays(&beat, self.until_release.get() + queued);
                 beat.flip = beat.flip + queued;
                 (beat.period > busiest * SLOWER_THAN_WORK && (is_held || is_known(beat.period)))
                     .then_some(beat)
@@ -104,9 +120,8 @@ impl Meter {
             return Some(Reading::Flips(beat));
         }
         let Some(beat) = by_calls else {
-            let known = |beat: Option<Beat>| beat.filter(|beat| is_known(beat.period));
-            let drawn = known(self.drawn.beat()).map(Reading::Drawn);
-            return known(by_flips).map(Reading::Paced).or(drawn);
+            let beat = by_flips.or(self.drawn.beat());
+            return beat.filter(|beat| is_known(beat.period)).map(Reading::Near);
         };
         self.contradictions = self.contradictions.saturating_add(flip.is_some().into());
         let is_look = !std::mem::replace(&mut self.has_looked, true) && is_known(beat.period);

@@ -8,17 +8,19 @@
 
 mod beat;
 mod deadline;
+mod estimate;
 mod flips;
 mod lead;
 mod meter;
 mod period;
 
-use super::frame::{Call, Frame};
+use super::frame::{Call, DEEPEST_QUEUE, Frame};
 use super::pipeline::CLEARLY_SLOWER;
 use super::plan::{Aim, Plan, Sleeper, slew};
 use crate::budget::Budget;
 use crate::refresh::{Refresh, RefreshSource};
 use crate::time::{Span, Time};
+use beat::Beat;
 use flips::Flips;
 use lead::{Lead, Need, Room, SPARE};
 use meter::{Meter, Reading};
@@ -61,6 +63,8 @@ pub(crate) struct Display {
     lead: Lead,
     /// Whether a render thread holds one more frame than the swapchain does.
     is_pipelined: bool,
+    /// The lead that unpaced frames were last seen to have, in refreshes.
+    full: f64,
 }
 
 /// What is known of it.
@@ -135,7 +139,8 @@ impl Display {
 
     /// The lead that frames have with no pacing, in refreshes.
     fn depth(&self) -> f64 {
-        f64::from(self.output.images + u32::from(self.is_pipelined))
+        let images = self.output.images + u32::from(self.is_pipelined);
+        self.full.min(DEEPEST_QUEUE as f64).max(images.into())
     }
 
     pub(super) fn is_lead_full(&self) -> bool {
@@ -152,7 +157,9 @@ impl Display {
         floor: Span,
     ) -> Option<Aim> {
         let (period, earliest, limit) = (self.period()?, plan.unpaced, plan.request.limit);
-        let (lead, shortest) = (self.lead(period), floor + self.flips.deadline(period));
+        let shortest = floor + self.flips.deadline(period);
+        // With less, every frame would seem late, and push the next one's start back.
+        let lead = self.lead(period).max(shortest);
         let is_limited = limit > Span::ZERO && !self.keeps(limit);
         let stride = match is_limited {
             true if lead - shortest > period * WORTH_AIMING => return None,
@@ -253,20 +260,22 @@ impl Display {
 
     fn measure(&mut self, frame: &Frame, busiest: Span) {
         let is_known = |period| self.period.is_near(period);
+        let drift = self.period.estimate.drift();
+        let lead = |beat: Beat| (beat.flip - frame.wake) / beat.period;
         match self
             .meter
             .read(frame, self.output.images, busiest, is_known)
         {
             Some(Reading::Flips(beat)) if self.period.measured(beat, RefreshSource::Flips) => {
-                self.flips.last = beat.flip;
+                (self.flips.last, self.full) = (beat.flip, lead(beat));
             }
             Some(Reading::Calls { beat, is_look })
                 if self.period.measured(beat, RefreshSource::BlockedCalls) =>
             {
-                self.flips.sighted(beat.flip, beat.period, is_look);
+                self.flips.sighted(beat.flip, beat.period, is_look, drift);
+                self.full = lead(beat);
             }
-            Some(Reading::Drawn(beat)) => self.period.correct_rounding(beat),
-            Some(Reading::Paced(beat)) => self.period.refine(beat),
+            Some(Reading::Near(beat)) => self.period.refine(beat),
             _ => {}
         }
     }

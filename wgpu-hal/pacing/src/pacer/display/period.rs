@@ -1,9 +1,11 @@
 //! Which refresh period is believed: the one that was told, until frames show another.
 
 use super::beat::Beat;
+use super::estimate::Estimate;
+use crate::pacer::frame::DEEPEST_QUEUE;
 use crate::pacer::stats::Mean;
 use crate::refresh::{Refresh, RefreshSource};
-use crate::time::{Span, Time};
+use crate::time::Span;
 
 /// Two periods within this share of each other are one monitor's, as after rounding to whole hertz.
 pub(super) const SAME_MONITOR: f64 = 0.02;
@@ -15,25 +17,26 @@ const LONGEST_THROTTLE: Span = Span::millis(20_000);
 /// A loop's rate is taken over so many frames. Filling its queues may speed it up by this factor.
 const RATE_FRAMES: u32 = 32;
 const FILLING: f64 = 1.15;
-/// Flips that are so many refreshes apart give a better period than one beat does.
-const LONG_BASELINE: f64 = 48.0;
-/// Two flips are on different grids if they are this share of a refresh off each other's.
-const OFF_GRID: f64 = 0.4;
-/// A loop that gains more refreshes than any queue holds is not held to this period.
-const DEEPEST_QUEUE: f64 = 8.0;
+/// A rate that the application tells is right to this share. One in whole hertz mostly is to this share.
+const EXACT: f64 = 1e-4;
+const NOMINAL: f64 = 1e-3;
 
-fn is_rounded(refresh: &Refresh) -> bool {
-    (refresh.hertz() - refresh.hertz().round()).abs() < 1e-3
+/// By what share a period that was told, or was seen only once, may be off.
+fn doubt(refresh: Refresh) -> f64 {
+    let is_whole = (refresh.hertz() - refresh.hertz().round()).abs() < 1e-3;
+    match refresh.source {
+        RefreshSource::Application if is_whole => NOMINAL,
+        RefreshSource::Application => EXACT,
+        _ => SAME_RATE,
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Period {
     pub told: Option<Refresh>,
-    /// The period that the swapchain keeps to, and the same before a long baseline refined it.
-    pub believed: Option<Refresh>,
-    rough: Span,
-    /// The flip from which that baseline runs.
-    anchor: Option<Time>,
+    /// The period that frames keep to, and how well that is known.
+    believed: Option<Refresh>,
+    pub estimate: Estimate,
     /// For how much longer frames have kept to a slower beat than they have not.
     slower_for: Span,
     /// How far the loop has run ahead of a display with that period.
@@ -50,10 +53,11 @@ impl Period {
 
     /// Starts afresh from this one.
     pub fn believe(&mut self, believed: Option<Refresh>) {
+        let estimate = believed.map(|it| Estimate::at_least(it.period, doubt(it)));
         *self = Self {
             told: self.told,
             believed,
-            rough: believed.map_or(Span::ZERO, |refresh| refresh.period),
+            estimate: estimate.unwrap_or_default(),
             ..Self::default()
         };
     }
@@ -82,23 +86,9 @@ impl Period {
         }
         let Some(period) = self.get() else { return };
         self.gained = (self.gained + period - interval).or_zero();
-        if self.gained > period * DEEPEST_QUEUE {
+        // A loop that gains more refreshes than any queue holds is not held to this period.
+        if self.gained > period * DEEPEST_QUEUE as f64 {
             self.believe(None);
-        }
-    }
-
-    /// Unpaced frames were drawn to this beat. It is too rough to do more than raise a hint in whole
-    /// hertz, which may be slow and would then skip refreshes unseen.
-    pub fn correct_rounding(&mut self, mut beat: Beat) {
-        if let Some(told) = self
-            .told
-            .filter(|told| is_rounded(told) && self.is_near(told.period))
-        {
-            beat.period = beat.period.min(told.period);
-            self.measured(beat, RefreshSource::BlockedCalls);
-            self.believed
-                .iter_mut()
-                .for_each(|it| it.period = it.period.min(told.period));
         }
     }
 
@@ -110,7 +100,7 @@ impl Period {
         if !self.is_near(beat.period) {
             let monitors = self.told.map(|told| told.period * (1.0 + SAME_MONITOR));
             let loops = self.shortest.map(|interval| interval * FILLING);
-            let longest = self.get().or(monitors).or(loops);
+            let longest = self.get().max(monitors).or(loops);
             let is_slower = longest.is_some_and(|longest| beat.period > longest);
             self.slower_for += beat.period * 2.0;
             if is_slower && self.slower_for < LONGEST_THROTTLE {
@@ -118,35 +108,34 @@ impl Period {
             }
             self.believe(Some(refresh));
         }
-        self.rough = beat.period;
-        // One beat does not overrule a period that is within its own error.
-        let known = (self.get()).filter(|&known| (known - beat.period).abs() < beat.error * 0.25);
-        let period = self.over_baseline(beat).or(known).unwrap_or(beat.period);
-        self.believed = Some(Refresh { period, source });
+        let seen = Estimate::of(beat);
+        // No beat is as good as an exact hint, and its monitor may be a little slower at no cost.
+        let is_right = |told: &Refresh| {
+            doubt(*told) == EXACT && self.is_near(told.period) && told.period < seen.longest()
+        };
+        if let Some(told) = self.told.filter(is_right) {
+            self.believe(Some(told));
+            return true;
+        }
+        // Where neither disproves the other, the faster is the safer.
+        let fits = self.estimate.refine(beat);
+        if !self.estimate.allows(seen) || (!fits && seen.shortest() < self.estimate.shortest()) {
+            self.estimate = seen;
+        }
+        let period = self.estimate.shortest();
+        (self.believed, self.gained) = (Some(Refresh { period, source }), Span::ZERO);
         true
     }
 
-    /// Paced frames have flipped to this beat. On a variable display it is only our own, so it may
-    /// not take the period far.
+    /// Frames have kept to this beat. It may be only their own, so it never disproves a faster one.
     pub fn refine(&mut self, beat: Beat) {
-        let period = self.over_baseline(beat);
-        let period = period.filter(|period| period.is_near(self.rough, SAME_RATE));
-        if let Some((believed, period)) = self.believed.as_mut().zip(period) {
-            believed.period = period;
+        let seen = Estimate::of(beat);
+        if !self.estimate.refine(beat) && seen.longest() < self.estimate.shortest() {
+            self.estimate = seen;
         }
-    }
-
-    /// The period from the anchor to this beat, if they are on one grid.
-    fn over_baseline(&mut self, beat: Beat) -> Option<Span> {
-        let period = self.get()?;
-        self.gained = Span::ZERO;
-        let baseline = beat.flip - *self.anchor.get_or_insert(beat.flip);
-        let refreshes = (baseline / period).round();
-        if (baseline - period * refreshes).abs() > period * OFF_GRID {
-            self.anchor = Some(beat.flip);
-            return None;
+        if let Some(believed) = &mut self.believed {
+            (believed.period, self.gained) = (self.estimate.shortest(), Span::ZERO);
         }
-        (refreshes >= LONG_BASELINE).then(|| (baseline - beat.error) * (1.0 / refreshes))
     }
 
     /// The period and who says so. What was told is named for as long as frames agree with it.
@@ -175,12 +164,12 @@ mod tests {
         period
     }
 
-    /// So many frames keep to a beat of `micros`, from the time `from` on.
-    fn held(period: &mut Period, micros: i64, from: f64, frames: u32) -> Option<Span> {
+    /// So many frames keep to a beat of `micros`.
+    fn held(period: &mut Period, micros: i64, frames: u32) -> Option<Span> {
         let interval = Span::micros(micros);
         for frame in 0..frames {
             period.started(interval);
-            let (flip, error) = (at(from) + interval * f64::from(frame), Span::ZERO);
+            let (flip, error) = (at(0.0) + interval * f64::from(frame), Span::ZERO);
             period.measured(
                 Beat {
                     period: interval,
@@ -190,7 +179,11 @@ mod tests {
                 RefreshSource::Flips,
             );
         }
-        period.get()
+        period.get().map(to_micros)
+    }
+
+    fn to_micros(time: Span) -> Span {
+        Span::micros((time / Span::micros(1)).round() as i64)
     }
 
     #[test]
@@ -203,22 +196,17 @@ mod tests {
 
     #[test]
     fn a_faster_beat_is_believed_at_once_and_a_slower_one_after_20_seconds() {
-        assert_eq!(held(&mut told(10), 5000, 0.0, 1), Some(Span::millis(5)));
-        assert_eq!(
-            held(&mut told(10), 20_000, 0.0, 990),
-            Some(Span::millis(10))
-        );
-        assert_eq!(
-            held(&mut told(10), 20_000, 0.0, 1010),
-            Some(Span::millis(20))
-        );
+        assert_eq!(held(&mut told(10), 5000, 100), Some(Span::millis(5)));
+        assert_eq!(held(&mut told(10), 20_000, 990), Some(Span::millis(10)));
+        assert_eq!(held(&mut told(10), 20_000, 1100), Some(Span::millis(20)));
     }
 
     #[test]
-    fn a_long_baseline_corrects_a_beat() {
-        let mut period = told(10);
-        held(&mut period, 9990, 0.0, 1);
-        assert_eq!(held(&mut period, 10_020, 2000.0, 1), Some(Span::millis(10)));
+    fn a_beat_lengthens_a_hint_in_whole_hertz_and_only_shortens_an_exact_one() {
+        let exact = Span::millis(7);
+        assert_eq!(held(&mut told(10), 10_030, 100), Some(Span::micros(10_030)));
+        assert_eq!(held(&mut told(7), 7030, 100), Some(exact));
+        assert_eq!(held(&mut told(7), 6970, 100), Some(Span::micros(6970)));
     }
 
     #[test]
@@ -233,7 +221,7 @@ mod tests {
                 error: Span::ZERO,
             });
         }
-        assert_eq!(period.get(), Some(Span::micros(10_020)));
+        assert_eq!(period.get().map(to_micros), Some(Span::micros(10_020)));
     }
 
     #[test]
