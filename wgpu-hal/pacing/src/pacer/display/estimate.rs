@@ -13,22 +13,27 @@ const FINEST: Span = Span::micros(10);
 const CONTRADICTS: f64 = 3.0;
 /// Refreshes can be counted for as long as their doubts add up to less than this share of one.
 const COUNTABLE: f64 = 0.4;
+/// Beyond that, a flip that comes as foretold is seldom chance if its error is under this share of one.
+const TELLING: f64 = 0.03;
+/// A few flips can look even by chance, so only a count of so many refreshes slows frames down.
+const CONVINCING: f64 = 32.0;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Estimate {
     period: Span,
     doubt: Span,
+    /// The refreshes that it was counted over.
+    refreshes: f64,
     /// The flip from which refreshes are counted, and its error.
     anchor: Option<(Time, Span)>,
 }
 
 impl Estimate {
     fn new(period: Span, doubt: Span) -> Self {
-        let anchor = None;
         Self {
             period,
             doubt,
-            anchor,
+            ..Self::default()
         }
     }
 
@@ -51,6 +56,14 @@ impl Estimate {
         self.period - self.doubt
     }
 
+    /// The period for frames that have kept to `before`.
+    pub fn safe(&self, before: Span) -> Span {
+        match self.refreshes >= CONVINCING {
+            true => self.shortest(),
+            false => self.shortest().min(before),
+        }
+    }
+
     /// By what share flips may come later than a count of the shortest period says.
     pub fn drift(&self) -> f64 {
         self.doubt * 2.0 / self.period
@@ -67,11 +80,15 @@ impl Estimate {
 
     fn keep_surer(&mut self, new: Self) {
         if new.doubt < self.doubt {
-            (self.period, self.doubt) = (new.period, new.doubt);
+            *self = Self {
+                anchor: self.anchor,
+                ..new
+            };
         }
     }
 
-    /// Narrows the doubt by a beat, and by the refreshes since the anchor. Says whether both fit.
+    /// Narrows the doubt by a beat, and by the refreshes since the anchor. Says whether they could be
+    /// counted, or the count only begins.
     pub fn refine(&mut self, beat: Beat) -> bool {
         let seen = Self::of(beat);
         if self.allows(seen) {
@@ -81,17 +98,27 @@ impl Estimate {
                 return true;
             }
         }
-        self.anchor = seen.anchor;
-        false
+        self.anchor.replace((beat.flip, beat.error)).is_none()
     }
 
+    /// The period by a count of refreshes, if only one count fits, or the flip came just as foretold.
     fn count(&self, beat: Beat) -> Option<Self> {
         let (anchor, error) = self.anchor?;
         let (time, error) = (beat.flip - anchor, error + beat.error + FINEST * 2.0);
-        let refreshes = (time / self.period).round().max(1.0);
-        let counted = Self::new(time * (1.0 / refreshes), error * (1.0 / refreshes));
-        let is_sure = self.doubt * refreshes < self.period * COUNTABLE;
-        (is_sure && self.allows(counted)).then_some(counted)
+        let by = |period: Span| {
+            let refreshes = (time / period).round().max(1.0);
+            let [period, doubt] = [time, error].map(|time| time * (1.0 / refreshes));
+            Self {
+                refreshes,
+                ..Self::new(period, doubt)
+            }
+        };
+        let (known, counted) = match self.doubt * (time / self.period) < self.period * COUNTABLE {
+            true => (*self, by(self.period)),
+            false if error > self.period * TELLING => return None,
+            false => (Self::new(self.shortest(), Span::ZERO), by(self.shortest())),
+        };
+        known.allows(counted).then_some(counted)
     }
 }
 
@@ -120,8 +147,16 @@ mod tests {
     #[test]
     fn refreshes_are_not_counted_over_a_time_that_two_counts_would_fit() {
         let mut estimate = Estimate::of(beat(10_010, 0.0));
-        assert!(!estimate.refine(beat(10_020, 10_000.0)));
+        assert!(!estimate.refine(beat(10_020, 9995.0)));
         assert_eq!(estimate.shortest(), Span::micros(9990));
+    }
+
+    #[test]
+    fn a_flip_that_comes_just_as_foretold_confirms_a_told_period() {
+        let mut estimate = Estimate::at_least(Span::millis(10), 0.001);
+        estimate.refine(beat(9980, 0.0));
+        assert!(estimate.refine(beat(9980, 16_000.16)));
+        assert_eq!(estimate.shortest(), Span::millis(10));
     }
 
     #[test]

@@ -95,11 +95,11 @@ impl Meter {
         let is_displays = |beat: &Beat, waited| waited > beat.period * 0.5;
         let by_flips = self
             .timed
-            .beat()
+            .beat
             .filter(|_| self.until_flip.get() > SHORTEST_WAIT);
         let by_calls = self
             .released
-            .beat()
+            .beat
             .zip(wait)
             .and_then(|(mut beat, (call, ..))| {
                 // An acquire waits for the flip that frees its own image, and a present for the next one.
@@ -120,7 +120,7 @@ impl Meter {
             return Some(Reading::Flips(beat));
         }
         let Some(beat) = by_calls else {
-            let beat = by_flips.or(self.drawn.beat());
+            let beat = by_flips.or(self.drawn.beat);
             return beat.filter(|beat| is_known(beat.period)).map(Reading::Near);
         };
         self.contradictions = self.contradictions.saturating_add(flip.is_some().into());

@@ -122,7 +122,7 @@ impl Period {
         if !self.estimate.allows(seen) || (!fits && seen.shortest() < self.estimate.shortest()) {
             self.estimate = seen;
         }
-        let period = self.estimate.shortest();
+        let period = self.estimate.safe(self.get().unwrap_or(beat.period));
         (self.believed, self.gained) = (Some(Refresh { period, source }), Span::ZERO);
         true
     }
@@ -134,7 +134,7 @@ impl Period {
             self.estimate = seen;
         }
         if let Some(believed) = &mut self.believed {
-            (believed.period, self.gained) = (self.estimate.shortest(), Span::ZERO);
+            (believed.period, self.gained) = (self.estimate.safe(believed.period), Span::ZERO);
         }
     }
 
