@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use bevy::prelude::*;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
+use bevy::render::{Extract, RenderApp};
 use bevy::winit::WinitSettings;
 use bevy_low_latency::{
     Backend, LowLatencyOverlay, LowLatencyOverlayPlugin, LowLatencyPlugin, LowLatencySettings, Mode,
@@ -28,15 +29,17 @@ fn main() -> AppExit {
         plugins = plugins.disable::<PipelinedRenderingPlugin>();
     }
     let mut app = App::new();
+    app.add_plugins(plugins).add_plugins((
+        LowLatencyPlugin::default(),
+        LowLatencyOverlayPlugin::default(),
+    ));
     if has_flag("--print-input") {
-        app.add_systems(PreUpdate, print_input_time);
+        app.init_resource::<InputTime>()
+            .add_systems(PreUpdate, note_input_time)
+            .sub_app_mut(RenderApp)
+            .add_systems(ExtractSchedule, print_times);
     }
-    app.add_plugins(plugins)
-        .add_plugins((
-            LowLatencyPlugin::default(),
-            LowLatencyOverlayPlugin::default(),
-        ))
-        .insert_resource(WinitSettings::continuous())
+    app.insert_resource(WinitSettings::continuous())
         .add_systems(Startup, |mut commands: Commands| {
             commands.spawn((Camera2d, Msaa::Off));
         })
@@ -48,12 +51,23 @@ fn has_flag(flag: &str) -> bool {
     std::env::args().any(|argument| argument == flag)
 }
 
-fn print_input_time(mut overlay: ResMut<LowLatencyOverlay>) {
+/// When the frame read its input, in seconds since 1970.
+#[derive(Resource, Default)]
+struct InputTime(f64);
+
+fn now() -> f64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
+}
+
+fn note_input_time(mut input: ResMut<InputTime>, mut overlay: ResMut<LowLatencyOverlay>) {
     if overlay.visible {
         overlay.visible = false;
     }
-    let now = UNIX_EPOCH.elapsed().unwrap_or_default();
-    println!("input {:.6}", now.as_secs_f64());
+    input.0 = now();
+}
+
+fn print_times(input: Extract<Res<InputTime>>) {
+    println!("input {:.6} render {:.6}", input.0, now());
 }
 
 fn change_settings(
