@@ -45,8 +45,10 @@ const LONGEST_EASING: Span = Span::millis(7000);
 const GROWTH: f64 = 3.0;
 const FIRST_WAIT: Span = Span::millis(2000);
 const LONGEST_WAIT: Span = Span::millis(27_000);
-/// A display that nobody has told of may become faster at any time.
+/// A display that nobody has told of may become faster at any time. A loop that is idle for this
+/// share of the time may be held to a fraction of its rate, which a probe in a heavy stretch misses.
 const LONGEST_WAIT_UNTOLD: Span = Span::millis(9000);
+const LARGELY_IDLE: f64 = 0.3;
 const FIRST_REST: Span = Span::millis(8000);
 const LONGEST_REST: Span = Span::millis(120_000);
 /// Sleeps are cut by this much more than a probe found lost. A probe that finds under half of the
@@ -420,7 +422,8 @@ impl Guard {
                 self.cut = (self.cut - interval * ((budget + MILD) * UNCUT)).or_zero();
             }
             let is_told = frame.hint.is_some_and(|hint| hint.is_near(interval, GROSS));
-            let longest = match frame.on_display && !is_told {
+            let is_idle = frame.has_display && self.paced.idle > self.paced.time * LARGELY_IDLE;
+            let longest = match (frame.on_display || is_idle) && !is_told {
                 true => LONGEST_WAIT_UNTOLD,
                 false => LONGEST_WAIT,
             };
