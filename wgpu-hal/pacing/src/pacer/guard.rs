@@ -61,7 +61,7 @@ const BREAK: f64 = 4.0;
 const SHORTEST_BREAK: Span = Span::millis(50);
 /// So much of a break brings the next probe nearer, or short bursts would wait minutes for one.
 const COUNTED_BREAK: Span = Span::millis(100);
-/// A hitch is a frame shown so many intervals after the last. Those within this time are one.
+/// A hitch is a frame shown so many intervals after the last. Those within this time of it are part of it.
 const HITCH: f64 = 1.45;
 const ONE_HITCH: Span = Span::millis(250);
 /// Work explains a hitch once it has put the loop so many intervals behind, which is more than a wait
@@ -167,6 +167,7 @@ impl Storm {
         self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
         let is_sure = frame.on_display && seen > usual * HITCH;
+        let is_long = busiest > usual * (1.0 + BEHIND);
         let is_explained = is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
         let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
         // With no flip times, a frame that is late by part of an interval has missed one that often.
@@ -176,7 +177,7 @@ impl Storm {
             } else {
                 (shown / usual - 1.0).min(1.0)
             };
-        self.since_late = match is_late || busiest > usual * (1.0 + BEHIND) {
+        self.since_late = match hitches > 0.0 || (is_late && is_explained) || is_long {
             true => Span::ZERO,
             false => self.since_late + shown,
         };
@@ -591,5 +592,6 @@ mod tests {
             [rests(100), rests(1000)],
             [(2, Some(Harm::Hitches)), (0, None)]
         );
+        assert_ne!(rests(20).0, 0, "late frames without end are not one hitch");
     }
 }
