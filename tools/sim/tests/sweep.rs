@@ -2,9 +2,8 @@
 
 use latency_sim::Sweep;
 
-/// The gate allows 4 of 120. The pacer misses that, and which mild breaches fall among so few
-/// set-ups is partly chance.
-const MOST_BROKEN: f64 = 7.0;
+/// The gate allows 4 of 120. The pacer misses that, and may not get worse.
+const MOST_BROKEN: f64 = 6.0;
 
 #[test]
 fn a_slice_of_the_sweep_holds_the_gates_limits() {

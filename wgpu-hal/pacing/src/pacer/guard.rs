@@ -48,7 +48,7 @@ const LONGEST_WAIT: Span = Span::millis(27_000);
 /// A display that nobody has told of may become faster at any time. A loop that is idle for this
 /// share of the time may be held to a fraction of its rate, which a probe in a heavy stretch misses.
 const LONGEST_WAIT_UNTOLD: Span = Span::millis(9000);
-const LARGELY_IDLE: f64 = 0.3;
+const LARGELY_IDLE: f64 = 0.35;
 const FIRST_REST: Span = Span::millis(8000);
 const LONGEST_REST: Span = Span::millis(120_000);
 /// Sleeps are cut by this much more than a probe found lost. A probe that finds under half of the
@@ -149,6 +149,8 @@ impl Spell {
 #[derive(Default)]
 struct Storm {
     since_late: Span,
+    /// Whether the last frame was late. A run of such frames is a slower rate.
+    was_late: bool,
     /// How far work has put the loop behind its usual rate.
     behind: Span,
     /// Paced hitches beyond those that were to be expected.
@@ -168,7 +170,8 @@ impl Storm {
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
         let is_sure = frame.on_display && seen > usual * HITCH;
         let is_long = busiest > usual * (1.0 + BEHIND);
-        let is_explained = is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
+        let is_slower = std::mem::replace(&mut self.was_late, is_late);
+        let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
         let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
         // With no flip times, a frame that is late by part of an interval has missed one that often.
         let hitches = hitches
