@@ -137,19 +137,11 @@ fn a_hint_that_was_rounded_down_skips_no_refreshes_where_no_call_blocks() {
         hint: Hint::Rounded,
         ..Host::default()
     };
-    let outcome = outcome(&game(LIGHT, vsync(60.4, false)), &host);
-    assert!(outcome.on.hitches < 3.0, "{outcome}");
-}
-
-#[test]
-fn nor_does_one_that_leaves_the_loop_just_under_its_limit() {
-    let host = Host {
-        blocking: Blocking::Gpu,
-        hint: Hint::Rounded,
-        ..Host::default()
-    };
-    let outcome = outcome(&game(LIGHT, vsync(30.45, false)).limited(30.5), &host);
-    assert!(outcome.on.hitches < 3.0, "{outcome}");
+    let just_under_its_limit = game(LIGHT, vsync(30.45, false)).limited(30.5);
+    for load in [game(LIGHT, vsync(60.4, false)), just_under_its_limit] {
+        let outcome = outcome(&load, &host);
+        assert!(outcome.on.hitches < 3.0, "{outcome}");
+    }
 }
 
 #[test]

@@ -172,14 +172,12 @@ impl Storm {
         let is_long = busiest > usual * (1.0 + BEHIND);
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
         let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
-        let hitches = f64::from(is_late && !is_explained && self.since_late > ONE_HITCH);
-        // With no flip times, a frame that is late by part of an interval has missed one that often.
-        let hitches = hitches
-            * if is_sure {
-                1.0
-            } else {
-                (shown / usual - 1.0).min(1.0)
-            };
+        let hitches = match is_late && !is_explained && self.since_late > ONE_HITCH {
+            true if is_sure => 1.0,
+            // With no flip times, a frame that is late by part of an interval has missed one that often.
+            true => (shown / usual - 1.0).min(1.0),
+            false => 0.0,
+        };
         self.since_late = match hitches > 0.0 || (is_late && is_explained) || is_long {
             true => Span::ZERO,
             false => self.since_late + shown,
@@ -405,9 +403,10 @@ impl Guard {
         let twice = slower.min(std::mem::replace(&mut self.slower, slower));
         let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
         let [main, render, gpu] = self.busy.map(|busy| busy.get());
+        let lost = slower.min(idler).max(sure);
         match gpu > main.max(render) && self.unpaced.idle.abs() < self.unpaced.time * SATURATED {
-            true => slower.min(idler).max(sure).max(idler - IDLE_SWING),
-            false => slower.min(idler).max(sure),
+            true => lost.max(idler - IDLE_SWING),
+            false => lost,
         }
     }
 

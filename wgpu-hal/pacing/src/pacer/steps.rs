@@ -12,7 +12,8 @@ const MOST_AHEAD: Span = Span::millis(50);
 const SHORTEST: Span = Span::micros(1);
 /// A guess that is this near to the clock does no harm, and keeps the steps equal.
 const HARMLESS: Span = Span::micros(8);
-/// A guess that is near the clock takes little of its error away. So it counts as this share of that away.
+/// A guess's distance from the clock counts as at least this share of the clock's error. One that
+/// takes little of that error away is not worth its risk.
 const WORTHWHILE: f64 = 0.66;
 
 /// Guesses at the time from the frame before to this one on screen.

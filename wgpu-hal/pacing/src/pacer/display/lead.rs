@@ -31,7 +31,7 @@ const MOST_HEADROOM: f64 = 0.03;
 /// Those shares grow as the budget shrinks, by a factor between these.
 const LEAST_CAUTION: f64 = 0.8;
 const MOST_CAUTION: f64 = 4.0;
-/// A cautious budget cannot pay for the first surprises, so it starts with this share of the swapchain.
+/// A cautious budget cannot pay for the first surprises, so it always keeps this share of the swapchain.
 const CAUTIOUS_RESERVE: f64 = 0.25;
 
 /// What a frame needed. One that may have waited for the display unseen gives only a range.
@@ -148,8 +148,8 @@ impl Lead {
         let caution =
             (Budget::default().share() / budget.share()).clamp(LEAST_CAUTION, MOST_CAUTION);
         let cheap = surprises().filter(|&s| s <= least + room.covered * (CHEAP * caution));
-        let first = room.covered * (CAUTIOUS_RESERVE * f64::from(budget.is_cautious()));
-        let reserve = cheap.fold(least.max(first), Span::max);
+        let kept = room.covered * (CAUTIOUS_RESERVE * f64::from(budget.is_cautious()));
+        let reserve = cheap.fold(least.max(kept), Span::max);
         reserve + (reserve * HEADROOM).min(room.covered * MOST_HEADROOM) * caution
     }
 }
