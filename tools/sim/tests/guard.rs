@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use latency_sim::{
-    Blocking, DisplayChange, FlipTimes, Hint, Host, Load, Outcome, Pacing, Sabotage, Screen, SetUp,
-    Sleep, Work, Worker, ms, simulate, watch,
+    Blocking, DisplayChange, FlipTimes, HandOver, Hint, Host, Load, Outcome, Pacing, Sabotage,
+    Screen, SetUp, Sleep, Work, Worker, ms, simulate, watch,
 };
-use wgpu_hal_pacing::{Activity, Backend, Harm};
+use wgpu_hal_pacing::{Activity, Backend, Harm, PresentMode};
 
 const LIGHT: (f64, f64) = (2.0, 4.0);
 const HEAVY: (f64, f64) = (4.0, 10.0);
@@ -145,6 +145,23 @@ fn a_hint_that_was_rounded_down_skips_no_refreshes_where_no_call_blocks() {
 }
 
 #[test]
+fn nor_does_it_where_other_work_makes_the_waits_uneven() {
+    for hz in [119.4, 144.3, 154.45, 165.4] {
+        let (gpu, rests) = (ms(2.6), ms(24.0));
+        let host = Host {
+            blocking: Blocking::SubmitForImage,
+            worker: Some(Worker { gpu, rests }),
+            hint: Hint::Rounded,
+            images: 4,
+            ..Host::default()
+        };
+        let load = game((1.7, 0.7), vsync(hz, false)).jittered(0.5, 1);
+        let outcome = outcome(&load, &host);
+        assert!(outcome.on.hitches < 3.0, "{hz}: {outcome}");
+    }
+}
+
+#[test]
 fn nor_does_a_period_that_is_measured_through_noise() {
     for seed in 0..12 {
         let host = Host {
@@ -156,6 +173,37 @@ fn nor_does_a_period_that_is_measured_through_noise() {
         let outcome = outcome(&game(LIGHT, vsync(143.9, false)), &host);
         assert!(outcome.on.hitches < 8.0, "{seed}: {outcome}");
     }
+}
+
+#[test]
+fn a_display_that_barely_holds_the_loop_back_with_vsync_off_loses_few_refreshes() {
+    for render in [20.6, 20.9, 21.2] {
+        let host = Host {
+            present_mode: PresentMode::Immediate,
+            timestamps: false,
+            acquire_varies: ms(0.5),
+            present_varies: ms(0.5),
+            submit_delay: ms(16.0),
+            images: 4,
+            ..Host::default()
+        };
+        let load = Load::new(6000, |_| Work::new(20.0, render, 10.0)).pipelined(HandOver::Marked);
+        let outcome = outcome(&load.on(vsync(44.4, false)), &host);
+        assert!(outcome.on.hitches < 15.0, "{render}: {outcome}");
+    }
+}
+
+#[test]
+fn a_queue_that_is_deeper_than_the_swapchain_is_used_for_needs_that_only_it_covers() {
+    let host = Host {
+        blocking: Blocking::Gpu,
+        hint: Hint::Right,
+        ..Host::default()
+    };
+    let work = |n: usize| Work::plain(if n.is_multiple_of(400) { 28.0 } else { 4.0 }, 1.5);
+    let load = Load::new(20_000, work).pipelined(HandOver::Queued);
+    let outcome = outcome(&load.on(vsync(164.9, true)), &host);
+    assert!(outcome.extra_hitches < Some(8.0), "{outcome}");
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub struct Budget {
 pub struct BudgetError;
 
 impl Budget {
+    pub(crate) const NONE: Self = Self { points: 0 };
+
     /// Whether it is so small that its user wants no visible cost at all.
     pub(crate) fn is_cautious(self) -> bool {
         self.percent() <= 0.5

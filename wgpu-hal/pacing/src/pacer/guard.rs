@@ -1,7 +1,7 @@
 //! Stops pacing that does gross harm, whatever the law believes.
 //!
 //! It judges by when frames start and flip, how long they slept, and how long they were busy.
-//! The law's estimates only make its probes gentle, and add to the hitches that it counts.
+//! The law's estimates only make its probes gentle, or make it stricter.
 //! Where sleeping could be costing frames, it lets some run unpaced, and compares.
 //!
 //! ```text
@@ -98,6 +98,8 @@ pub(super) struct Seen {
     /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
     pub has_display: bool,
     pub on_display: bool,
+    /// Whether calls seem to wait for refreshes though vsync is off.
+    pub waits_unseen: bool,
 }
 
 /// Sums over a run of frames.
@@ -240,6 +242,8 @@ pub(super) struct Guard {
     lost: [f64; 3],
     /// How much slower the paced frames were in the last one.
     slower: f64,
+    /// The unpaced intervals of the last two.
+    unpaced_intervals: [Span; 2],
     /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.
     pub cut: Span,
 }
@@ -281,7 +285,17 @@ impl Guard {
         self.lost[0].min(self.lost[1].max(self.lost[2])).max(0.0)
     }
 
+    /// Whether a display holds the loop back with vsync off. Each lost frame is then a hitch.
+    fn is_held_unseen(&self, frame: &Seen) -> bool {
+        let [last, before] = self.unpaced_intervals;
+        frame.waits_unseen && last.is_near(before, MILD)
+    }
+
     pub fn learn(&mut self, frame: &Seen, budget: Budget) {
+        let budget = match self.is_held_unseen(frame) {
+            true => Budget::NONE,
+            false => budget,
+        };
         let usual = self.paced.interval();
         let before = std::mem::replace(&mut self.last_interval, frame.interval);
         let gap = frame.interval.max(frame.shown.unwrap_or_default()) - frame.slept;
@@ -358,10 +372,11 @@ impl Guard {
         if !is_due || !self.paced.is_long_enough() {
             return;
         }
-        let could_harm = match frame.on_display && frame.shown.is_none() {
-            true => gross.min(self.paced.interval() / UNSEEN_SKIP),
-            false => gross,
-        };
+        let could_harm =
+            match (frame.on_display || self.is_held_unseen(frame)) && frame.shown.is_none() {
+                true => gross.min(self.paced.interval() / UNSEEN_SKIP),
+                false => gross,
+            };
         if self.paced.idle.min(self.paced.slept) > self.paced.time * could_harm {
             let is_gentle = frame.on_display && !is_suspicious;
             self.enter(Phase::Easing(Easing {
@@ -400,6 +415,7 @@ impl Guard {
     /// interval is by more than a load swings, or the GPU's stamps leave no room for such a wait.
     fn compare(&mut self) -> f64 {
         let [slower, idler] = self.paced.against(&self.unpaced);
+        self.unpaced_intervals = [self.unpaced.interval(), self.unpaced_intervals[0]];
         let twice = slower.min(std::mem::replace(&mut self.slower, slower));
         let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
         let [main, render, gpu] = self.busy.map(|busy| busy.get());

@@ -121,7 +121,7 @@ impl Pacer {
         Some(report)
     }
 
-    /// All that the guard is told. Its two estimates only make probes gentle, and add hitches.
+    /// All that the guard is told. Its estimates only make probes gentle, or the guard stricter.
     fn seen(&self, frame: &Frame, shown: Option<Span>, shown_at_least: Span) -> Seen {
         let limit = frame.plan.request.limit;
         let told = |source| {
@@ -143,6 +143,7 @@ impl Pacer {
             hint: told(RefreshSource::Application),
             has_display: self.display.is_there(),
             on_display: self.display.is_there() && may_hold && !self.has_queue(limit),
+            waits_unseen: !self.display.is_there() && self.work.waits_for_refreshes(),
         }
     }
 

@@ -13,8 +13,6 @@ const FINEST: Span = Span::micros(10);
 const CONTRADICTS: f64 = 3.0;
 /// Refreshes can be counted for as long as their doubts add up to less than this share of one.
 const COUNTABLE: f64 = 0.4;
-/// Beyond that, a flip that comes as foretold is seldom chance if its error is under this share of one.
-const TELLING: f64 = 0.03;
 /// A few flips can look even by chance, so only a count of so many refreshes slows frames down.
 const CONVINCING: f64 = 32.0;
 
@@ -29,7 +27,7 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    fn new(period: Span, doubt: Span) -> Self {
+    pub fn new(period: Span, doubt: Span) -> Self {
         Self {
             period,
             doubt,
@@ -74,6 +72,15 @@ impl Estimate {
         self.period + self.doubt * CONTRADICTS
     }
 
+    pub fn is_counted(&self) -> bool {
+        self.refreshes > 0.0
+    }
+
+    /// Whether only one count of refreshes would fit so long a `time`.
+    pub fn can_count(&self, time: Span) -> bool {
+        self.doubt * (time / self.period) < self.period * COUNTABLE
+    }
+
     pub fn allows(&self, new: Self) -> bool {
         (self.period - new.period).abs() < self.doubt + new.doubt * CONTRADICTS
     }
@@ -101,24 +108,17 @@ impl Estimate {
         self.anchor.replace((beat.flip, beat.error)).is_none()
     }
 
-    /// The period by a count of refreshes, if only one count fits, or the flip came just as foretold.
+    /// The period by a count of refreshes, if only one count fits.
     fn count(&self, beat: Beat) -> Option<Self> {
         let (anchor, error) = self.anchor?;
         let (time, error) = (beat.flip - anchor, error + beat.error + FINEST * 2.0);
-        let by = |period: Span| {
-            let refreshes = (time / period).round().max(1.0);
-            let [period, doubt] = [time, error].map(|time| time * (1.0 / refreshes));
-            Self {
-                refreshes,
-                ..Self::new(period, doubt)
-            }
+        let refreshes = (time / self.period).round().max(1.0);
+        let [period, doubt] = [time, error].map(|time| time * (1.0 / refreshes));
+        let counted = Self {
+            refreshes,
+            ..Self::new(period, doubt)
         };
-        let (known, counted) = match self.doubt * (time / self.period) < self.period * COUNTABLE {
-            true => (*self, by(self.period)),
-            false if error > self.period * TELLING => return None,
-            false => (Self::new(self.shortest(), Span::ZERO), by(self.shortest())),
-        };
-        known.allows(counted).then_some(counted)
+        (self.can_count(time) && self.allows(counted)).then_some(counted)
     }
 }
 
@@ -149,14 +149,6 @@ mod tests {
         let mut estimate = Estimate::of(beat(10_010, 0.0));
         assert!(!estimate.refine(beat(10_020, 9995.0)));
         assert_eq!(estimate.shortest(), Span::micros(9990));
-    }
-
-    #[test]
-    fn a_flip_that_comes_just_as_foretold_confirms_a_told_period() {
-        let mut estimate = Estimate::at_least(Span::millis(10), 0.001);
-        estimate.refine(beat(9980, 0.0));
-        assert!(estimate.refine(beat(9980, 16_000.16)));
-        assert_eq!(estimate.shortest(), Span::millis(10));
     }
 
     #[test]

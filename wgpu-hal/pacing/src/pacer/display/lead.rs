@@ -127,10 +127,14 @@ impl Lead {
         recent.map(|it| it.longest).max().unwrap_or_default()
     }
 
+    /// The last minute's hitches that a full swapchain would have missed too.
+    pub fn uncovered(&self) -> usize {
+        self.stretches.iter().filter(|s| s.had_hitch).count()
+    }
+
     /// How many surprises a minute may get through. Fewer may once too many have.
     fn allowed_hitches(&self, room: Room, budget: Budget) -> f64 {
-        let uncovered = self.stretches.iter().filter(|s| s.had_hitch).count();
-        let added = uncovered as f64 * ADDED_HITCHES;
+        let added = self.uncovered() as f64 * ADDED_HITCHES;
         let by_budget = (budget.percent() / PERCENT_FOR_A_HITCH).floor();
         let chance = |s: &Stretch| room.chance(s.surprise() - s.reserve_before);
         let got_through: f64 = self.stretches.iter().map(chance).sum();

@@ -38,6 +38,8 @@ const HARMLESS_IF_VARIABLE: f64 = 0.5;
 const CADENCES: std::ops::RangeInclusive<f64> = 2.0..=4.0;
 /// Frames that are not aimed then wait half a refresh on average, so aiming must cost less.
 const WORTH_AIMING: f64 = 0.45;
+/// So many hitches a minute are taken for the game's own without a look at the queue's depth.
+const FEW_HITCHES: usize = 2;
 
 /// What the pacing window's swapchain is like.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +66,7 @@ pub(crate) struct Display {
     /// Whether a render thread holds one more frame than the swapchain does.
     is_pipelined: bool,
     /// The lead that unpaced frames were last seen to have, in refreshes.
-    full: f64,
+    full: Option<f64>,
 }
 
 /// What is known of it.
@@ -87,7 +89,8 @@ impl Display {
 
     /// Whether it keeps frames within a limit by itself, as far as clocks can tell.
     pub fn keeps(&self, limit: Span) -> bool {
-        limit > Span::ZERO && self.period() >= Some(limit * 0.9999)
+        let longest = |period: Span| period + period * self.period.estimate.drift();
+        limit > Span::ZERO && self.period().map(longest) >= Some(limit * 0.9999)
     }
 
     /// Whether anything shows that a display may hold frames back.
@@ -140,11 +143,17 @@ impl Display {
     /// The lead that frames have with no pacing, in refreshes.
     fn depth(&self) -> f64 {
         let images = self.output.images + u32::from(self.is_pipelined);
-        self.full.min(DEEPEST_QUEUE as f64).max(images.into())
+        let seen = self.full.unwrap_or_default();
+        seen.min(DEEPEST_QUEUE as f64).max(images.into())
     }
 
     pub(super) fn is_lead_full(&self) -> bool {
         (self.period()).is_some_and(|period| self.lead(period) >= period * self.depth())
+    }
+
+    /// Whether frames need more than the queue seems to hold. It may be deeper, which only filling shows.
+    fn must_find_depth(&self) -> bool {
+        self.full.is_none() && (self.is_lead_full() || self.lead.uncovered() > FEW_HITCHES)
     }
 
     /// The place of a frame that takes about `floor`, unless it is too late for one. The frame before
@@ -156,10 +165,15 @@ impl Display {
         previous: Time,
         floor: Span,
     ) -> Option<Aim> {
-        let (period, earliest, limit) = (self.period()?, plan.unpaced, plan.request.limit);
+        let is_looking = self.period.is_looking() && !self.flips.are_timed();
+        let period = self.period().filter(|_| !is_looking)?;
+        let (earliest, limit) = (plan.unpaced, plan.request.limit);
         let shortest = floor + self.flips.deadline(period);
         // With less, every frame would seem late, and push the next one's start back.
-        let lead = self.lead(period).max(shortest);
+        let lead = match self.must_find_depth() {
+            true => period * DEEPEST_QUEUE as f64,
+            false => self.lead(period).max(shortest),
+        };
         let is_limited = limit > Span::ZERO && !self.keeps(limit);
         let stride = match is_limited {
             true if lead - shortest > period * WORTH_AIMING => return None,
@@ -261,7 +275,7 @@ impl Display {
     fn measure(&mut self, frame: &Frame, busiest: Span) {
         let is_known = |period| self.period.is_near(period);
         let drift = self.period.estimate.drift();
-        let lead = |beat: Beat| (beat.flip - frame.wake) / beat.period;
+        let lead = |beat: Beat| Some((beat.flip - frame.wake) / beat.period);
         match self
             .meter
             .read(frame, self.output.images, busiest, is_known)

@@ -17,17 +17,32 @@ const LONGEST_THROTTLE: Span = Span::millis(20_000);
 /// A loop's rate is taken over so many frames. Filling its queues may speed it up by this factor.
 const RATE_FRAMES: u32 = 32;
 const FILLING: f64 = 1.15;
-/// A rate that the application tells is right to this share. One in whole hertz mostly is to this share.
+/// A rate that the application tells is right to this share, unless it is in whole hertz.
 const EXACT: f64 = 1e-4;
-const NOMINAL: f64 = 1e-3;
+/// That one may have been rounded down, so a count of refreshes must confirm it before frames have
+/// kept to it for this long without such a pause.
+const LONGEST_TRUST: Span = Span::millis(10_000);
+const PAUSE: Span = Span::millis(250);
+/// A new count of refreshes keeps frames unpaced until it would hold for this time, but only so long.
+const BETWEEN_LOOKS: Span = Span::millis(30_000);
+const LONGEST_LOOK: Span = Span::millis(3000);
 
-/// By what share a period that was told, or was seen only once, may be off.
-fn doubt(refresh: Refresh) -> f64 {
+fn is_rounded(refresh: Refresh) -> bool {
     let is_whole = (refresh.hertz() - refresh.hertz().round()).abs() < 1e-3;
-    match refresh.source {
-        RefreshSource::Application if is_whole => NOMINAL,
-        RefreshSource::Application => EXACT,
-        _ => SAME_RATE,
+    refresh.source == RefreshSource::Application && is_whole
+}
+
+fn is_exact(refresh: Refresh) -> bool {
+    refresh.source == RefreshSource::Application && !is_rounded(refresh)
+}
+
+/// What is known of a period that was told, or was seen only once.
+fn first_estimate(refresh: Refresh) -> Estimate {
+    let period = refresh.period;
+    match () {
+        () if is_rounded(refresh) => Estimate::new(period, period * (0.5 / refresh.hertz())),
+        () if is_exact(refresh) => Estimate::at_least(period, EXACT),
+        () => Estimate::at_least(period, SAME_RATE),
     }
 }
 
@@ -44,6 +59,9 @@ pub(super) struct Period {
     /// The loop's interval, and the shortest that it has been.
     interval: Mean<RATE_FRAMES>,
     shortest: Option<Span>,
+    /// For how long frames have come without a pause, and how much longer they should stay unpaced.
+    unbroken: Span,
+    look: Span,
 }
 
 impl Period {
@@ -53,11 +71,10 @@ impl Period {
 
     /// Starts afresh from this one.
     pub fn believe(&mut self, believed: Option<Refresh>) {
-        let estimate = believed.map(|it| Estimate::at_least(it.period, doubt(it)));
         *self = Self {
             told: self.told,
             believed,
-            estimate: estimate.unwrap_or_default(),
+            estimate: believed.map(first_estimate).unwrap_or_default(),
             ..Self::default()
         };
     }
@@ -76,6 +93,12 @@ impl Period {
             .is_some_and(|ours| period.is_near(ours, SAME_MONITOR))
     }
 
+    /// Whether frames should wait for the display, so that its refreshes can be counted.
+    pub fn is_looking(&self) -> bool {
+        let is_unconfirmed = self.believed.is_some_and(is_rounded) && !self.estimate.is_counted();
+        self.look > Span::ZERO || (is_unconfirmed && self.unbroken > LONGEST_TRUST)
+    }
+
     /// A frame started so long after the one before.
     pub fn started(&mut self, interval: Span) {
         self.slower_for = (self.slower_for - interval).or_zero();
@@ -85,6 +108,11 @@ impl Period {
             self.shortest = Some(self.shortest.unwrap_or(mean).min(mean));
         }
         let Some(period) = self.get() else { return };
+        self.look = (self.look - interval).or_zero();
+        self.unbroken = match interval < PAUSE {
+            true => self.unbroken + interval,
+            false => Span::ZERO,
+        };
         self.gained = (self.gained + period - interval).or_zero();
         // A loop that gains more refreshes than any queue holds is not held to this period.
         if self.gained > period * DEEPEST_QUEUE as f64 {
@@ -111,7 +139,7 @@ impl Period {
         let seen = Estimate::of(beat);
         // No beat is as good as an exact hint, and its monitor may be a little slower at no cost.
         let is_right = |told: &Refresh| {
-            doubt(*told) == EXACT && self.is_near(told.period) && told.period < seen.longest()
+            is_exact(*told) && self.is_near(told.period) && told.period < seen.longest()
         };
         if let Some(told) = self.told.filter(is_right) {
             self.believe(Some(told));
@@ -121,6 +149,12 @@ impl Period {
         let fits = self.estimate.refine(beat);
         if !self.estimate.allows(seen) || (!fits && seen.shortest() < self.estimate.shortest()) {
             self.estimate = seen;
+        }
+        let is_new_count = !fits || !self.estimate.is_counted();
+        if self.estimate.can_count(BETWEEN_LOOKS) {
+            self.look = Span::ZERO;
+        } else if is_new_count && source == RefreshSource::BlockedCalls && self.look == Span::ZERO {
+            self.look = LONGEST_LOOK;
         }
         let period = self.estimate.safe(self.get().unwrap_or(beat.period));
         (self.believed, self.gained) = (Some(Refresh { period, source }), Span::ZERO);
@@ -222,6 +256,37 @@ mod tests {
             });
         }
         assert_eq!(period.get().map(to_micros), Some(Span::micros(10_020)));
+    }
+
+    #[test]
+    fn a_hint_in_whole_hertz_that_nothing_confirms_is_kept_to_for_ten_seconds_or_in_bursts() {
+        let is_looking = |hint, burst: u32| {
+            let mut period = told(hint);
+            for frame in 1..=1500 {
+                period.started(Span::millis(if frame % burst == 0 { 700 } else { hint }));
+            }
+            period.is_looking()
+        };
+        assert!(is_looking(10, u32::MAX));
+        assert!(!is_looking(10, 10) && !is_looking(7, u32::MAX));
+    }
+
+    #[test]
+    fn frames_stay_unpaced_until_waits_can_count_the_refreshes_of_half_a_minute() {
+        let frames_looked = |error| {
+            let (mut period, interval) = (Period::default(), Span::millis(10));
+            (0..).find(|&frame| {
+                let beat = Beat {
+                    period: interval,
+                    flip: at(0.0) + interval * f64::from(frame),
+                    error: Span::micros(error),
+                };
+                period.started(interval);
+                period.measured(beat, RefreshSource::BlockedCalls);
+                !period.is_looking()
+            })
+        };
+        assert_eq!([50, 1000].map(frames_looked), [Some(90), Some(300)]);
     }
 
     #[test]
