@@ -73,3 +73,31 @@ impl Cycles {
         self.samples[0] = sample;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The next three times after 300 frames that each take what `work` gives.
+    fn foreseen(work: impl Fn(i64) -> i64) -> [Option<Span>; 3] {
+        let level = Span::millis(4);
+        let mut cycles = Cycles::at_level(level);
+        (0..300).for_each(|frame| cycles.observe(Span::millis(work(frame)), level));
+        [1, 2, 3].map(|ahead| cycles.at(ahead))
+    }
+
+    #[test]
+    fn work_that_comes_back_is_foreseen_in_its_place() {
+        let times = foreseen(|frame| if frame % 5 == 1 { 10 } else { 4 });
+        assert_eq!(times, [4, 10, 4].map(|time| Some(Span::millis(time))));
+    }
+
+    #[test]
+    fn steady_work_has_no_cycle_and_nor_has_one_hitch() {
+        assert_eq!(foreseen(|_| 4), [None; 3]);
+        assert_eq!(
+            foreseen(|frame| if frame == 280 { 90 } else { 4 }),
+            [None; 3]
+        );
+    }
+}

@@ -4,7 +4,7 @@ use super::stats::Window;
 use crate::graphics::Finish;
 use crate::time::{Span, Time};
 
-/// Without timestamps, the way to the GPU and the waking of the thread that waits for it look like
+/// Without timestamps, a submit's transit to the GPU and the waking of the thread that waits for it look like
 /// GPU time. Together they take under this on an idle machine, even a virtual one.
 const UNSEEN: Span = Span::micros(500);
 /// The GPU takes no longer than this to turn to a waiting submit.
@@ -12,9 +12,9 @@ const SWITCH: Span = Span::micros(50);
 /// One that is never quick at that, such as a software one, varies by up to four times its
 /// shortest gap, and by no more than this.
 const LONGEST_SWITCH: Span = Span::micros(600);
-/// This share of the way is kept in each frame, until a gap shows it again. So one that has become
+/// This share of the transit is kept in each frame, until a gap shows it again. So one that has become
 /// shorter is forgotten.
-const DOUBT: f64 = 0.996;
+const KEPT_TRANSIT: f64 = 0.996;
 
 /// One submit's time on the GPU.
 #[derive(Debug, PartialEq)]
@@ -33,10 +33,10 @@ pub(super) struct Gpu {
     /// When it last finished a submit.
     pub free: Time,
     /// From a submit to the earliest that the GPU can start on it, as when it waits for a decoder.
-    pub way: Span,
+    pub transit: Span,
     /// How long the first submits of the last frames took to start, and how long the GPU idled first.
     firsts: Window<(Span, Span), 256>,
-    /// The way that three of them in a row have shown.
+    /// The transit that three of them in a row have shown.
     shown: Span,
 }
 
@@ -51,12 +51,12 @@ impl Gpu {
         let took = start - submitted;
         let held = (start - self.free) * f64::from(submitted < self.free);
         if is_first && finish != Finish::Seen {
-            self.learn_way(took, start - self.free);
+            self.learn_transit(took, start - self.free);
         }
-        self.way = self.way.min(took);
+        self.transit = self.transit.min(took);
         self.free = end.max(start);
         Ran {
-            arrived: submitted + self.way,
+            arrived: submitted + self.transit,
             start,
             end: self.free,
             seen: seen.max(self.free),
@@ -64,9 +64,9 @@ impl Gpu {
         }
     }
 
-    /// A submit that waits in a queue says nothing of the way. Nor does a gap that comes before
+    /// A submit that waits in a queue says nothing of the transit. Nor does a gap that comes before
     /// every frame, which may be a compositor's, or one that comes only now and then.
-    fn learn_way(&mut self, took: Span, gap: Span) {
+    fn learn_transit(&mut self, took: Span, gap: Span) {
         self.firsts.push((took, gap));
         let usual = self
             .firsts
@@ -81,9 +81,9 @@ impl Gpu {
             self.shown = latest.map(|first| first.0).min().unwrap_or_default();
         }
         self.shown = self.shown.min(took);
-        self.way = match shows(&(took, gap)) {
+        self.transit = match shows(&(took, gap)) {
             true => self.shown,
-            false => self.way * DOUBT,
+            false => self.transit * KEPT_TRANSIT,
         };
     }
 }
@@ -110,7 +110,7 @@ mod tests {
     }
 
     #[test]
-    fn a_wait_in_the_queue_is_no_way_to_a_gpu_whose_gaps_vary() {
+    fn a_wait_in_the_queue_is_no_transit_to_a_gpu_whose_gaps_vary() {
         let (mut gpu, mut free) = (Gpu::default(), 20.0);
         gpu.finished(at(9.9), true, stamped(10.0, free), at(free));
         for gap in [0.1, 0.3, 0.35, 0.4, 0.3] {

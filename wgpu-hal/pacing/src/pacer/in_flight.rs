@@ -295,3 +295,50 @@ impl InFlight {
             .flatten()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    fn begun<const FRAMES: usize>() -> (InFlight, [FrameId; FRAMES]) {
+        let mut frames = InFlight::default();
+        let ids = [(); FRAMES].map(|()| frames.begin(Plan::default(), Span::ZERO, at(0.0)));
+        (frames, ids)
+    }
+
+    #[test]
+    fn a_call_belongs_to_the_frame_that_is_rendering_and_else_to_the_next_in_line() {
+        let (mut frames, [first, second]) = begun();
+        frames.advance(first, Stage::Rendering, at(1.0));
+        assert_eq!(frames.owner(), Some(first));
+        frames.advance(first, Stage::Ended, at(2.0));
+        assert_eq!(frames.owner(), Some(second));
+    }
+
+    #[test]
+    fn a_frame_that_is_overtaken_is_over() {
+        let (mut frames, [leaked, next]) = begun();
+        frames.advance(next, Stage::Rendering, at(1.0));
+        assert_eq!(frames.stage(leaked), Stage::Ended);
+    }
+
+    #[test]
+    fn a_frame_is_learnt_from_once_it_is_drawn_and_retires_once_it_has_flipped() {
+        let (mut frames, [id]) = begun();
+        frames.submitted(Some(id), Serial(1), false, at(1.0)..at(1.0));
+        frames.presented(id, true, at(2.0), at(2.0));
+        frames.advance(id, Stage::Ended, at(2.0));
+        assert!(frames.next_to_learn().is_none());
+        frames.finished(Serial(1), Finish::Seen, at(5.0));
+        assert!(frames.next_to_learn().is_some() && frames.retire().is_none());
+        frames.flipped(id, Some(at(9.0)));
+        assert_eq!(frames.retire().unwrap().flipped(), Some(at(9.0)));
+    }
+
+    #[test]
+    fn the_oldest_of_too_many_frames_is_given_up() {
+        assert!(begun::<MAX_FRAMES>().0.retire().is_none());
+        assert!(begun::<{ MAX_FRAMES + 1 }>().0.retire().is_some());
+    }
+}

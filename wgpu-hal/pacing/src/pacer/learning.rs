@@ -62,7 +62,7 @@ impl Pacer {
             };
             let queue = slowest.max(allowed) * f64::from(images) - usual.main().min(usual.queued());
             // A loop that waits for an image would be no further on if it had never slept.
-            let room = match frame
+            let most_ahead = match frame
                 .release()
                 .filter(|_| frame.blocked_for_images > LONGEST_CALL)
             {
@@ -70,7 +70,7 @@ impl Pacer {
                 Some((Call::Present, _)) => frame.slept,
                 None => queue - took.slack,
             };
-            let cost = (self.ledger).book(frame.slept, gap, room, took.interval, self.budget);
+            let cost = (self.ledger).book(frame.slept, gap, most_ahead, took.interval, self.budget);
             if let Some((in_time, margin)) =
                 frame.plan.queue.filter(|_| self.has_queue(request.limit))
             {

@@ -166,7 +166,7 @@ impl Pacer {
     fn has_queue(&self, limit: Span) -> bool {
         let usual = self.work.usual();
         let unpaced = self.work.interval.get() - self.ledger.cost_per_frame();
-        let busy = if usual.serial > Span::ZERO {
+        let busy = if usual.in_turn > Span::ZERO {
             TAKING_TURNS
         } else {
             MOSTLY_BUSY

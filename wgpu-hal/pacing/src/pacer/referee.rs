@@ -52,3 +52,42 @@ impl Referee {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const TEN: Span = Span::millis(10);
+
+    /// The verdict on so many frames under vsync, which each start `early` by our own reckoning. One
+    /// in every `uneven` comes 2 ms after its time.
+    fn verdict(frames: u32, early: i64, uneven: u32) -> Option<Reason> {
+        let mut referee = Referee::default();
+        for number in 1..=frames {
+            let late = Span::millis(if number % uneven == 0 { 2 } else { 0 });
+            let mut frame = Frame {
+                wake: at(f64::from(number) * 10.0),
+                slept: Span::millis(5),
+                interval: Some(TEN + late),
+                ..Frame::default()
+            };
+            frame.plan.queue = Some((frame.wake + Span::millis(early), Span::ZERO));
+            referee.judge(&frame, TEN, Some(TEN), None);
+        }
+        referee.verdict
+    }
+
+    #[test]
+    fn a_sleep_that_leaves_over_half_a_frame_queued_is_replaced_after_48_frames() {
+        assert_eq!(verdict(48, 6, u32::MAX), None);
+        assert_eq!(verdict(49, 6, u32::MAX), Some(Reason::StillQueued));
+        assert_eq!(verdict(1000, 4, u32::MAX), None);
+    }
+
+    #[test]
+    fn so_is_one_that_makes_four_starts_in_a_minute_uneven() {
+        assert_eq!(verdict(12_000, 0, 1500), Some(Reason::Uneven));
+        assert_eq!(verdict(12_000, 0, 2500), None);
+    }
+}

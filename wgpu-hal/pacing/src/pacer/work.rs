@@ -32,13 +32,13 @@ pub(super) struct Work {
     render: Forecast,
     blocked: Forecast,
     lead: Forecast,
-    serial: Forecast,
+    in_turn: Forecast,
     gpu: Forecast,
     /// The means of [`Stages::main`], [`Stages::queued`]'s two parts and [`Took::interval`].
     main_mean: Level,
     render_mean: Level,
     blocked_mean: Level,
-    serial_mean: Level,
+    in_turn_mean: Level,
     gpu_mean: Level,
     pub interval: Level,
     /// How far from any end on the GPU a frame's longest wait has lately ended.
@@ -75,7 +75,7 @@ impl Work {
             .filter(|_| takes_turns)
             .map(|at| at + SHORTEST_WAIT * 2.0);
         let stages = Stages {
-            serial: turn.map_or(Span::ZERO, |at| {
+            in_turn: turn.map_or(Span::ZERO, |at| {
                 frame.gpu.begun - at - frame.blocked + frame.blocked_presenting
             }),
             simulation,
@@ -123,8 +123,8 @@ impl Work {
         self.blocked.observe(id, stages.blocked);
         self.blocked_mean.add(stages.blocked);
         self.lead.observe(id, stages.lead);
-        self.serial.observe(id, stages.serial);
-        self.serial_mean.add(stages.serial);
+        self.in_turn.observe(id, stages.in_turn);
+        self.in_turn_mean.add(stages.in_turn);
         self.gpu.observe(id, stages.gpu);
         self.main_mean.add(stages.main());
         self.render_mean.add(stages.render);
@@ -198,7 +198,7 @@ impl Work {
             render: self.render.at(frame),
             blocked: self.blocked.at(frame),
             lead: self.lead.at(frame),
-            serial: self.serial.at(frame),
+            in_turn: self.in_turn.at(frame),
             gpu: self.gpu.at(frame),
             pipelined: self.pipelined,
         }
@@ -214,7 +214,7 @@ impl Work {
             },
             blocked: self.blocked_mean.get(),
             lead: Span::ZERO,
-            serial: self.serial_mean.get(),
+            in_turn: self.in_turn_mean.get(),
             gpu: self.gpu_mean.get(),
             pipelined: self.pipelined,
         }
@@ -241,8 +241,8 @@ impl Work {
                 {
                     let earlier = f64::from(frame.submits - 1) / f64::from(frame.submits);
                     let ready = frame.first_submit.max(Some(last - stages.gpu * earlier));
-                    stages.lead = ready.unwrap_or(last) + in_flight.gpu.way - start;
-                    stages.serial = Span::ZERO;
+                    stages.lead = ready.unwrap_or(last) + in_flight.gpu.transit - start;
+                    stages.in_turn = Span::ZERO;
                 }
             }
             let mut after = from.pass(frame.wake, &stages);
@@ -250,5 +250,63 @@ impl Work {
             each(after.gpu);
             after
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pacer::frame::GpuWork;
+    use crate::time::at;
+
+    /// 100 frames, 10 ms apart. Each simulates for 2 ms, is `blocked` in its acquire, renders for 1 ms,
+    /// and is `queued` before the GPU works on it for so long.
+    fn learnt(blocked: i64, queued: i64, gpu: i64) -> (Work, Took) {
+        let (mut work, mut took) = (Work::default(), Took::default());
+        let [blocked, queued, busy] = [blocked, queued, gpu].map(Span::millis);
+        for number in 1..=100_u32 {
+            let wake = at(f64::from(number) * 10.0);
+            let rendering = wake + Span::millis(2);
+            let submit = rendering + blocked + Span::millis(1);
+            let mut frame = Frame {
+                id: u64::from(number).into(),
+                wake,
+                render_start: Some(rendering),
+                last_call: Some(submit),
+                gpu: GpuWork {
+                    busy,
+                    begun: submit,
+                    ready: Some(submit - blocked),
+                    start: submit + queued,
+                    end: submit + queued + busy,
+                    ..GpuWork::default()
+                },
+                ..Frame::default()
+            };
+            frame.waited_for_image(Call::Acquire, blocked, rendering + blocked);
+            took = work.learn(&frame, 3).unwrap();
+        }
+        (work, took)
+    }
+
+    #[test]
+    fn time_in_the_gpus_queue_is_slack_and_no_work() {
+        let (work, took) = learnt(0, 15, 10);
+        assert_eq!([took.slack, took.gap], [Span::millis(15), Span::ZERO]);
+        assert_eq!(work.expected(101.into()).floor(), Span::millis(13));
+        assert!(!work.waits_for_refreshes());
+    }
+
+    #[test]
+    fn nor_is_a_wait_for_an_image_which_ends_at_a_refresh() {
+        let (work, _) = learnt(5, 0, 2);
+        assert_eq!(work.usual().busiest(), Span::millis(3));
+        assert!(work.waits_for_refreshes());
+    }
+
+    #[test]
+    fn a_frame_that_drew_nothing_teaches_nothing() {
+        let mut work = Work::default();
+        assert!(work.learn(&Frame::default(), 3).is_none() && !work.has_learnt());
     }
 }

@@ -74,16 +74,16 @@ impl Ledger {
     }
 
     /// Books a frame that `slept`, and came `gap` later than it could have. Returns our share of that.
-    /// With no pacing, the loop could have been up to `room` further ahead.
+    /// With no pacing, the loop could have been up to `most_ahead` further ahead.
     pub fn book(
         &mut self,
         slept: Span,
         gap: Span,
-        room: Span,
+        most_ahead: Span,
         interval: Span,
         budget: Budget,
     ) -> Span {
-        self.held_back = (self.held_back + slept).min(room).or_zero();
+        self.held_back = (self.held_back + slept).min(most_ahead).or_zero();
         let cost = gap.within(self.held_back);
         self.held_back = self.held_back - cost.or_zero();
         self.cost.add(cost);
@@ -118,9 +118,9 @@ mod tests {
     /// The cost and the debt after 100 frames of 10 ms, that each slept and left a gap of so many.
     fn after(slept: i64, gap: i64) -> (f64, f64) {
         let mut ledger = Ledger::default();
-        let [slept, gap, room, interval] = [slept, gap, 20, 10].map(Span::millis);
+        let [slept, gap, most_ahead, interval] = [slept, gap, 20, 10].map(Span::millis);
         for _ in 0..100 {
-            ledger.book(slept, gap, room, interval, Budget::default());
+            ledger.book(slept, gap, most_ahead, interval, Budget::default());
         }
         (ledger.cost(), ledger.debt().round())
     }

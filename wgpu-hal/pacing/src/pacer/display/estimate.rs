@@ -1,17 +1,17 @@
 //! How exactly the refresh period is known.
 //!
 //! With no flip times, a period that is too long skips refreshes unseen, and one that is too short
-//! only refills the queue. So each has a doubt, and frames keep to the short end of it.
+//! only refills the queue. So each has an uncertainty, and frames keep to the short end of it.
 
 use super::beat::Beat;
 use crate::time::{Span, Time};
 
 /// A beat's period is good to this share of its flips' error, and no flip is timed better than this.
-const BEAT_DOUBT: f64 = 0.25;
+const BEAT_UNCERTAINTY: f64 = 0.25;
 const FINEST: Span = Span::micros(10);
-/// A measurement contradicts an estimate once it is so many of its own doubts beyond that one's.
+/// A measurement contradicts an estimate once it is so many of its own uncertainties beyond that one's.
 const CONTRADICTS: f64 = 3.0;
-/// Refreshes can be counted for as long as their doubts add up to less than this share of one.
+/// Refreshes can be counted for as long as their uncertainties add up to less than this share of one.
 const COUNTABLE: f64 = 0.4;
 /// A few flips can look even by chance, so only a count of so many refreshes slows frames down.
 const CONVINCING: f64 = 32.0;
@@ -19,7 +19,7 @@ const CONVINCING: f64 = 32.0;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Estimate {
     period: Span,
-    doubt: Span,
+    uncertainty: Span,
     /// The refreshes that it was counted over.
     refreshes: f64,
     /// The flip from which refreshes are counted, and its error.
@@ -27,10 +27,10 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    pub fn new(period: Span, doubt: Span) -> Self {
+    pub fn new(period: Span, uncertainty: Span) -> Self {
         Self {
             period,
-            doubt,
+            uncertainty,
             ..Self::default()
         }
     }
@@ -42,16 +42,16 @@ impl Estimate {
 
     /// What one beat says.
     pub fn of(beat: Beat) -> Self {
-        let doubt = (beat.error + FINEST) * BEAT_DOUBT;
+        let uncertainty = (beat.error + FINEST) * BEAT_UNCERTAINTY;
         let anchor = Some((beat.flip, beat.error));
         Self {
             anchor,
-            ..Self::new(beat.period, doubt)
+            ..Self::new(beat.period, uncertainty)
         }
     }
 
     pub fn shortest(&self) -> Span {
-        self.period - self.doubt
+        self.period - self.uncertainty
     }
 
     /// The period for frames that have kept to `before`.
@@ -64,12 +64,12 @@ impl Estimate {
 
     /// By what share flips may come later than a count of the shortest period says.
     pub fn drift(&self) -> f64 {
-        self.doubt * 2.0 / self.period
+        self.uncertainty * 2.0 / self.period
     }
 
     /// The longest period that would not contradict it.
     pub fn longest(&self) -> Span {
-        self.period + self.doubt * CONTRADICTS
+        self.period + self.uncertainty * CONTRADICTS
     }
 
     pub fn is_counted(&self) -> bool {
@@ -78,15 +78,15 @@ impl Estimate {
 
     /// Whether only one count of refreshes would fit so long a `time`.
     pub fn can_count(&self, time: Span) -> bool {
-        self.doubt * (time / self.period) < self.period * COUNTABLE
+        self.uncertainty * (time / self.period) < self.period * COUNTABLE
     }
 
     pub fn allows(&self, new: Self) -> bool {
-        (self.period - new.period).abs() < self.doubt + new.doubt * CONTRADICTS
+        (self.period - new.period).abs() < self.uncertainty + new.uncertainty * CONTRADICTS
     }
 
     fn keep_surer(&mut self, new: Self) {
-        if new.doubt < self.doubt {
+        if new.uncertainty < self.uncertainty {
             *self = Self {
                 anchor: self.anchor,
                 ..new
@@ -94,7 +94,7 @@ impl Estimate {
         }
     }
 
-    /// Narrows the doubt by a beat, and by the refreshes since the anchor. Says whether they could be
+    /// Narrows the uncertainty by a beat, and by the refreshes since the anchor. Says whether they could be
     /// counted, or the count only begins.
     pub fn refine(&mut self, beat: Beat) -> bool {
         let seen = Self::of(beat);
@@ -113,10 +113,10 @@ impl Estimate {
         let (anchor, error) = self.anchor?;
         let (time, error) = (beat.flip - anchor, error + beat.error + FINEST * 2.0);
         let refreshes = (time / self.period).round().max(1.0);
-        let [period, doubt] = [time, error].map(|time| time * (1.0 / refreshes));
+        let [period, uncertainty] = [time, error].map(|time| time * (1.0 / refreshes));
         let counted = Self {
             refreshes,
-            ..Self::new(period, doubt)
+            ..Self::new(period, uncertainty)
         };
         (self.can_count(time) && self.allows(counted)).then_some(counted)
     }

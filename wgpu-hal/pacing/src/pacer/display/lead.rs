@@ -43,15 +43,15 @@ pub(super) struct Need {
 
 /// What the swapchain and the display make of a long frame.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct Cover {
     /// The longest need that a full swapchain covers.
-    pub covered: Span,
+    pub longest: Span,
     /// A frame that is this late is no hitch. Over this much more, it becomes sure to be one.
     pub harmless: Span,
     pub doubtful: Span,
 }
 
-impl Room {
+impl Cover {
     /// The chance that a frame which is so `late` is a hitch.
     fn chance(&self, late: Span) -> f64 {
         ((late - self.harmless) / self.doubtful.max(Span::micros(1))).clamp(0.0, 1.0)
@@ -85,16 +85,16 @@ pub(super) struct Lead {
 
 impl Lead {
     /// Learns from a frame that began `now`.
-    pub fn learn(&mut self, need: Need, room: Room, now: Time, budget: Budget) {
+    pub fn learn(&mut self, need: Need, cover: Cover, now: Time, budget: Budget) {
         // Until there is a level, nothing is a surprise.
         let is_warm = self.stretches.len() > LEVEL_STRETCHES;
-        let level_before = if is_warm { self.level } else { room.covered };
+        let level_before = if is_warm { self.level } else { cover.longest };
         // An upper bound only keeps the level from falling, and only where being late does harm.
-        let need = match room.harmless > Span::ZERO {
+        let need = match cover.harmless > Span::ZERO {
             true => need.at_least,
             false => level_before.min(need.at_most).max(need.at_least),
         };
-        let is_hitch = need > room.covered;
+        let is_hitch = need > cover.longest;
         if is_hitch {
             self.hitch_ends = now + need + STRETCH;
         } else if now < self.hitch_ends {
@@ -118,7 +118,7 @@ impl Lead {
             _ => return,
         }
         self.level = self.longest(LEVEL_STRETCHES);
-        self.reserve = self.search_reserve(room, budget);
+        self.reserve = self.search_reserve(cover, budget);
     }
 
     /// The longest need of so many of the latest stretches.
@@ -133,28 +133,28 @@ impl Lead {
     }
 
     /// How many surprises a minute may get through. Fewer may once too many have.
-    fn allowed_hitches(&self, room: Room, budget: Budget) -> f64 {
+    fn allowed_hitches(&self, cover: Cover, budget: Budget) -> f64 {
         let added = self.uncovered() as f64 * ADDED_HITCHES;
         let by_budget = (budget.percent() / PERCENT_FOR_A_HITCH).floor();
-        let chance = |s: &Stretch| room.chance(s.surprise() - s.reserve_before);
+        let chance = |s: &Stretch| cover.chance(s.surprise() - s.reserve_before);
         let got_through: f64 = self.stretches.iter().map(chance).sum();
         let too_many = (got_through - MOST_HITCHES - added).max(0.0);
         (by_budget.min(MOST_HITCHES) - too_many).max(0.0) + added
     }
 
-    fn search_reserve(&self, room: Room, budget: Budget) -> Span {
+    fn search_reserve(&self, cover: Cover, budget: Budget) -> Span {
         let surprises = || self.stretches.iter().map(Stretch::surprise);
-        let allowed = self.allowed_hitches(room, budget);
+        let allowed = self.allowed_hitches(cover, budget);
         let least = Span::least(surprises().max().unwrap_or_default(), |reserve| {
-            let chances = surprises().map(|surprise| room.chance(surprise - reserve));
+            let chances = surprises().map(|surprise| cover.chance(surprise - reserve));
             chances.sum::<f64>() <= allowed
         });
         let caution =
             (Budget::default().share() / budget.share()).clamp(LEAST_CAUTION, MOST_CAUTION);
-        let cheap = surprises().filter(|&s| s <= least + room.covered * (CHEAP * caution));
-        let kept = room.covered * (CAUTIOUS_RESERVE * f64::from(budget.is_cautious()));
+        let cheap = surprises().filter(|&s| s <= least + cover.longest * (CHEAP * caution));
+        let kept = cover.longest * (CAUTIOUS_RESERVE * f64::from(budget.is_cautious()));
         let reserve = cheap.fold(least.max(kept), Span::max);
-        reserve + (reserve * HEADROOM).min(room.covered * MOST_HEADROOM) * caution
+        reserve + (reserve * HEADROOM).min(cover.longest * MOST_HEADROOM) * caution
     }
 }
 
@@ -166,21 +166,21 @@ mod tests {
     /// The level and the reserve, in whole milliseconds, after a minute of 100 frames a second that
     /// need 4 ms, but for those that `long` gives a range.
     fn after(budget: &str, long: impl Fn(u32) -> Option<[i64; 2]>) -> [i64; 2] {
-        let (covered, harmless, doubtful) = (Span::millis(30), Span::ZERO, Span::ZERO);
+        let (longest, harmless, doubtful) = (Span::millis(30), Span::ZERO, Span::ZERO);
         let mut lead = Lead::default();
         for frame in 0..6000 {
             let [at_least, at_most] = long(frame).unwrap_or([4; 2]).map(Span::millis);
-            let (need, room) = (
+            let (need, cover) = (
                 Need { at_least, at_most },
-                Room {
-                    covered,
+                Cover {
+                    longest,
                     harmless,
                     doubtful,
                 },
             );
             lead.learn(
                 need,
-                room,
+                cover,
                 at(f64::from(frame) * 10.0),
                 budget.parse().unwrap(),
             );

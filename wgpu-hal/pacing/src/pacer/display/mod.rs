@@ -22,7 +22,7 @@ use crate::refresh::{Refresh, RefreshSource};
 use crate::time::{Span, Time};
 use beat::Beat;
 use flips::Flips;
-use lead::{Lead, Need, Room, SPARE};
+use lead::{Cover, Lead, Need, SPARE};
 use meter::{Meter, Reading};
 use period::{Period, SAME_RATE};
 
@@ -210,8 +210,8 @@ impl Display {
             self.flips.last = self.flips.last.min(ready + period * (self.depth() + 2.0));
             // The needs of a scene that is too heavy for the display say nothing of a light one.
             if busiest <= period.max(frame.plan.request.limit) * CLEARLY_SLOWER {
-                let (need, room) = (self.need(frame, previous, period), self.room(period));
-                self.lead.learn(need, room, frame.wake, budget);
+                let (need, cover) = (self.need(frame, previous, period), self.cover(period));
+                self.lead.learn(need, cover, frame.wake, budget);
             }
         } else {
             self.flips.last = ready;
@@ -226,15 +226,15 @@ impl Display {
         self.measure(frame, busiest);
     }
 
-    fn room(&self, period: Span) -> Room {
+    fn cover(&self, period: Span) -> Cover {
         // With no flip times, a frame is anywhere up to a refresh early for its true flip.
         let (harmless, doubtful) = match self.flips.are_timed() {
             true if self.flips.are_fixed() && !self.flips.is_variable => (0.0, 0.0),
             true => (HARMLESS_IF_VARIABLE, 0.0),
             false => (0.0, 1.0),
         };
-        Room {
-            covered: period * (self.depth() + OVERRUN) - self.flips.deadline(period),
+        Cover {
+            longest: period * (self.depth() + OVERRUN) - self.flips.deadline(period),
             harmless: period * harmless,
             doubtful: period * doubtful,
         }
@@ -309,4 +309,49 @@ fn slipped(shown_for: Span, limit: Span) -> Option<Refresh> {
     let period = limit * (1.0 / refreshes);
     let is_slip = CADENCES.contains(&refreshes) && slip.is_near(period, SAME_RATE * 10.0);
     Refresh::new(period, RefreshSource::Flips).filter(|_| is_slip)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    const TEN: Span = Span::millis(10);
+
+    /// Where a frame of 4 ms that is asked for at `now` starts on a 100 Hz display, if the one before
+    /// it started at 100 ms and flips at `previous`.
+    fn start(now: f64, previous: f64) -> Option<Time> {
+        let mut display = Display::default();
+        let (fifo, images) = (true, 3);
+        display.set_output(Output { fifo, images });
+        display.tell(Refresh::new(TEN, RefreshSource::Driver));
+        let plan = Plan {
+            unpaced: at(now),
+            ..Plan::default()
+        };
+        let aim = display.aim(&plan, at(100.0), at(previous), Span::millis(4));
+        aim.map(|aim| aim.start)
+    }
+
+    #[test]
+    fn a_frame_starts_one_lead_before_its_flip() {
+        assert_eq!(start(103.0, 104.0), Some(at(110.0)));
+    }
+
+    #[test]
+    fn a_full_queue_drains_by_starts_that_are_too_little_late_to_see() {
+        assert_eq!(start(103.0, 130.0), Some(at(110.0) + slew(TEN)));
+    }
+
+    #[test]
+    fn a_frame_that_is_too_late_for_its_flip_has_no_place() {
+        assert_eq!(start(111.0, 104.0), None);
+    }
+
+    #[test]
+    fn a_limit_of_two_to_four_refreshes_is_a_cadence() {
+        let cadences =
+            [10, 20, 25, 40, 50].map(|limit| cadence(TEN, Span::millis(limit)).is_some());
+        assert_eq!(cadences, [false, true, false, true, false]);
+    }
 }
