@@ -207,6 +207,22 @@ fn a_queue_that_is_deeper_than_the_swapchain_is_used_for_needs_that_only_it_cove
 }
 
 #[test]
+fn a_spike_is_covered_even_if_it_makes_the_scene_seem_too_heavy_for_the_display() {
+    let host = Host {
+        blocking: Blocking::Gpu,
+        hint: Hint::Right,
+        ..Host::default()
+    };
+    for usual in [12.9, 13.0, 13.1] {
+        let spike = |n: usize| if n.is_multiple_of(86) { 2.5 } else { 1.0 };
+        let load = Load::new(9000, |n| Work::new(6.0 * spike(n), usual * spike(n), 0.4));
+        let load = load.pipelined(HandOver::Marked).on(vsync(74.9, true));
+        let outcome = outcome(&load, &host);
+        assert!(outcome.extra_hitches < Some(8.0), "{usual}: {outcome}");
+    }
+}
+
+#[test]
 fn a_load_that_swings_does_not_hide_a_wrong_law() {
     for (images, screen) in [(3, Screen::Offscreen), (2, vsync(75.0, false))] {
         for frames in (70..200).step_by(10) {

@@ -197,7 +197,7 @@ impl Pacer {
             None if self.keeps_up(limit) && limit > Span::ZERO && !self.display.keeps(limit) => {
                 NoGain::Limited
             }
-            None if self.keeps_up(limit) && !self.display.is_lead_full() => {
+            None if self.keeps_up(limit) && !self.display.needs_whole_queue() => {
                 return Activity::PacingToDisplay;
             }
             None if waits_for_display && self.display.period().is_none() => {

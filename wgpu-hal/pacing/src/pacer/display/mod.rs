@@ -147,13 +147,11 @@ impl Display {
         seen.min(DEEPEST_QUEUE as f64).max(images.into())
     }
 
-    pub(super) fn is_lead_full(&self) -> bool {
-        (self.period()).is_some_and(|period| self.lead(period) >= period * self.depth())
-    }
-
     /// Whether frames need more than the queue seems to hold. It may be deeper, which only filling shows.
-    fn must_find_depth(&self) -> bool {
-        self.full.is_none() && (self.is_lead_full() || self.lead.uncovered() > FEW_HITCHES)
+    pub(super) fn needs_whole_queue(&self) -> bool {
+        let is_full = |period| self.lead(period) >= period * self.depth();
+        self.period().is_some_and(is_full)
+            || (self.full.is_none() && self.lead.uncovered() > FEW_HITCHES)
     }
 
     /// The place of a frame that takes about `floor`, unless it is too late for one. The frame before
@@ -170,10 +168,7 @@ impl Display {
         let (earliest, limit) = (plan.unpaced, plan.request.limit);
         let shortest = floor + self.flips.deadline(period);
         // With less, every frame would seem late, and push the next one's start back.
-        let lead = match self.must_find_depth() {
-            true => period * DEEPEST_QUEUE as f64,
-            false => self.lead(period).max(shortest),
-        };
+        let lead = self.lead(period).max(shortest);
         let is_limited = limit > Span::ZERO && !self.keeps(limit);
         let stride = match is_limited {
             true if lead - shortest > period * WORTH_AIMING => return None,
@@ -181,7 +176,11 @@ impl Display {
             false => period,
         };
         let flip = previous + stride;
-        let (ideal, even) = (flip - lead, last_start + period);
+        let ideal = match self.needs_whole_queue() {
+            true => earliest.min(flip - lead),
+            false => flip - lead,
+        };
+        let even = last_start + period;
         let start = match () {
             // Any refresh does for a cadence, so a frame never waits a whole one for its place.
             () if is_limited => {
@@ -209,7 +208,8 @@ impl Display {
             // A period that is too long would otherwise put the flips ever further ahead.
             self.flips.last = self.flips.last.min(ready + period * (self.depth() + 2.0));
             // The needs of a scene that is too heavy for the display say nothing of a light one.
-            if busiest <= period.max(frame.plan.request.limit) * CLEARLY_SLOWER {
+            let keeps_up = busiest <= period.max(frame.plan.request.limit) * CLEARLY_SLOWER;
+            if keeps_up || frame.plan.aim.is_some() {
                 let (need, cover) = (self.need(frame, previous, period), self.cover(period));
                 self.lead.learn(need, cover, frame.wake, budget);
             }
