@@ -244,6 +244,20 @@ fn a_load_that_swings_does_not_hide_a_wrong_law() {
 }
 
 #[test]
+fn nor_does_one_whose_swings_keep_time_with_the_probes() {
+    for frames in (80..130).step_by(2) {
+        let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+        let load = Load::new(6000, |n| Work::new(4.0 * swing(n), 18.0 * swing(n), 6.0));
+        let host = Host {
+            timestamps: false,
+            ..sabotaged(Sabotage::Oversleeps, false)
+        };
+        let outcome = outcome(&load.pipelined(HandOver::Unmarked), &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
+    }
+}
+
+#[test]
 fn long_frames_that_the_lead_covers_are_no_storm() {
     let work = |n: usize| Work::plain(if n.is_multiple_of(100) { 27.0 } else { 8.0 }, 3.0);
     let load = Load::new(7200, work).on(vsync(60.0, false));

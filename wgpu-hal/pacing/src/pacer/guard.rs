@@ -23,6 +23,10 @@ const MILD: f64 = 0.005;
 /// A load may be this share lighter in a probe than before it, and this share in two running.
 const LOAD_SWING: f64 = 0.25;
 const REPEATED_SWING: f64 = 0.04;
+/// Where sleeps could cost this share, a probe that differs by this share goes on for up to this long.
+const MUCH_TO_LOSE: f64 = 0.22;
+const SWUNG: f64 = 0.1;
+const LONGEST_PROBE: Span = Span::millis(2000);
 /// A GPU that is idle for under this share of a probe sets the rate. Its idle time is good to this share.
 const SATURATED: f64 = 0.05;
 const IDLE_SWING: f64 = 0.06;
@@ -137,6 +141,11 @@ impl Spell {
 
     fn interval(&self) -> Span {
         self.mean(self.time)
+    }
+
+    /// The largest share of the rate that its sleeps can have cost.
+    fn could_lose(&self) -> f64 {
+        self.idle.min(self.slept) / self.time
     }
 
     /// By what share of its interval this is slower than `unpaced`, and idler.
@@ -338,7 +347,7 @@ impl Guard {
             Phase::Easing(easing) => self.ease(easing, frame, budget),
             Phase::Probing => {
                 self.unpaced.add(frame, busiest);
-                if self.unpaced.is_long_enough() {
+                if self.unpaced.is_long_enough() && !self.has_load_swung(frame, budget) {
                     let lost = self.compare();
                     self.conclude(lost, frame, budget);
                 }
@@ -377,13 +386,13 @@ impl Guard {
                 true => gross.min(self.paced.interval() / UNSEEN_SKIP),
                 false => gross,
             };
-        if self.paced.idle.min(self.paced.slept) > self.paced.time * could_harm {
+        if self.paced.could_lose() > could_harm {
             let is_gentle = frame.on_display && !is_suspicious;
             self.enter(Phase::Easing(Easing {
                 is_gentle,
                 ..Easing::default()
             }));
-        } else {
+        } else if self.age > FIRST_WAIT {
             (self.lost, self.cut) = ([0.0; 3], self.cut * (1.0 - UNCUT_EACH_FRAME));
         }
     }
@@ -408,6 +417,16 @@ impl Guard {
         } else if easing.held >= HELD_FRAMES || easing.starts > paced * MOST_GAINED {
             self.phase = Phase::Probing;
         }
+    }
+
+    /// Whether a probe should go on, because a change of load could be hiding gross harm from it.
+    fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
+        let [slower, idler] = self.paced.against(&self.unpaced);
+        let is_found = slower.min(idler).max(slower - LOAD_SWING) > budget.share() + GROSS;
+        self.paced.could_lose() > MUCH_TO_LOSE
+            && (slower.abs() > SWUNG || (idler > SWUNG && !frame.on_display))
+            && !is_found
+            && self.unpaced.time < LONGEST_PROBE
     }
 
     /// The share of the rate that pacing has lost. A lighter load shortens only the unpaced interval,
