@@ -258,6 +258,20 @@ fn nor_does_one_whose_swings_keep_time_with_the_probes() {
 }
 
 #[test]
+fn a_hint_and_flip_times_that_are_both_a_slower_monitors_are_found_out() {
+    for images in [2, 3] {
+        let host = Host {
+            flip_times: FlipTimes::OtherMonitor(30.01),
+            hint: Hint::Wrong(29.98),
+            images,
+            ..Host::default()
+        };
+        let outcome = outcome(&game(LIGHT, vsync(59.97, true)), &host);
+        assert!(outcome.lost_beyond_budget < 0.0, "{images}: {outcome}");
+    }
+}
+
+#[test]
 fn long_frames_that_the_lead_covers_are_no_storm() {
     let work = |n: usize| Work::plain(if n.is_multiple_of(100) { 27.0 } else { 8.0 }, 3.0);
     let load = Load::new(7200, work).on(vsync(60.0, false));

@@ -49,6 +49,9 @@ const LONGEST_EASING: Span = Span::millis(7000);
 const GROWTH: f64 = 3.0;
 const FIRST_WAIT: Span = Span::millis(2000);
 const LONGEST_WAIT: Span = Span::millis(27_000);
+/// Each is longer by a share of this that never repeats, so that probes keep no time with a load.
+const STAGGER: Span = Span::millis(2000);
+const GOLDEN: f64 = 0.618_034;
 /// A display that nobody has told of may become faster at any time. A loop that is idle for this
 /// share of the time may be held to a fraction of its rate, which a probe in a heavy stretch misses.
 const LONGEST_WAIT_UNTOLD: Span = Span::millis(9000);
@@ -247,12 +250,14 @@ pub(super) struct Guard {
     /// From a probe to the next, and the length of the latest rest.
     wait: Span,
     rest: Span,
+    probes: u32,
     /// What the last three probes found, newest first.
     lost: [f64; 3],
     /// How much slower the paced frames were in the last one.
     slower: f64,
-    /// The unpaced intervals of the last two.
-    unpaced_intervals: [Span; 2],
+    /// Its unpaced interval, and whether a display set that with vsync off. Each lost frame is then a hitch.
+    unpaced_before: Span,
+    is_held_unseen: bool,
     /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.
     pub cut: Span,
 }
@@ -294,14 +299,8 @@ impl Guard {
         self.lost[0].min(self.lost[1].max(self.lost[2])).max(0.0)
     }
 
-    /// Whether a display holds the loop back with vsync off. Each lost frame is then a hitch.
-    fn is_held_unseen(&self, frame: &Seen) -> bool {
-        let [last, before] = self.unpaced_intervals;
-        frame.waits_unseen && last.is_near(before, MILD)
-    }
-
     pub fn learn(&mut self, frame: &Seen, budget: Budget) {
-        let budget = match self.is_held_unseen(frame) {
+        let budget = match self.is_held_unseen {
             true => Budget::NONE,
             false => budget,
         };
@@ -348,7 +347,7 @@ impl Guard {
             Phase::Probing => {
                 self.unpaced.add(frame, busiest);
                 if self.unpaced.is_long_enough() && !self.has_load_swung(frame, budget) {
-                    let lost = self.compare();
+                    let lost = self.compare(frame);
                     self.conclude(lost, frame, budget);
                 }
             }
@@ -377,15 +376,15 @@ impl Guard {
     fn watch(&mut self, frame: &Seen, budget: Budget) {
         let gross = budget.share() + GROSS;
         let is_suspicious = self.lost[0] > gross;
-        let is_due = is_suspicious || self.age > self.wait.max(FIRST_WAIT);
+        let wait = self.wait.max(FIRST_WAIT) + STAGGER * (f64::from(self.probes) * GOLDEN).fract();
+        let is_due = is_suspicious || self.age > wait;
         if !is_due || !self.paced.is_long_enough() {
             return;
         }
-        let could_harm =
-            match (frame.on_display || self.is_held_unseen(frame)) && frame.shown.is_none() {
-                true => gross.min(self.paced.interval() / UNSEEN_SKIP),
-                false => gross,
-            };
+        let could_harm = match (frame.on_display || self.is_held_unseen) && frame.shown.is_none() {
+            true => gross.min(self.paced.interval() / UNSEEN_SKIP),
+            false => gross,
+        };
         if self.paced.could_lose() > could_harm {
             let is_gentle = frame.on_display && !is_suspicious;
             self.enter(Phase::Easing(Easing {
@@ -412,7 +411,9 @@ impl Guard {
         self.phase = Phase::Easing(easing);
 
         let enough = paced * HELD_BY_DISPLAY;
-        if easing.is_gentle && easing.starts > enough && easing.furthest_flips < enough * 0.5 {
+        // A hint and the flip times may both be another monitor's, so the first probe tests them in full.
+        let may_end = easing.is_gentle && (frame.hint.is_none() || self.probes > 0);
+        if may_end && easing.starts > enough && easing.furthest_flips < enough * 0.5 {
             self.conclude(0.0, frame, budget);
         } else if easing.held >= HELD_FRAMES || easing.starts > paced * MOST_GAINED {
             self.phase = Phase::Probing;
@@ -432,9 +433,10 @@ impl Guard {
     /// The share of the rate that pacing has lost. A lighter load shortens only the unpaced interval,
     /// and a wait that looks like work only the idle time. So both must be shorter, unless the
     /// interval is by more than a load swings, or the GPU's stamps leave no room for such a wait.
-    fn compare(&mut self) -> f64 {
+    fn compare(&mut self, frame: &Seen) -> f64 {
         let [slower, idler] = self.paced.against(&self.unpaced);
-        self.unpaced_intervals = [self.unpaced.interval(), self.unpaced_intervals[0]];
+        let before = std::mem::replace(&mut self.unpaced_before, self.unpaced.interval());
+        self.is_held_unseen = frame.waits_unseen && before.is_near(self.unpaced_before, MILD);
         let twice = slower.min(std::mem::replace(&mut self.slower, slower));
         let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
         let [main, render, gpu] = self.busy.map(|busy| busy.get());
@@ -448,6 +450,7 @@ impl Guard {
     /// A probe has found that share of the frame rate `lost`.
     fn conclude(&mut self, lost: f64, frame: &Seen, budget: Budget) {
         let (budget, interval) = (budget.share(), self.paced.interval());
+        self.probes = self.probes.wrapping_add(1);
         self.lost = [lost, self.lost[0], self.lost[1]];
         if lost > budget + GROSS {
             self.refilled = Span::ZERO;
@@ -568,8 +571,8 @@ mod tests {
             })
             .run(60, |_| REFRESH)
         };
-        assert_eq!(probes(None), [vec![2, 8, 17, 26, 35, 45, 54], vec![]]);
-        assert_eq!(probes(Some(REFRESH)), [vec![2, 8, 26, 53], vec![]]);
+        assert_eq!(probes(None), [vec![2, 9, 19, 30, 40, 49], vec![]]);
+        assert_eq!(probes(Some(REFRESH)), [vec![2, 9, 28, 57], vec![]]);
     }
 
     #[test]
