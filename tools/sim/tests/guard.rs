@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use latency_sim::{
-    Blocking, DisplayChange, FlipTimes, HandOver, Hint, Host, Load, Outcome, Pacing, Sabotage,
-    Screen, SetUp, Sleep, Work, Worker, ms, simulate, watch,
+    Acquires, Blocking, DisplayChange, FlipTimes, HandOver, Hint, Host, Load, Outcome, Pacing,
+    Sabotage, Screen, SetUp, Sleep, Work, Worker, ms, simulate, watch,
 };
 use wgpu_hal_pacing::{Activity, Backend, Harm, PresentMode};
 
@@ -255,6 +255,24 @@ fn nor_does_one_whose_swings_keep_time_with_the_probes() {
         let outcome = outcome(&load.pipelined(HandOver::Unmarked), &host);
         assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
     }
+}
+
+#[test]
+fn nor_does_one_whose_heavy_stretches_end_each_probe() {
+    let swing = |n: usize| 1.0 + 0.37 * (n as f64 * TAU / 176.0).sin();
+    let load = Load::new(5000, |n| Work::plain(20.4 * swing(n), 1.3));
+    let (hz, present_wait) = (60.0, false);
+    let host = Host {
+        blocking: Blocking::Present,
+        acquires: Acquires::Last,
+        timestamps: false,
+        images: 2,
+        clean_up: ms(1.7),
+        latch: ms(2.8),
+        ..sabotaged(Sabotage::HalfRate, false)
+    };
+    let outcome = outcome(&load.on(Screen::Variable { hz, present_wait }), &host);
+    assert!(outcome.lost_beyond_budget < 0.1, "{outcome}");
 }
 
 #[test]

@@ -420,12 +420,17 @@ impl Guard {
         }
     }
 
+    /// Whether the application's hint explains the paced rate.
+    fn is_told(&self, frame: &Seen) -> bool {
+        (frame.hint).is_some_and(|hint| hint.is_near(self.paced.interval(), GROSS))
+    }
+
     /// Whether a probe should go on, because a change of load could be hiding gross harm from it.
     fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
         let [slower, idler] = self.paced.against(&self.unpaced);
         let is_found = slower.min(idler).max(slower - LOAD_SWING) > budget.share() + GROSS;
         self.paced.could_lose() > MUCH_TO_LOSE
-            && (slower.abs() > SWUNG || (idler > SWUNG && !frame.on_display))
+            && (slower.abs() > SWUNG || (idler > SWUNG && !self.is_told(frame)))
             && !is_found
             && self.unpaced.time < LONGEST_PROBE
     }
@@ -462,9 +467,8 @@ impl Guard {
             if lost < budget / 2.0 {
                 self.cut = (self.cut - interval * ((budget + MILD) * UNCUT)).or_zero();
             }
-            let is_told = frame.hint.is_some_and(|hint| hint.is_near(interval, GROSS));
             let is_idle = frame.has_display && self.paced.idle > self.paced.time * LARGELY_IDLE;
-            let longest = match (frame.on_display || is_idle) && !is_told {
+            let longest = match (frame.on_display || is_idle) && !self.is_told(frame) {
                 true => LONGEST_WAIT_UNTOLD,
                 false => LONGEST_WAIT,
             };
