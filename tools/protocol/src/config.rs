@@ -30,14 +30,15 @@ pub struct Config {
     /// What `VkLatencySurfaceCapabilitiesNV` lists.
     pub optimised_present_modes: Vec<PresentMode>,
     /// Makes submits return at once, and each that has command buffers take at least this long.
+    /// A timestamp in a submit's last command buffer includes that delay.
     pub modelled_gpu: Option<Duration>,
     /// Gives queue family 0 a second queue if the driver has only one.
     pub second_queue: bool,
     /// The driver that the device claims to have, in place of its own.
     pub identity: Option<Identity>,
-    /// Functions for which `vkGetDeviceProcAddr` returns null.
+    /// Functions for which `vkGetDeviceProcAddr` returns null. Validation supplies its own, so it must be off.
     pub missing_functions: Vec<Function>,
-    /// Whether events are kept in memory. This takes effect at once.
+    /// Whether events are kept in memory. This takes effect at once. Without them, memory is bounded.
     pub log: bool,
 }
 
