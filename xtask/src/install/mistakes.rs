@@ -20,20 +20,23 @@ pub fn forgotten_patch(repository: &Repository) -> Result<()> {
 }
 
 pub fn older_lockfile(repository: &Repository) -> Result<()> {
-    let source = repository.source();
-    let app = App::sketch(&format!("[dependencies]\nwgpu = \"{MAJOR}\"\n"))?;
-    app.cargo(&["update", "wgpu-hal", "--precise", &format!("{MAJOR}.0.0")])
-        .succeeds()?;
-    app.set_manifest(&source.sections(MAJOR))?;
-    expect_paced(&mut app.cargo(&["run"]))
+    let precise = format!("{MAJOR}.0.0");
+    install_beside_lockfile(repository, &["update", "wgpu-hal", "--precise", &precise])
 }
 
 /// The registry may have no release after the fork's, so the fork goes back to an earlier one.
 pub fn newer_lockfile(repository: &Repository) -> Result<()> {
     let older = repository.bumped_to(&format!("{MAJOR}.0.1"))?;
-    let app = App::sketch(&format!("[dependencies]\nwgpu = \"{MAJOR}\"\n"))?;
-    app.cargo(&["generate-lockfile"]).succeeds()?;
-    app.set_manifest(&older.source().sections(MAJOR))?;
+    install_beside_lockfile(&older, &["generate-lockfile"])
+}
+
+/// Adds only our lines after cargo has run `locking`. Any other new dependency would make it choose afresh.
+fn install_beside_lockfile(repository: &Repository, locking: &[&str]) -> Result<()> {
+    let source = repository.source();
+    let dependencies = source.dependencies(MAJOR);
+    let app = App::sketch(&dependencies.replace(&source.shim(&[MAJOR]), ""))?;
+    app.cargo(locking).succeeds()?;
+    app.set_manifest(&source.sections(MAJOR))?;
     app.cargo(&["build"])
         .fails_with(&["failed to select a version for `wgpu-hal`"])?;
     let page = repository.files.text("docs/install.md").unwrap_or_default();
