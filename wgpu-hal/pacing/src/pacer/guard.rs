@@ -159,6 +159,11 @@ impl Spell {
     }
 }
 
+/// The loss that one probe shows, if paced frames were `slower` and `idler` by those shares.
+fn lost_by_one_probe(slower: f64, idler: f64) -> f64 {
+    slower.min(idler).max(slower - LOAD_SWING)
+}
+
 /// Counts the hitches that no frame's own work explains.
 #[derive(Default)]
 struct Storm {
@@ -428,7 +433,7 @@ impl Guard {
     /// Whether a probe should go on, because a change of load could be hiding gross harm from it.
     fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
         let [slower, idler] = self.paced.against(&self.unpaced);
-        let is_found = slower.min(idler).max(slower - LOAD_SWING) > budget.share() + GROSS;
+        let is_found = lost_by_one_probe(slower, idler) > budget.share() + GROSS;
         self.paced.could_lose() > MUCH_TO_LOSE
             && (slower.abs() > SWUNG || (idler > SWUNG && !self.is_told(frame)))
             && !is_found
@@ -443,9 +448,8 @@ impl Guard {
         let before = std::mem::replace(&mut self.unpaced_before, self.unpaced.interval());
         self.is_held_unseen = frame.waits_unseen && before.is_near(self.unpaced_before, MILD);
         let twice = slower.min(std::mem::replace(&mut self.slower, slower));
-        let sure = (slower - LOAD_SWING).max(twice - REPEATED_SWING);
         let [main, render, gpu] = self.busy.map(|busy| busy.get());
-        let lost = slower.min(idler).max(sure);
+        let lost = lost_by_one_probe(slower, idler).max(twice - REPEATED_SWING);
         match gpu > main.max(render) && self.unpaced.idle.abs() < self.unpaced.time * SATURATED {
             true => lost.max(idler - IDLE_SWING),
             false => lost,
