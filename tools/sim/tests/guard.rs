@@ -176,6 +176,27 @@ fn nor_does_a_period_that_is_measured_through_noise() {
 }
 
 #[test]
+fn nor_does_a_hint_that_looks_exact_and_is_a_slightly_slower_monitors() {
+    for (hz, hint) in [
+        (60.03, 59.7),
+        (144.0, 143.3),
+        (240.0, 239.52),
+        (240.0, 238.1),
+    ] {
+        for images in [2, 3] {
+            let host = Host {
+                acquire_varies: ms(0.25),
+                hint: Hint::Wrong(hint),
+                images,
+                ..Host::default()
+            };
+            let outcome = outcome(&game((0.7, 0.8), vsync(hz, false)), &host);
+            assert!(outcome.on.hitches < 3.0, "{hint} {images}: {outcome}");
+        }
+    }
+}
+
+#[test]
 fn a_display_that_barely_holds_the_loop_back_with_vsync_off_loses_few_refreshes() {
     for render in [20.6, 20.9, 21.2] {
         let host = Host {

@@ -192,3 +192,19 @@ fn the_status_says_what_the_pacer_is_doing() {
         assert_eq!(activities, [[Activity::Off; 2], paced]);
     }
 }
+
+#[test]
+fn frames_that_wait_for_the_display_so_that_its_refreshes_can_be_counted_are_measuring() {
+    let load = at_60(false, |_| Work::plain(2.0, 4.0));
+    let host = Host {
+        acquire_varies: ms(1.0),
+        ..Host::default()
+    };
+    let mut activities = Vec::new();
+    let samples = watch(&load, &host, Pacing::On, |machine, _| {
+        activities.push(machine.status().activity);
+    });
+    let is_queued = |frame: usize| samples[frame].delivered - samples[frame].input > ms(45.0);
+    assert!((30..120).all(is_queued));
+    assert_eq!(activities[30..120], [Activity::Measuring; 90]);
+}

@@ -197,6 +197,9 @@ impl Pacer {
             None if self.keeps_up(limit) && limit > Span::ZERO && !self.display.keeps(limit) => {
                 NoGain::Limited
             }
+            None if self.keeps_up(limit) && self.display.is_looking() => {
+                return Activity::Measuring;
+            }
             None if self.keeps_up(limit) && !self.display.needs_whole_queue() => {
                 return Activity::PacingToDisplay;
             }

@@ -89,7 +89,7 @@ impl Display {
 
     /// Whether it keeps frames within a limit by itself, as far as clocks can tell.
     pub fn keeps(&self, limit: Span) -> bool {
-        let longest = |period: Span| period + period * self.period.estimate.drift();
+        let longest = |period: Span| period + period * self.period.drift();
         limit > Span::ZERO && self.period().map(longest) >= Some(limit * 0.9999)
     }
 
@@ -154,6 +154,11 @@ impl Display {
             || (self.full.is_none() && self.lead.uncovered() > FEW_HITCHES)
     }
 
+    /// Whether frames are left to wait for the display, since only that shows its refreshes.
+    pub(super) fn is_looking(&self) -> bool {
+        self.period.is_looking() && !self.flips.are_timed()
+    }
+
     /// The place of a frame that takes about `floor`, unless it is too late for one. The frame before
     /// it was to start at `last_start`, and flips at `previous`.
     pub(super) fn aim(
@@ -163,8 +168,7 @@ impl Display {
         previous: Time,
         floor: Span,
     ) -> Option<Aim> {
-        let is_looking = self.period.is_looking() && !self.flips.are_timed();
-        let period = self.period().filter(|_| !is_looking)?;
+        let period = self.period().filter(|_| !self.is_looking())?;
         let (earliest, limit) = (plan.unpaced, plan.request.limit);
         let shortest = floor + self.flips.deadline(period);
         // With less, every frame would seem late, and push the next one's start back.
@@ -274,7 +278,7 @@ impl Display {
 
     fn measure(&mut self, frame: &Frame, busiest: Span) {
         let is_known = |period| self.period.is_near(period);
-        let drift = self.period.estimate.drift();
+        let drift = self.period.drift();
         let lead = |beat: Beat| Some((beat.flip - frame.wake) / beat.period);
         match self
             .meter

@@ -17,7 +17,7 @@ const LONGEST_THROTTLE: Span = Span::millis(20_000);
 /// A loop's rate is taken over so many frames. Filling its queues may speed it up by this factor.
 const RATE_FRAMES: u32 = 32;
 const FILLING: f64 = 1.15;
-/// A rate that the application tells is right to this share, unless it is in whole hertz.
+/// A rate that the application tells is right to this share, unless it is another monitor's, or in whole hertz.
 const EXACT: f64 = 1e-4;
 /// That one may have been rounded down, so a count of refreshes must confirm it before frames have
 /// kept to it for this long without such a pause.
@@ -41,7 +41,7 @@ fn first_estimate(refresh: Refresh) -> Estimate {
     let period = refresh.period;
     match () {
         () if is_rounded(refresh) => Estimate::new(period, period * (0.5 / refresh.hertz())),
-        () if is_exact(refresh) => Estimate::at_least(period, EXACT),
+        () if is_exact(refresh) => Estimate::new(period, period * SAME_MONITOR),
         () => Estimate::at_least(period, SAME_RATE),
     }
 }
@@ -51,7 +51,7 @@ pub(super) struct Period {
     pub told: Option<Refresh>,
     /// The period that frames keep to, and how well that is known.
     believed: Option<Refresh>,
-    pub estimate: Estimate,
+    estimate: Estimate,
     /// For how much longer frames have kept to a slower beat than they have not.
     slower_for: Span,
     /// How far the loop has run ahead of a display with that period.
@@ -91,6 +91,18 @@ impl Period {
     pub fn is_near(&self, period: Span) -> bool {
         self.get()
             .is_some_and(|ours| period.is_near(ours, SAME_MONITOR))
+    }
+
+    /// A hint that looks exact, unless the display has shown itself faster. It may be a little slower at no cost.
+    fn exact_hint(&self) -> Option<Refresh> {
+        self.told.filter(|told| {
+            is_exact(*told) && self.is_near(told.period) && told.period < self.estimate.longest()
+        })
+    }
+
+    /// By what share flips may come later than a count of the believed period says.
+    pub fn drift(&self) -> f64 {
+        (self.exact_hint()).map_or(self.estimate.drift(), |_| EXACT * 2.0)
     }
 
     /// Whether frames should wait for the display, so that its refreshes can be counted.
@@ -137,17 +149,10 @@ impl Period {
             self.believe(Some(refresh));
         }
         let seen = Estimate::of(beat);
-        // No beat is as good as an exact hint, and its monitor may be a little slower at no cost.
-        let is_right = |told: &Refresh| {
-            is_exact(*told) && self.is_near(told.period) && told.period < seen.longest()
-        };
-        if let Some(told) = self.told.filter(is_right) {
-            self.believe(Some(told));
-            return true;
-        }
         // Where neither disproves the other, the faster is the safer.
         let fits = self.estimate.refine(beat);
-        if !self.estimate.allows(seen) || (!fits && seen.shortest() < self.estimate.shortest()) {
+        let is_faster = !fits && seen.shortest() < self.estimate.shortest();
+        if !self.estimate.allows(seen) || (is_faster && self.exact_hint().is_none()) {
             self.estimate = seen;
         }
         let is_new_count = !fits || !self.estimate.is_counted();
@@ -156,8 +161,7 @@ impl Period {
         } else if is_new_count && source == RefreshSource::BlockedCalls && self.look == Span::ZERO {
             self.look = LONGEST_LOOK;
         }
-        let period = self.estimate.safe(self.get().unwrap_or(beat.period));
-        (self.believed, self.gained) = (Some(Refresh { period, source }), Span::ZERO);
+        self.settle(source);
         true
     }
 
@@ -167,9 +171,16 @@ impl Period {
         if !self.estimate.refine(beat) && seen.longest() < self.estimate.shortest() {
             self.estimate = seen;
         }
-        if let Some(believed) = &mut self.believed {
-            (believed.period, self.gained) = (self.estimate.safe(believed.period), Span::ZERO);
+        if let Some(believed) = self.believed {
+            self.settle(believed.source);
         }
+    }
+
+    /// Keeps to the estimate, which is by that `source`, or to a hint that it allows.
+    fn settle(&mut self, source: RefreshSource) {
+        let measured = self.get().map(|before| self.estimate.safe(before));
+        let measured = measured.map(|period| Refresh { period, source });
+        (self.believed, self.gained) = (self.exact_hint().or(measured), Span::ZERO);
     }
 
     /// The period and who says so. What was told is named for as long as frames agree with it.
