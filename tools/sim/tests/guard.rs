@@ -297,6 +297,21 @@ fn nor_does_one_whose_heavy_stretches_end_each_probe() {
 }
 
 #[test]
+fn nor_does_it_hide_a_slow_way_to_the_gpu_that_looks_like_work_with_no_timestamps() {
+    for frames in (100..220).step_by(10) {
+        let swing = |n: usize| 1.0 + 0.37 * (n as f64 * TAU / f64::from(frames)).sin();
+        let load = Load::new(8000, |n| Work::new(3.0 * swing(n), 8.4 * swing(n), 1.3));
+        let host = Host {
+            timestamps: false,
+            submit_delay: ms(10.4),
+            ..Host::default()
+        };
+        let outcome = outcome(&load.pipelined(HandOver::Marked), &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
+    }
+}
+
+#[test]
 fn a_hint_and_flip_times_that_are_both_a_slower_monitors_are_found_out() {
     for images in [2, 3] {
         let host = Host {

@@ -434,10 +434,16 @@ impl Guard {
     fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
         let [slower, idler] = self.paced.against(&self.unpaced);
         let is_found = lost_by_one_probe(slower, idler) > budget.share() + GROSS;
-        self.paced.could_lose() > MUCH_TO_LOSE
-            && (slower.abs() > SWUNG || (idler > SWUNG && !self.is_told(frame)))
-            && !is_found
-            && self.unpaced.time < LONGEST_PROBE
+        let [.., gpu] = frame.busy;
+        // Stamps or a display would account for some idle time. With neither, less is enough for doubt.
+        let is_unexplained = gpu == Span::ZERO && !frame.has_display;
+        let has_swung = match self.paced.could_lose() {
+            share if share > MUCH_TO_LOSE => {
+                slower.abs() > SWUNG || (idler > SWUNG && !self.is_told(frame))
+            }
+            share => is_unexplained && idler.min(share) > SWUNG,
+        };
+        has_swung && !is_found && self.unpaced.time < LONGEST_PROBE
     }
 
     /// The share of the rate that pacing has lost. A lighter load shortens only the unpaced interval,
