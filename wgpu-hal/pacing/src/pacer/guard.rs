@@ -618,7 +618,7 @@ mod tests {
     #[test]
     fn a_mild_cost_shortens_the_sleep_and_pauses_nothing() {
         let mut game = Game::new(Seen::default());
-        let [probes, rests] = game.run(4, |_| REFRESH * 1.05);
+        let [probes, rests] = game.run(6, |_| REFRESH * 1.05);
         assert_eq!((probes.len(), rests.len()), (1, 0));
         assert!(game.guard.cut.is_near(REFRESH * 0.04, 0.1));
     }
