@@ -312,6 +312,23 @@ fn nor_does_it_hide_a_slow_way_to_the_gpu_that_looks_like_work_with_no_timestamp
 }
 
 #[test]
+fn nor_does_it_where_the_heavy_stretches_unpaced_are_as_slow_as_the_paced_mean() {
+    for frames in (90..170).step_by(6) {
+        let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+        let host = Host {
+            blocking: Blocking::Submit,
+            timestamps: false,
+            submit_delay: ms(5.8),
+            images: 2,
+            ..Host::default()
+        };
+        let load = Load::new(8000, |n| Work::plain(2.7, 14.2 * swing(n)));
+        let outcome = outcome(&load, &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
+    }
+}
+
+#[test]
 fn a_hint_and_flip_times_that_are_both_a_slower_monitors_are_found_out() {
     for images in [2, 3] {
         let host = Host {

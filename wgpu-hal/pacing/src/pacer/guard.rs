@@ -93,7 +93,7 @@ pub(super) struct Seen {
     /// From the start of the frame before, and from its flip if both were timed.
     pub interval: Span,
     pub shown: Option<Span>,
-    /// From the flip before, as the law has worked out. It can only add to the hitches that are seen.
+    /// From the flip before, as the law has worked out. It can only add hitches, or lengthen a probe.
     pub shown_at_least: Span,
     pub slept: Span,
     /// The main thread's work, the render thread's, and the GPU's stamped time.
@@ -109,11 +109,19 @@ pub(super) struct Seen {
     pub waits_unseen: bool,
 }
 
+impl Seen {
+    fn since_last_end(&self) -> Span {
+        self.shown.unwrap_or(self.shown_at_least)
+    }
+}
+
 /// Sums over a run of frames.
 #[derive(Clone, Copy, Default)]
 struct Spell {
     frames: f64,
     time: Span,
+    /// The same between their ends, which emptying or filling a queue does not change.
+    between_ends: Span,
     slept: Span,
     /// The time that neither work nor a known limit accounts for.
     idle: Span,
@@ -130,6 +138,7 @@ impl Spell {
         let interval = frame.shown.unwrap_or(frame.interval);
         self.frames = self.frames * kept + 1.0;
         self.time = self.time * kept + interval;
+        self.between_ends = self.between_ends * kept + frame.since_last_end();
         self.slept = self.slept * kept + frame.slept;
         self.idle = self.idle * kept + interval - busiest.max(frame.shortest);
     }
@@ -247,6 +256,8 @@ pub(super) struct Guard {
     last_interval: Span,
     /// How far the last probe has let the loop run ahead.
     refilled: Span,
+    /// How far the ends of frames ran ahead of the paced rate while it eased.
+    outrun: Span,
     /// Means that are short enough to follow the load, and long enough to span a cycle of work.
     busy: [Mean<6>; 3],
     paced: Spell,
@@ -360,7 +371,8 @@ impl Guard {
     }
 
     fn enter(&mut self, phase: Phase) {
-        (self.phase, self.age, self.unpaced) = (phase, Span::ZERO, Spell::default());
+        (self.phase, self.unpaced) = (phase, Spell::default());
+        (self.age, self.outrun) = (Span::ZERO, Span::ZERO);
     }
 
     fn drain(&mut self, frame: &Seen) {
@@ -405,6 +417,8 @@ impl Guard {
         let paced = self.paced.interval();
         easing.starts += paced - frame.interval;
         easing.flips += paced - frame.shown.unwrap_or_default();
+        let sooner = self.paced.mean(self.paced.between_ends) - frame.since_last_end();
+        self.outrun = (self.outrun + sooner).or_zero();
         easing.furthest_flips = easing.furthest_flips.max(easing.flips);
         let is_held = frame.slept == Span::ZERO && frame.interval > paced * (1.0 - GROSS);
         easing.held += u32::from(is_held);
@@ -434,14 +448,16 @@ impl Guard {
     fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
         let [slower, idler] = self.paced.against(&self.unpaced);
         let is_found = lost_by_one_probe(slower, idler) > budget.share() + GROSS;
+        let (is_idler, is_told) = (idler > SWUNG, self.is_told(frame));
+        let differs = slower.abs() > SWUNG || (is_idler && !is_told);
+        // Easing ends when frames are held, so it passes over a light stretch and ends in a heavy one.
+        let was_faster = self.outrun > self.paced.interval() && !is_told;
+        // Stamps or a display would account for idle time that comes and goes.
         let [.., gpu] = frame.busy;
-        // Stamps or a display would account for some idle time. With neither, less is enough for doubt.
-        let is_unexplained = gpu == Span::ZERO && !frame.has_display;
+        let is_unexplained = is_idler && gpu == Span::ZERO && !frame.has_display;
         let has_swung = match self.paced.could_lose() {
-            share if share > MUCH_TO_LOSE => {
-                slower.abs() > SWUNG || (idler > SWUNG && !self.is_told(frame))
-            }
-            share => is_unexplained && idler.min(share) > SWUNG,
+            share if share > MUCH_TO_LOSE => was_faster || differs,
+            share => share > SWUNG && (was_faster || is_unexplained),
         };
         has_swung && !is_found && self.unpaced.time < LONGEST_PROBE
     }
@@ -527,6 +543,7 @@ mod tests {
             let was_held = wake < self.now + REFRESH;
             let frame = Seen {
                 interval,
+                shown_at_least: interval,
                 slept: if was_held {
                     Span::ZERO
                 } else {
