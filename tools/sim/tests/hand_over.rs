@@ -2,7 +2,8 @@
 //! clock. Every figure is a model's, and none says anything of NVIDIA's driver.
 
 use latency_sim::{
-    Host, LateWakeUps, Load, Measures, Pacing, Screen, Sleep, Work, ms, simulate, watch,
+    Host, LateWakeUps, Load, Measures, Pacing, Screen, SecondWindow, Sleep, Work, ms, simulate,
+    watch,
 };
 use wgpu_hal_pacing::{Backend, Reason};
 
@@ -118,4 +119,26 @@ fn a_driver_that_starts_frames_unevenly_under_vsync_is_left() {
         ..Host::default()
     };
     assert_eq!(reasons(&load, &host)[1], Some(Reason::Uneven));
+}
+
+#[test]
+fn a_driver_that_was_left_stays_so_though_a_second_window_paces_between_bursts() {
+    let load = Load::new(4000, |_| Work::plain(3.0, 6.0)).on(Screen::fixed(60.0));
+    let (hz, cpu, gpu) = (30.0, ms(1.0), ms(0.5));
+    let host = Host {
+        reflex: Some(Sleep::TooLong),
+        second_window: Some(SecondWindow { hz, cpu, gpu }),
+        ..Host::default()
+    };
+    let mut backends = Vec::new();
+    watch(
+        &load.in_bursts(500, ms(600.0)),
+        &host,
+        Pacing::On,
+        |machine, _| {
+            backends.push(machine.status().backend);
+        },
+    );
+    backends.dedup();
+    assert_eq!(backends, [Backend::Nvidia, Backend::Software].map(Some));
 }

@@ -444,8 +444,9 @@ impl Machine {
             let end = self.out_of_band(plan.swapchain, &[Marker::OutOfBandPresentEnd]);
             return end.filter(|_| !plan.pacing && plan.markers.is_some());
         };
-        let window = (swapchain.surface, swapchain.mode);
-        if self.judged.replace(window) != Some(window) {
+        // Two windows may take turns at pacing, and a verdict on the driver must outlast that.
+        let before = self.judged.replace((swapchain.surface, swapchain.mode));
+        if before.is_some_and(|(surface, mode)| !self.windows.has(surface, mode)) {
             self.pacer.referee = Default::default();
         }
         let awaited = id

@@ -91,6 +91,12 @@ impl Windows {
         self.pacing().is_some_and(|pacing| pacing.id == id)
     }
 
+    /// Whether that window is open, with that present mode.
+    pub fn has(&self, surface: SurfaceId, mode: PresentMode) -> bool {
+        let mut swapchains = self.list.iter().map(|window| window.swapchain);
+        swapchains.any(|swapchain| swapchain.surface == surface && swapchain.mode == mode)
+    }
+
     pub fn add(&mut self, swapchain: Swapchain) {
         self.elected.get_or_insert(swapchain.surface);
         self.list.push(Window {
