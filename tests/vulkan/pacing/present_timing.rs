@@ -228,7 +228,9 @@ fn variable_refresh_with_an_interval_of_zero_is_not_taken_for_a_fixed_rate() {
             app.frame();
             let reports = app.latency.reports();
             let is_free = |it: &FrameReport| it.flip.is_some() && it.stutters.is_none();
-            reports.windows(20).any(|run| run.iter().all(is_free))
+            // The first flips count none on any display, since its rate is not yet known to be fixed.
+            let mut runs = reports.windows(20).skip(40);
+            runs.any(|run| run.iter().all(is_free))
         });
         let clock = app.latency.status().display_clock;
         assert_eq!(clock, Some(FlipClock::PresentTiming));

@@ -124,7 +124,11 @@ impl Flips {
             self.is_variable = is_sooner && !is_whole(interval, period);
         }
         if let Some(lagged) = lagged {
-            self.on_grid += (f64::from(is_whole(lagged, period)) - self.on_grid) / GRID_MEMORY;
+            // Intervals of a refresh and a half add up to whole ones too, so one of them must be whole.
+            let earlier = (1..LAG).filter_map(|back| Some(since(back)? - since(back - 1)?));
+            let has_whole = earlier.chain(interval).any(|time| is_whole(time, period));
+            let is_on = has_whole && is_whole(lagged, period);
+            self.on_grid += (f64::from(is_on) - self.on_grid) / GRID_MEMORY;
         }
     }
 
@@ -185,5 +189,11 @@ mod tests {
             (flips.last, flips.deadline(PERIOD)),
             (at(1030.0), Span::millis(3))
         );
+    }
+
+    #[test]
+    fn flips_between_refreshes_are_on_no_grid_even_if_four_of_them_add_up_to_whole_ones() {
+        let are_fixed = [12.5, 15.0, 20.0, 25.0].map(|apart| warm(apart).are_fixed());
+        assert_eq!(are_fixed, [false, false, true, false]);
     }
 }
