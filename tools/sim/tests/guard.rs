@@ -15,6 +15,11 @@ fn game((cpu, gpu): (f64, f64), screen: Screen) -> Load {
     Load::new(14_000, |_| Work::plain(cpu, gpu)).on(screen)
 }
 
+/// The factor on each frame's work, which swings by that `share` once in so many `frames`.
+fn swinging(share: f64, frames: u32) -> impl Fn(usize) -> f64 {
+    move |n| 1.0 + share * (n as f64 * TAU / f64::from(frames)).sin()
+}
+
 fn vsync(hz: f64, present_wait: bool) -> Screen {
     Screen::Fixed { hz, present_wait }
 }
@@ -247,7 +252,7 @@ fn a_spike_is_covered_even_if_it_makes_the_scene_seem_too_heavy_for_the_display(
 fn a_load_that_swings_does_not_hide_a_wrong_law() {
     for (images, screen) in [(3, Screen::Offscreen), (2, vsync(75.0, false))] {
         for frames in (70..200).step_by(10) {
-            let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+            let swing = swinging(0.3, frames);
             let load = Load::new(6000, |n| Work::plain(4.0, 24.0 * swing(n))).on(screen);
             for law in [Sabotage::Oversleeps, Sabotage::WrongGpuTime] {
                 let host = Host {
@@ -267,7 +272,7 @@ fn a_load_that_swings_does_not_hide_a_wrong_law() {
 #[test]
 fn nor_does_one_whose_swings_keep_time_with_the_probes() {
     for frames in (80..130).step_by(2) {
-        let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+        let swing = swinging(0.3, frames);
         let load = Load::new(6000, |n| Work::new(4.0 * swing(n), 18.0 * swing(n), 6.0));
         let host = Host {
             timestamps: false,
@@ -280,7 +285,7 @@ fn nor_does_one_whose_swings_keep_time_with_the_probes() {
 
 #[test]
 fn nor_does_one_whose_heavy_stretches_end_each_probe() {
-    let swing = |n: usize| 1.0 + 0.37 * (n as f64 * TAU / 176.0).sin();
+    let swing = swinging(0.37, 176);
     let load = Load::new(5000, |n| Work::plain(20.4 * swing(n), 1.3));
     let (hz, present_wait) = (60.0, false);
     let host = Host {
@@ -299,7 +304,7 @@ fn nor_does_one_whose_heavy_stretches_end_each_probe() {
 #[test]
 fn nor_does_it_hide_a_slow_way_to_the_gpu_that_looks_like_work_with_no_timestamps() {
     for frames in (100..220).step_by(10) {
-        let swing = |n: usize| 1.0 + 0.37 * (n as f64 * TAU / f64::from(frames)).sin();
+        let swing = swinging(0.37, frames);
         let load = Load::new(8000, |n| Work::new(3.0 * swing(n), 8.4 * swing(n), 1.3));
         let host = Host {
             timestamps: false,
@@ -314,7 +319,7 @@ fn nor_does_it_hide_a_slow_way_to_the_gpu_that_looks_like_work_with_no_timestamp
 #[test]
 fn nor_does_it_where_the_heavy_stretches_unpaced_are_as_slow_as_the_paced_mean() {
     for frames in (90..170).step_by(6) {
-        let swing = |n: usize| 1.0 + 0.3 * (n as f64 * TAU / f64::from(frames)).sin();
+        let swing = swinging(0.3, frames);
         let host = Host {
             blocking: Blocking::Submit,
             timestamps: false,
