@@ -180,8 +180,10 @@ impl Frame {
     /// How long its main thread, its render thread and, if that is sure, the GPU worked on it.
     pub fn busy(&self) -> [Span; 3] {
         let started = self.started().unwrap_or(self.wake);
+        // Once the main thread has asked for the next frame, this one only waits for the renderer.
+        let handed_over = self.next_called.unwrap_or(started).min(started);
         let simulation =
-            self.simulation_end.unwrap_or(started) - self.wake - self.blocked_simulating;
+            self.simulation_end.unwrap_or(handed_over) - self.wake - self.blocked_simulating;
         let render = self.last_call.unwrap_or(started) - started - self.blocked_rendering();
         let gpu = self.gpu.surely_busy;
         match self.is_pipelined() {
@@ -275,5 +277,23 @@ impl Frame {
             }),
             bottleneck: None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    #[test]
+    fn a_wait_for_the_render_thread_is_not_the_main_threads_work() {
+        let frame = Frame {
+            wake: at(0.0),
+            next_called: Some(at(3.0)),
+            render_start: Some(at(10.0)),
+            last_call: Some(at(14.0)),
+            ..Frame::default()
+        };
+        assert_eq!(frame.busy(), [3, 4, 0].map(Span::millis));
     }
 }
