@@ -117,7 +117,9 @@ impl Lead {
             Some(stretch) if need > stretch.longest => stretch.longest = need,
             _ => return,
         }
-        self.level = self.longest(LEVEL_STRETCHES);
+        // If every need has lately been too long to cover, none has shown that a short lead would do.
+        let level = Some(self.longest(LEVEL_STRETCHES)).filter(|&level| level > Span::ZERO);
+        self.level = level.unwrap_or(cover.longest);
         self.reserve = self.search_reserve(cover, budget);
     }
 
@@ -218,6 +220,14 @@ mod tests {
     #[test]
     fn a_need_that_no_lead_covers_is_no_surprise_however_often_it_comes() {
         assert_eq!(after("3", times_a_minute(10, 120)), [4, 0]);
+    }
+
+    #[test]
+    fn while_all_needs_are_such_the_level_is_the_whole_swapchain() {
+        assert_eq!(
+            after("3", |frame| (frame > 5000).then_some([40; 2])),
+            [30, 0]
+        );
     }
 
     #[test]
