@@ -449,7 +449,10 @@ impl Guard {
         let [slower, idler] = self.paced.against(&self.unpaced);
         let is_found = lost_by_one_probe(slower, idler) > budget.share() + GROSS;
         let (is_idler, is_told) = (idler > SWUNG, self.is_told(frame));
-        let differs = slower.abs() > SWUNG || (is_idler && !is_told);
+        // Unpaced, a main thread's wait for its render thread may look like work, which hides idle time.
+        let [main, render, _] = self.busy.map(|busy| busy.get());
+        let may_wait = render > Span::ZERO && main > render;
+        let differs = slower.abs() > SWUNG || (is_idler && !is_told && !may_wait);
         // Easing ends when frames are held, so it passes over a light stretch and ends in a heavy one.
         let was_faster = self.outrun > self.paced.interval() && !is_told;
         // Stamps or a display would account for idle time that comes and goes.
