@@ -102,6 +102,8 @@ pub(super) struct Seen {
     pub shortest: Span,
     /// The period that the application has told, which may be wrong.
     pub hint: Option<Span>,
+    /// The period that the law believes. It only keeps a probe's starts even.
+    pub period: Option<Span>,
     /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
     pub has_display: bool,
     pub on_display: bool,
@@ -254,6 +256,8 @@ pub(super) struct Guard {
     /// The time since pacing last stopped or began. Breaks hardly count.
     age: Span,
     last_interval: Span,
+    /// The interval at which starts look even.
+    even: Span,
     /// How far the last probe has let the loop run ahead.
     refilled: Span,
     /// How far the ends of frames ran ahead of the paced rate while it eased.
@@ -281,10 +285,9 @@ pub(super) struct Guard {
 impl Guard {
     /// The latest that a frame may wake if the one before it did at `last`. `None` leaves it to the law.
     pub fn latest_wake(&self, last: Time) -> Option<Time> {
-        let interval = self.paced.interval();
         match self.phase {
             Phase::Draining | Phase::Watching => None,
-            Phase::Easing(easing) if easing.is_gentle => Some(last + interval - slew(interval)),
+            Phase::Easing(easing) if easing.is_gentle => Some(last + self.even - slew(self.even)),
             _ => Some(Time::LONG_AGO),
         }
     }
@@ -404,6 +407,10 @@ impl Guard {
         };
         if self.paced.could_lose() > could_harm {
             let is_gentle = frame.on_display && !is_suspicious;
+            // A lead that has moved puts the paced interval off by about as much as a start may move.
+            let paced = self.paced.interval();
+            let period = frame.period.filter(|period| period.is_near(paced, GROSS));
+            self.even = period.unwrap_or(paced);
             self.enter(Phase::Easing(Easing {
                 is_gentle,
                 ..Easing::default()

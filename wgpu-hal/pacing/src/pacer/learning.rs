@@ -141,6 +141,7 @@ impl Pacer {
             busy: frame.busy(),
             shortest: limit.max(told(RefreshSource::Driver).unwrap_or_default()),
             hint: told(RefreshSource::Application),
+            period: self.display.period(),
             has_display: self.display.is_there(),
             on_display: self.display.is_there() && may_hold && !self.has_queue(limit),
             waits_unseen: !self.display.is_there() && self.work.waits_for_refreshes(),
