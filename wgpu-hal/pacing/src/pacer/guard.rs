@@ -109,6 +109,8 @@ pub(super) struct Seen {
     pub on_display: bool,
     /// Whether calls seem to wait for refreshes though vsync is off.
     pub waits_unseen: bool,
+    /// Whether any has lately seemed to. A late frame may then be a hitch.
+    pub has_waited_for_refresh: bool,
 }
 
 impl Seen {
@@ -340,7 +342,7 @@ impl Guard {
         // An interval holds the work of the frame before.
         let busiest = self.busy.iter().map(Mean::get).max().unwrap_or_default();
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
-        if frame.has_display && self.paced.is_long_enough() {
+        if (frame.has_display || frame.has_waited_for_refresh) && self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
             let is_paced = sleeps && self.allows_sleep();
             let [.., gpu] = self.busy;

@@ -14,6 +14,9 @@ pub(super) const MOSTLY_BUSY: f64 = 0.8;
 const BACK_TO_BACK: Span = Span::micros(200);
 /// Waits end at refreshes, and not as the GPU finishes, if they end this far from that on average.
 const FOR_REFRESHES: Span = Span::micros(300);
+/// Paced frames seldom wait. One wait that ends this share of an interval from it is remembered so long.
+const FAR_FROM_GPU: f64 = 0.25;
+const REMEMBERED: Span = Span::millis(10_000);
 
 /// What one frame took.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +46,8 @@ pub(super) struct Work {
     pub interval: Level,
     /// How far from any end on the GPU a frame's longest wait has lately ended.
     wait_after_gpu: Mean<32>,
+    /// Until when one that ended far from them is remembered.
+    far_wait_until: Option<Time>,
     /// The newest frame that drew something, and where it left the pipeline.
     learnt: FrameId,
     after: Pipeline,
@@ -115,10 +120,7 @@ impl Work {
         (self.learnt, self.pipelined) = (id, pipelined);
         (self.started, self.last_call) = (start, last_call);
         self.drawn.push(drawn);
-        let (wait, until) = frame.longest_wait;
-        let after_gpu = self.drawn.iter().map(|&drawn| (until - drawn).abs());
-        self.wait_after_gpu
-            .add(after_gpu.fold(wait.min(LONGEST_CALL), Span::min));
+        self.learn_wait(frame);
         self.render.observe(id, stages.render);
         self.blocked.observe(id, stages.blocked);
         self.blocked_mean.add(stages.blocked);
@@ -132,6 +134,17 @@ impl Work {
         let idle = frame.wake - frame.plan.request.called - frame.sleep;
         self.interval.add((took.interval - idle).or_zero());
         Some(took)
+    }
+
+    fn learn_wait(&mut self, frame: &Frame) {
+        let (wait, until) = frame.longest_wait;
+        let after_gpu = self.drawn.iter().map(|&drawn| (until - drawn).abs());
+        let after_gpu = after_gpu.fold(wait, Span::min);
+        self.wait_after_gpu.add(after_gpu.min(LONGEST_CALL));
+        let far = FOR_REFRESHES.max(self.interval.get() * FAR_FROM_GPU);
+        if self.drawn.is_full() && after_gpu > far {
+            self.far_wait_until = Some(until + REMEMBERED);
+        }
     }
 
     fn learn_clean_up(&mut self, frame: &Frame, start: Time, last_call: Time, pipelined: bool) {
@@ -185,6 +198,11 @@ impl Work {
     /// Whether calls wait for a display's refreshes, and not just for the GPU.
     pub fn waits_for_refreshes(&self) -> bool {
         self.wait_after_gpu.get() > FOR_REFRESHES
+    }
+
+    /// Whether any call has lately seemed to.
+    pub fn has_waited_for_a_refresh(&self) -> bool {
+        self.far_wait_until > self.drawn.back().copied()
     }
 
     pub fn has_learnt(&self) -> bool {
