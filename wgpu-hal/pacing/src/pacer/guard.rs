@@ -107,7 +107,7 @@ pub(super) struct Seen {
     /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
     pub has_display: bool,
     pub on_display: bool,
-    /// Whether calls seem to wait for refreshes though vsync is off.
+    /// Whether calls seem to wait for refreshes that the law knows nothing of.
     pub waits_unseen: bool,
     /// Whether any has lately seemed to. A late frame may then be a hitch.
     pub has_waited_for_refresh: bool,
@@ -277,7 +277,7 @@ pub(super) struct Guard {
     lost: [f64; 3],
     /// How much slower the paced frames were in the last one.
     slower: f64,
-    /// Its unpaced interval, and whether a display set that with vsync off. Each lost frame is then a hitch.
+    /// Its unpaced interval, and whether unknown refreshes set that. Each lost frame is then a hitch.
     unpaced_before: Span,
     is_held_unseen: bool,
     /// How much shorter sleeps are than the law would have them, for a cost that it cannot see.

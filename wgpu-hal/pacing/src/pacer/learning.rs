@@ -144,7 +144,7 @@ impl Pacer {
             period: self.display.period(),
             has_display: self.display.is_there(),
             on_display: self.display.is_there() && may_hold && !self.has_queue(limit),
-            waits_unseen: !self.display.is_there() && self.work.waits_for_refreshes(),
+            waits_unseen: self.display.period().is_none() && self.work.waits_for_refreshes(),
             has_waited_for_refresh: self.work.has_waited_for_a_refresh(),
         }
     }
