@@ -21,7 +21,7 @@ fn is_long(wait: Span, interval: Span) -> bool {
 /// A beat, whose flip is the newest frame's.
 #[derive(Debug, PartialEq)]
 pub(super) enum Reading {
-    /// Timed flips have held unpaced frames to it.
+    /// Timed flips have held frames to it that were not paced to it.
     Flips(Beat),
     /// Waits for an image have. It `is_look` if paced frames have kept a known beat out of sight until now.
     Calls { beat: Beat, is_look: bool },
@@ -111,9 +111,14 @@ impl Meter {
                 (beat.period > busiest * SLOWER_THAN_WORK && (is_held || is_known(beat.period)))
                     .then_some(beat)
             });
+        // Frames that are paced for a stage keep to that stage's time, so a slower beat is not ours.
+        let is_not_ours = |beat: &Beat| {
+            let is_slower = beat.period > busiest * SLOWER_THAN_WORK;
+            self.unpaced >= MEASURED || (frame.plan.queue.is_some() && is_slower)
+        };
         let is_confirmed = |beat: &Beat| match by_calls {
             Some(calls) => calls.period.is_near(beat.period, SAME_MONITOR),
-            None => self.unpaced >= MEASURED && is_displays(beat, self.until_flip.get()),
+            None => is_not_ours(beat) && is_displays(beat, self.until_flip.get()),
         };
         if let Some(beat) = by_flips.filter(is_confirmed) {
             self.contradictions = 0;
@@ -176,6 +181,25 @@ mod tests {
             read(7, Some(0)),
             (Some(Reading::Calls { beat, is_look }), false)
         );
+    }
+
+    #[test]
+    fn flips_show_the_display_to_frames_that_are_paced_for_a_faster_stage() {
+        let read = |busiest| {
+            let (mut meter, mut reading) = (Meter::default(), None);
+            for flip in (3..=22).map(|frame| at(f64::from(frame) * 10.0)) {
+                let mut frame = Frame {
+                    sleep: Span::millis(5),
+                    flip: Flip::At(flip),
+                    ..Frame::default()
+                };
+                frame.plan.queue = Some((flip, Span::ZERO));
+                frame.gpu.seen = flip - Span::millis(8);
+                reading = meter.read(&frame, 3, Span::millis(busiest), |_| false);
+            }
+            reading
+        };
+        assert_eq!([9, 10].map(read), [Some(Reading::Flips(beat())), None]);
     }
 
     #[test]
