@@ -84,6 +84,8 @@ const STORM: f64 = 5.0;
 const CALM: Span = Span::millis(9000);
 /// Unpaced frames excuse no more than one in this time. Under more, a storm could not be seen.
 const ROUGH: Span = Span::millis(3000);
+/// But a game that is too slow for its display is always rough. Timed flips excuse so many times theirs.
+const AS_ROUGH: f64 = 1.25;
 /// With no flip times, a loop that is slower than it could be may skip a refresh in each such time.
 const UNSEEN_SKIP: Span = Span::millis(6500);
 
@@ -218,7 +220,10 @@ impl Storm {
             // One alone may have been chance.
             let as_unpaced =
                 (self.unpaced - 1.0).max(0.0) * (shown / self.unpaced_time.max(FIRST_REST));
-            let as_unpaced = as_unpaced.min(shown / ROUGH);
+            let as_unpaced = match frame.shown.is_some() && !frame.on_display {
+                true => as_unpaced * AS_ROUGH,
+                false => as_unpaced.min(shown / ROUGH),
+            };
             self.excess = (self.excess + hitches - shown / CALM - as_unpaced).max(0.0);
         } else {
             let kept = (1.0 - shown / LONGEST_REST).max(0.0);
