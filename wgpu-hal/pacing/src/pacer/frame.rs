@@ -192,6 +192,11 @@ impl Frame {
         }
     }
 
+    /// The longest of those.
+    pub fn busiest(&self) -> Span {
+        self.busy().into_iter().fold(Span::ZERO, Span::max)
+    }
+
     /// How long after the frame `before` it came to such a time.
     pub fn since(&self, before: &Self, time: fn(&Self) -> Option<Time>) -> Option<Span> {
         Some(time(self)? - time(before)?)

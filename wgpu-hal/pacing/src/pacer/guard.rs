@@ -77,6 +77,8 @@ const ONE_HITCH: Span = Span::millis(250);
 const BEHIND: f64 = 1.25;
 const MOST_BEHIND: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
+/// A timed flip that takes two usual intervals after one that took one, within this share, has skipped a refresh.
+const EXACTLY: f64 = 0.03;
 /// Even this share of the time asleep can cause hitches.
 const LEAST_SLEEP: f64 = 0.0001;
 /// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
@@ -182,6 +184,7 @@ fn lost_by_one_probe(slower: f64, idler: f64) -> f64 {
 /// Counts the hitches that no frame's own work explains.
 #[derive(Default)]
 struct Storm {
+    last_shown: Span,
     since_late: Span,
     /// Whether the last frame was late. A run of such frames is a slower rate.
     was_late: bool,
@@ -202,7 +205,10 @@ impl Storm {
         let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
         self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
-        let is_sure = frame.on_display && seen > usual * HITCH;
+        let before = std::mem::replace(&mut self.last_shown, shown);
+        let is_skip = before.is_near(usual, EXACTLY) && shown.is_near(before * 2.0, EXACTLY);
+        let is_held = frame.on_display || (is_skip && frame.shown.is_some());
+        let is_sure = is_held && seen > usual * HITCH;
         let is_long = busiest > usual * (1.0 + BEHIND);
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
         let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);

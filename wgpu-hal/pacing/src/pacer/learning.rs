@@ -195,6 +195,7 @@ impl Pacer {
                 return Activity::Measuring;
             }
             None if self.request.sleeper == Sleeper::Driver => return Activity::PacingByDriver,
+            None if self.has_queue(limit) && self.might_keep_up() => NoGain::NeedsTheQueue,
             None if self.has_queue(limit) => return Activity::PacingToGpu,
             None if self.keeps_up(limit) && limit > Span::ZERO && !self.display.keeps(limit) => {
                 NoGain::Limited

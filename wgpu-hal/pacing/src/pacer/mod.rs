@@ -51,6 +51,8 @@ use work::{MOSTLY_BUSY, Work};
 const NEARLY_AS_SLOW: f64 = 0.9;
 /// With two images, frames take turns that end at a refresh, so the GPU is busy for only this share.
 const TAKING_TURNS: f64 = 0.6;
+/// A worker can gain enough from our sleep to make the loop so many times as slow.
+const WORKERS_GAIN: f64 = 1.03;
 /// No thread of ours wakes later than this.
 const LATEST_NEWS: Span = Span::millis(30);
 /// No frame is forecast to be shown more usual intervals after the one before.
@@ -103,7 +105,7 @@ impl Pacer {
         }
         let next = self.work.expected(self.in_flight.newest.next());
         let (ahead, [_, previous]) = self.look_ahead();
-        if self.has_queue(limit) {
+        if self.has_queue(limit) && !self.might_keep_up() {
             plan.queue = Some((
                 ahead.just_in_time(&next),
                 self.ledger.margin(&next, self.budget),
@@ -162,10 +164,23 @@ impl Pacer {
         self.work.usual().busiest() <= self.allowed(limit) * CLEARLY_SLOWER
     }
 
+    /// Whether only others' work on the GPU keeps the loop from the display's rate, and barely.
+    /// What they would gain from our sleep would be skipped refreshes.
+    fn might_keep_up(&self) -> bool {
+        self.display.period().is_some_and(|period| {
+            self.work.own.get() <= period * CLEARLY_SLOWER
+                && self.unpaced_interval() <= period * WORKERS_GAIN
+        })
+    }
+
+    fn unpaced_interval(&self) -> Span {
+        self.work.interval.get() - self.ledger.cost_per_frame()
+    }
+
     /// Whether the GPU or the render thread holds the loop back, so that frames queue for it.
     fn has_queue(&self, limit: Span) -> bool {
         let usual = self.work.usual();
-        let unpaced = self.work.interval.get() - self.ledger.cost_per_frame();
+        let unpaced = self.unpaced_interval();
         let busy = if usual.in_turn > Span::ZERO {
             TAKING_TURNS
         } else {

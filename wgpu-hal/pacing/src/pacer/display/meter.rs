@@ -70,8 +70,7 @@ impl Meter {
         // Some drivers let every call go, and make the GPU wait for the image. That looks like its work.
         let (held, until) = frame.gpu.held;
         let is_on_gpu = is_long(held, frame.interval.unwrap_or_default());
-        self.busy
-            .add(frame.busy().into_iter().fold(Span::ZERO, Span::max));
+        self.busy.add(frame.busiest());
         let (wait, busiest) = match is_on_gpu {
             true => (Some((Call::Acquire, held, until)), self.busy.get()),
             false => (
