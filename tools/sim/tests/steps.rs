@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use latency_sim::{
-    FlipTimes, FrameCallback, Hint, Host, LateWakeUps, Load, Measures, Pacing, Sample, Screen,
-    Work, ms, simulate,
+    Acquires, Blocking, FlipTimes, FrameCallback, HandOver, Hint, Host, LateWakeUps, Load,
+    Measures, Pacing, Sample, Screen, Work, ms, simulate,
 };
+use wgpu_hal_pacing::PresentMode;
 
 const SETTLED: usize = 300;
 
@@ -54,6 +55,23 @@ fn late_wake_ups_under_vsync_leave_a_tenth_of_the_error() {
     let [off, on] = [Pacing::Off, Pacing::On]
         .map(|pacing| Measures::new(&load, &simulate(&load, &host, pacing), SETTLED..7500));
     assert!(off.jerks > 0.05 && on.error_by_delta <= off.error_by_clock / 10.0);
+}
+
+#[test]
+fn starts_that_wait_for_refreshes_with_vsync_off_keep_the_clocks_step() {
+    let host = Host {
+        present_mode: PresentMode::Immediate,
+        blocking: Blocking::Present,
+        acquires: Acquires::Last,
+        latch: ms(7.4),
+        clean_up: ms(1.0),
+        images: 2,
+        ..Host::default()
+    };
+    let load = Load::new(5000, |_| Work::new(20.4, 5.4, 0.7)).pipelined(HandOver::Marked);
+    let load = load.on(Screen::fixed(60.0));
+    let run = Measures::new(&load, &simulate(&load, &host, Pacing::On), SETTLED..5000);
+    assert!(run.error_by_delta <= run.error_by_clock + 0.02);
 }
 
 #[test]

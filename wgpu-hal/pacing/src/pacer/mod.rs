@@ -272,8 +272,7 @@ impl Pacer {
             false => forecast.min(usual * LONGEST_FORECAST),
         };
         // Starts that wait for refreshes which we cannot see know more of them than any guess.
-        let is_unseen = is_untimed && self.display.is_there();
-        let follows_flips = is_unseen && !is_held && self.work.waits_for_refreshes();
+        let follows_flips = is_untimed && !is_held && self.work.waits_for_refreshes();
         let draws = self.work.has_learnt() && self.retired.last_call.is_some();
         let times = [usual, forecast];
         (draws && !follows_flips).then_some(Guesses { times, is_held })
