@@ -1,0 +1,109 @@
+//! Displays that the law finds hard to see, where a little lost rate is many hitches. In simulated time.
+
+use latency_sim::{
+    Acquires, Blocking, HandOver, Hint, Host, Load, Outcome, Rule, Screen, SetUp, Sleep, Work,
+    Worker, ms,
+};
+use wgpu_hal_pacing::PresentMode;
+
+fn outcome(load: Load, hz: f64, present_wait: bool, host: Host) -> Outcome {
+    let load = load.on(Screen::Fixed { hz, present_wait });
+    Outcome::of(&SetUp::new(load, host))
+}
+
+fn worker(gpu: f64, rests: f64) -> Option<Worker> {
+    let (gpu, rests) = (ms(gpu), ms(rests));
+    Some(Worker { gpu, rests })
+}
+
+#[test]
+fn a_probe_of_a_slow_display_with_a_deep_queue_is_no_stutter() {
+    for hz in [22.0, 24.0, 26.0] {
+        let host = Host {
+            images: 4,
+            ..Host::default()
+        };
+        let load = Load::new(3600, |_| Work::plain(0.6, 4.4)).jittered(0.5, 1);
+        let outcome = outcome(load, hz, false, host);
+        assert!(!outcome.broke(Rule::Smooth), "{hz}: {outcome}");
+    }
+}
+
+#[test]
+fn a_storm_is_seen_with_vsync_off_too() {
+    for hz in [45.1, 60.05] {
+        let host = Host {
+            present_mode: PresentMode::Immediate,
+            blocking: Blocking::Present,
+            reflex: Some(Sleep::NoIntervalWhileOff),
+            automatic: true,
+            images: 2,
+            ..Host::default()
+        };
+        let load = Load::new(8000, |_| Work::new(2.4, 2.4, 2.3)).jittered(0.6, 1);
+        let load = load.pipelined(HandOver::Unmarked).limited(hz - 0.04);
+        let outcome = outcome(load, hz, false, host);
+        assert!(outcome.on.hitches < 15.0, "{hz}: {outcome}");
+    }
+}
+
+#[test]
+fn no_budget_is_spent_where_calls_wait_for_a_display_that_was_never_measured() {
+    for gpu in [31.5, 31.7, 31.9] {
+        let host = Host {
+            blocking: Blocking::Present,
+            timestamps: false,
+            worker: worker(0.3, 1.2),
+            submit_delay: ms(15.7),
+            automatic: true,
+            ..Host::default()
+        };
+        let load = Load::new(3000, |_| Work::plain(1.0, gpu));
+        let outcome = outcome(load, 22.2, false, host);
+        assert!(outcome.on.hitches < 10.0, "{gpu}: {outcome}");
+    }
+}
+
+/// The extra hitches where a frame takes those shares of a refresh on the GPU, and a worker 2%.
+fn hitches_beside_a_worker(present_wait: bool, hint: Hint) -> impl Iterator<Item = Option<f64>> {
+    let cases = [(60.0, 0.985), (60.0, 0.99), (165.0, 0.985), (165.0, 0.99)];
+    cases.into_iter().map(move |(hz, share): (f64, f64)| {
+        let refresh = 1e3 / hz;
+        let host = Host {
+            blocking: Blocking::SubmitForImage,
+            acquires: Acquires::Last,
+            worker: worker(refresh * 0.04, refresh * 1.8),
+            hint,
+            ..Host::default()
+        };
+        let load = Load::new(9000, |_| Work::plain(1.1, refresh * share)).jittered(0.02, 1);
+        outcome(load, hz, present_wait, host).extra_hitches
+    })
+}
+
+#[test]
+fn what_a_worker_gains_from_our_sleep_does_not_become_hitches_where_flips_are_timed() {
+    for extra in hitches_beside_a_worker(true, Hint::None) {
+        assert!(extra.unwrap() < 15.0, "{extra:?}");
+    }
+}
+
+#[test]
+fn nor_does_it_where_the_refresh_rate_is_told() {
+    for extra in hitches_beside_a_worker(false, Hint::Right) {
+        assert!(extra.unwrap() < 3.0, "{extra:?}");
+    }
+}
+
+#[test]
+fn flips_that_are_as_uneven_unpaced_are_no_storm() {
+    for gpu in [20.0, 21.0, 22.0] {
+        let host = Host {
+            timestamps: false,
+            ..Host::default()
+        };
+        let load = Load::new(7000, |_| Work::plain(3.0, gpu));
+        let outcome = outcome(load, 60.0, true, host);
+        assert!(outcome.gain > Some(0.5), "{gpu}: {outcome}");
+    }
+}
