@@ -41,7 +41,7 @@ pub(super) struct Flips {
     on_grid: f64,
     /// Whether the last late frame was shown between two refreshes. At its highest rate, a variable
     /// display looks like a fixed one in all else.
-    pub is_variable: bool,
+    is_variable: bool,
 }
 
 fn tolerance(period: Span) -> Span {
@@ -62,6 +62,11 @@ impl Flips {
         self.on_grid > FIXED
     }
 
+    /// Whether a late frame waits for the next refresh of that grid.
+    pub fn wait_for_refreshes(&self) -> bool {
+        self.are_fixed() && !self.is_variable
+    }
+
     pub fn deadline(&self, period: Span) -> Span {
         match self.are_timed() {
             true => self.deadline.timed(),
@@ -76,7 +81,7 @@ impl Flips {
             false => self.deadline(period),
         };
         let refreshes = ((ready + deadline - previous) / period).max(1.0);
-        match self.are_fixed() {
+        match self.wait_for_refreshes() {
             true => previous + period * refreshes.ceil(),
             false => previous + period * refreshes,
         }
@@ -174,6 +179,14 @@ mod tests {
     fn only_flips_on_the_grid_show_a_fixed_rate_where_a_late_frame_waits_for_a_refresh() {
         assert!(!warm(10.2).are_fixed());
         assert_eq!(warm(10.0).after(at(0.0), at(11.0), PERIOD), at(20.0));
+    }
+
+    #[test]
+    fn a_late_frame_that_was_shown_off_the_grid_shows_that_the_next_will_not_wait_for_it() {
+        let mut flips = warm(10.0);
+        flips.learn(at(1013.0), Some(at(1013.0)), PERIOD);
+        assert!(flips.are_fixed());
+        assert_eq!(flips.after(at(0.0), at(115.0), PERIOD), at(115.0));
     }
 
     #[test]

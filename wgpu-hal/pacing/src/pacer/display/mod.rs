@@ -233,7 +233,7 @@ impl Display {
     fn cover(&self, period: Span) -> Cover {
         // With no flip times, a frame is anywhere up to a refresh early for its true flip.
         let (harmless, doubtful) = match self.flips.are_timed() {
-            true if self.flips.are_fixed() && !self.flips.is_variable => (0.0, 0.0),
+            true if self.flips.wait_for_refreshes() => (0.0, 0.0),
             true => (HARMLESS_IF_VARIABLE, 0.0),
             false => (0.0, 1.0),
         };
