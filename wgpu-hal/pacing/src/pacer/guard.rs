@@ -115,9 +115,15 @@ pub(super) struct Seen {
     pub waits_unseen: bool,
     /// Whether any has lately seemed to. A late frame may then be a hitch.
     pub has_waited_for_refresh: bool,
+    /// Whether the driver slept for it, which takes the place of such waits.
+    pub by_driver: bool,
 }
 
 impl Seen {
+    fn may_hitch(&self) -> bool {
+        self.has_display || self.has_waited_for_refresh || self.by_driver
+    }
+
     fn since_last_end(&self) -> Span {
         self.shown.unwrap_or(self.shown_at_least)
     }
@@ -207,7 +213,8 @@ impl Storm {
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
         let before = std::mem::replace(&mut self.last_shown, shown);
         let is_skip = before.is_near(usual, EXACTLY) && shown.is_near(before * 2.0, EXACTLY);
-        let is_held = frame.on_display || (is_skip && frame.shown.is_some());
+        let is_drivers = frame.by_driver && self.behind == Span::ZERO;
+        let is_held = frame.on_display || (is_skip && frame.shown.is_some()) || is_drivers;
         let is_sure = is_held && seen > usual * HITCH;
         let is_long = busiest > usual * (1.0 + BEHIND);
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
@@ -353,7 +360,7 @@ impl Guard {
         // An interval holds the work of the frame before.
         let busiest = self.busy.iter().map(Mean::get).max().unwrap_or_default();
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
-        if (frame.has_display || frame.has_waited_for_refresh) && self.paced.is_long_enough() {
+        if frame.may_hitch() && self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
             let is_paced = sleeps && self.allows_sleep();
             let [.., gpu] = self.busy;

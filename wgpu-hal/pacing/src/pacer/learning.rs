@@ -146,6 +146,7 @@ impl Pacer {
             on_display: self.display.is_there() && may_hold && !self.has_queue(limit),
             waits_unseen: self.display.period().is_none() && self.work.waits_for_refreshes(),
             has_waited_for_refresh: self.work.has_waited_for_a_refresh(),
+            by_driver: frame.plan.request.sleeper == Sleeper::Driver,
         }
     }
 
