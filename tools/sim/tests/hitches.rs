@@ -1,8 +1,8 @@
 //! Displays that the law finds hard to see, where a little lost rate is many hitches. In simulated time.
 
 use latency_sim::{
-    Acquires, Blocking, HandOver, Hint, Host, Load, Outcome, Rule, Screen, SetUp, Sleep, Work,
-    Worker, ms,
+    Acquires, Blocking, FrameCallback, HandOver, Hint, Host, LateWakeUps, Load, Outcome, Rule,
+    Screen, SetUp, Sleep, Work, Worker, ms,
 };
 use wgpu_hal_pacing::PresentMode;
 
@@ -105,5 +105,51 @@ fn flips_that_are_as_uneven_unpaced_are_no_storm() {
         let load = Load::new(7000, |_| Work::plain(3.0, gpu));
         let outcome = outcome(load, 60.0, true, host);
         assert!(outcome.gain > Some(0.5), "{gpu}: {outcome}");
+    }
+}
+
+fn waking_late(share: f64, by: f64) -> LateWakeUps {
+    let by = ms(0.0)..ms(by);
+    LateWakeUps { share, by }
+}
+
+#[test]
+fn a_drivers_sleep_that_takes_the_place_of_the_waits_hides_no_storm() {
+    for gpu in [2.0, 7.5] {
+        let host = Host {
+            present_mode: PresentMode::Mailbox,
+            blocking: Blocking::Present,
+            acquires: Acquires::Last,
+            reflex: Some(Sleep::Paces),
+            late: waking_late(0.02, 1.5),
+            images: 4,
+            ..Host::default()
+        };
+        let load = Load::new(16_000, |_| Work::plain(3.5, gpu)).limited(120.0);
+        let outcome = outcome(load, 119.9, false, host);
+        assert!(outcome.on.hitches < 15.0, "{gpu}: {outcome}");
+    }
+}
+
+#[test]
+fn a_skip_that_a_probe_brings_to_light_is_not_put_down_to_unpaced_frames() {
+    let outcomes = (0..8).map(|seed| {
+        let host = Host {
+            seed,
+            frame_callback: Some(FrameCallback::Told),
+            acquires: Acquires::Last,
+            late: waking_late(0.07, 0.54),
+            timestamps: false,
+            hint: Hint::Right,
+            latch: ms(14.0),
+            images: 2,
+            ..Host::default()
+        };
+        let spike = |n: usize| if n.is_multiple_of(97) { 3.5 } else { 1.0 };
+        let load = Load::new(8100, |n| Work::plain(1.4 * spike(n), 0.4));
+        outcome(load, 59.96, false, host)
+    });
+    for outcome in outcomes {
+        assert!(outcome.on.hitches < 12.0, "{outcome}");
     }
 }

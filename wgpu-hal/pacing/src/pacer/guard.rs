@@ -362,7 +362,9 @@ impl Guard {
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
         if frame.may_hitch() && self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
-            let is_paced = sleeps && self.allows_sleep();
+            // With no flip times, it takes a probe to show the refreshes that paced frames have skipped.
+            let shows_skips = self.is_probing() && frame.on_display && frame.shown.is_none();
+            let is_paced = sleeps && (self.allows_sleep() || shows_skips);
             let [.., gpu] = self.busy;
             self.storm.add(frame, usual, gpu.get(), is_paced);
         }
