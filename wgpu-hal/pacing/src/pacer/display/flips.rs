@@ -17,6 +17,8 @@ const LAG: usize = 4;
 /// The rate is fixed if, of about so many flips, this share are on the grid.
 const GRID_MEMORY: f64 = 24.0;
 const FIXED: f64 = 0.4;
+/// A frame that is ready within so many refreshes of the last flip has not broken the run of starts.
+const A_LITTLE_LATE: f64 = 2.0;
 /// Flips that were not seen have missed a refresh if they turn out later by this share of one.
 const MISSED: f64 = 0.9;
 
@@ -81,7 +83,8 @@ impl Flips {
             false => self.deadline(period),
         };
         let refreshes = ((ready + deadline - previous) / period).max(1.0);
-        match self.wait_for_refreshes() {
+        // On a variable display the grid is too late. That matters only where the next start is not kept even.
+        match self.wait_for_refreshes() || (self.are_fixed() && refreshes < A_LITTLE_LATE) {
             true => previous + period * refreshes.ceil(),
             false => previous + period * refreshes,
         }
@@ -182,11 +185,12 @@ mod tests {
     }
 
     #[test]
-    fn a_late_frame_that_was_shown_off_the_grid_shows_that_the_next_will_not_wait_for_it() {
+    fn a_late_frame_that_was_shown_off_the_grid_shows_that_one_after_a_pause_will_be_too() {
         let mut flips = warm(10.0);
         flips.learn(at(1013.0), Some(at(1013.0)), PERIOD);
         assert!(flips.are_fixed());
-        assert_eq!(flips.after(at(0.0), at(115.0), PERIOD), at(115.0));
+        let shown = [15.0, 115.0].map(|ready| flips.after(at(0.0), at(ready), PERIOD));
+        assert_eq!(shown, [20.0, 115.0].map(at));
     }
 
     #[test]
