@@ -2,7 +2,7 @@
 
 use latency_sim::{
     Acquires, Blocking, FrameCallback, HandOver, Hint, Host, LateWakeUps, Load, Outcome, Rule,
-    Screen, SetUp, Sleep, Work, Worker, ms,
+    Screen, SecondWindow, SetUp, Sleep, Work, Worker, ms,
 };
 use wgpu_hal_pacing::PresentMode;
 
@@ -152,4 +152,20 @@ fn a_skip_that_a_probe_brings_to_light_is_not_put_down_to_unpaced_frames() {
     for outcome in outcomes {
         assert!(outcome.on.hitches < 12.0, "{outcome}");
     }
+}
+
+#[test]
+fn a_flip_that_goes_untimed_as_two_windows_take_turns_keeps_the_compositors_deadline() {
+    let (hz, cpu, gpu) = (144.0, ms(1.6), ms(0.2));
+    let host = Host {
+        second_window: Some(SecondWindow { hz, cpu, gpu }),
+        blocking: Blocking::Gpu,
+        acquires: Acquires::Last,
+        hint: Hint::Right,
+        latch: ms(5.6),
+        ..Host::default()
+    };
+    let load = Load::new(8000, |_| Work::plain(0.6, 0.5)).pipelined(HandOver::Queued);
+    let outcome = outcome(load.in_bursts(40, ms(707.0)), 60.05, true, host);
+    assert!(outcome.on.hitches < 3.0, "{outcome}");
 }

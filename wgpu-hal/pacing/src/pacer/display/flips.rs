@@ -72,7 +72,8 @@ impl Flips {
     pub fn deadline(&self, period: Span) -> Span {
         match self.are_timed() {
             true => self.deadline.timed(),
-            false => period * self.deadline.blind,
+            // Flips may go untimed for a few frames, as when another window has paced meanwhile.
+            false => self.deadline.least().max(period * self.deadline.blind),
         }
     }
 
