@@ -169,3 +169,19 @@ fn a_flip_that_goes_untimed_as_two_windows_take_turns_keeps_the_compositors_dead
     let outcome = outcome(load.in_bursts(40, ms(707.0)), 60.05, true, host);
     assert!(outcome.on.hitches < 3.0, "{outcome}");
 }
+
+#[test]
+fn sleeps_that_end_late_are_hitches_even_where_nothing_shows_a_display() {
+    for (hz, cpu, gpu) in [(280.0, 2.2, 1.4), (240.0, 4.4, 0.4)] {
+        let host = Host {
+            present_mode: PresentMode::Mailbox,
+            blocking: Blocking::Gpu,
+            late: waking_late(0.01, 15.0),
+            timestamps: false,
+            ..Host::default()
+        };
+        let load = Load::new(36_000, |_| Work::plain(cpu, gpu)).pipelined(HandOver::Queued);
+        let outcome = outcome(load, hz, true, host);
+        assert!(outcome.extra_hitches.unwrap() < 15.0, "{hz}: {outcome}");
+    }
+}

@@ -77,8 +77,9 @@ pub(super) struct Frame {
     /// When the application got it, and how long it had waited for that.
     pub wake: Time,
     pub sleep: Span,
-    /// How much later that was than with no pacing.
+    /// How much later that was than with no pacing, and how much of that its thread woke late.
     pub slept: Span,
+    pub overslept: Span,
     /// From the previous frame's wake to this one's, less any wait for input.
     pub interval: Option<Span>,
     /// When it is expected on screen, and the step to animate it by.

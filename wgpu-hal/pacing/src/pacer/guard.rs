@@ -99,7 +99,9 @@ pub(super) struct Seen {
     pub shown: Option<Span>,
     /// From the flip before, as the law has worked out. It can only add hitches, or lengthen a probe.
     pub shown_at_least: Span,
+    /// How long it slept, and how much of that was a late wake-up.
     pub slept: Span,
+    pub overslept: Span,
     /// The main thread's work, the render thread's, and the GPU's stamped time.
     pub busy: [Span; 3],
     /// The limit, or the period that the driver has told. No loop is faster.
@@ -120,7 +122,7 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    fn may_hitch(&self) -> bool {
+    fn may_have_display(&self) -> bool {
         self.has_display || self.has_waited_for_refresh || self.by_driver
     }
 
@@ -207,7 +209,11 @@ impl Storm {
     fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
         // A start that only waited for the work before it says nothing of the flips.
         let seen = frame.shown.unwrap_or(frame.interval - self.behind);
-        let shown = frame.shown.unwrap_or(seen.max(frame.shown_at_least));
+        let shown = match frame.may_have_display() {
+            true => frame.shown.unwrap_or(seen.max(frame.shown_at_least)),
+            // Unstamped GPU work may have made it late, so only our own sleep's lateness counts.
+            false => frame.interval.min(usual + frame.overslept),
+        };
         let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
         self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
@@ -360,7 +366,7 @@ impl Guard {
         // An interval holds the work of the frame before.
         let busiest = self.busy.iter().map(Mean::get).max().unwrap_or_default();
         (self.busy.iter_mut().zip(frame.busy)).for_each(|(mean, busy)| mean.add(busy));
-        if frame.may_hitch() && self.paced.is_long_enough() {
+        if self.paced.is_long_enough() {
             let sleeps = self.paced.slept > self.paced.time * LEAST_SLEEP;
             // With no flip times, it takes a probe to show the refreshes that paced frames have skipped.
             let shows_skips = self.is_probing() && frame.on_display && frame.shown.is_none();

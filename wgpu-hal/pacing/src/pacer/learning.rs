@@ -138,6 +138,7 @@ impl Pacer {
             shown,
             shown_at_least,
             slept: frame.slept,
+            overslept: frame.overslept,
             busy: frame.busy(),
             shortest: limit.max(told(RefreshSource::Driver).unwrap_or_default()),
             hint: told(RefreshSource::Application),

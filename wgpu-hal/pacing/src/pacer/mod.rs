@@ -228,6 +228,9 @@ impl Pacer {
         let aimed = plan.aim.filter(|_| sleeper == Sleeper::Pacer);
         self.last_start = aimed.map_or(now, |aim| aim.start);
         let id = self.in_flight.begin(plan, slept, now);
+        if let Some(frame) = self.in_flight.get(id) {
+            frame.overslept = overslept.min(slept);
+        }
         self.step(now);
         id
     }
