@@ -43,8 +43,9 @@ pub(super) enum Flip {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct GpuWork {
     pub busy: Span,
-    /// The part of that which was stamped, and came from the frames' own threads.
-    pub surely_busy: Span,
+    /// The stamped parts of that: from the frames' own threads, if they submitted, and from others.
+    pub own: Option<Span>,
+    pub guests: Span,
     /// Whether any of them carried timestamps.
     pub stamped: bool,
     /// The earliest that the GPU could have started and then worked through without a gap. With one
@@ -186,7 +187,8 @@ impl Frame {
         let simulation =
             self.simulation_end.unwrap_or(handed_over) - self.wake - self.blocked_simulating;
         let render = self.last_call.unwrap_or(started) - started - self.blocked_rendering();
-        let gpu = self.gpu.surely_busy;
+        // With no window, nothing shows which thread renders for the one that says when.
+        let gpu = self.gpu.own.unwrap_or(self.gpu.guests);
         match self.is_pipelined() {
             true => [simulation, render, gpu],
             false => [simulation + render, Span::ZERO, gpu],

@@ -255,8 +255,10 @@ impl InFlight {
             work.stamped |= finish != Finish::Seen;
             work.busy += ran.end - ran.start;
             work.held = work.held.max((ran.held, ran.start));
-            if !is_guest && finish != Finish::Seen {
-                work.surely_busy += ran.end - ran.start;
+            let stamped = (ran.end - ran.start) * f64::from(finish != Finish::Seen);
+            match is_guest {
+                true => work.guests += stamped,
+                false => *work.own.get_or_insert_default() += stamped,
             }
             (work.end, work.seen) = (ran.end, ran.seen);
             frame.pending -= 1;
@@ -334,6 +336,22 @@ mod tests {
         assert!(frames.next_to_learn().is_some() && frames.retire().is_none());
         frames.flipped(id, Some(at(9.0)));
         assert_eq!(frames.retire().unwrap().flipped(), Some(at(9.0)));
+    }
+
+    #[test]
+    fn another_threads_gpu_time_is_a_frames_own_only_if_it_has_no_other() {
+        let gpu_time = |are_guests: [bool; 2]| {
+            let (mut frames, [id]) = begun();
+            for (serial, is_guest) in (1..).zip(are_guests) {
+                let start = at(serial as f64 * 10.0);
+                let end = start + Span::millis(4);
+                frames.submitted(Some(id), Serial(serial), is_guest, start..start);
+                frames.finished(Serial(serial), Finish::Stamped { start, end }, end);
+            }
+            frames.find(id).unwrap().busy()[2]
+        };
+        let times = [[true, false], [true, true]].map(gpu_time);
+        assert_eq!(times, [4, 8].map(Span::millis));
     }
 
     #[test]
