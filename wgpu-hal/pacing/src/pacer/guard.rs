@@ -206,6 +206,16 @@ struct Storm {
 }
 
 impl Storm {
+    /// Whether a display or the driver sets the pace of a frame that is `shown` so long after the last.
+    /// A busy GPU then does not excuse its being late.
+    fn is_held_back(&self, frame: &Seen, shown: Span, usual: Span) -> bool {
+        let before = self.last_shown;
+        let is_double = before.is_near(usual, EXACTLY) && shown.is_near(before * 2.0, EXACTLY);
+        let has_skipped = is_double && frame.shown.is_some();
+        let is_drivers = frame.by_driver && self.behind == Span::ZERO;
+        frame.on_display || has_skipped || is_drivers
+    }
+
     fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
         // A start that only waited for the work before it says nothing of the flips.
         let seen = frame.shown.unwrap_or(frame.interval - self.behind);
@@ -217,11 +227,8 @@ impl Storm {
         let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
         self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
-        let before = std::mem::replace(&mut self.last_shown, shown);
-        let is_skip = before.is_near(usual, EXACTLY) && shown.is_near(before * 2.0, EXACTLY);
-        let is_drivers = frame.by_driver && self.behind == Span::ZERO;
-        let is_held = frame.on_display || (is_skip && frame.shown.is_some()) || is_drivers;
-        let is_sure = is_held && seen > usual * HITCH;
+        let is_sure = self.is_held_back(frame, shown, usual) && seen > usual * HITCH;
+        self.last_shown = shown;
         let is_long = busiest > usual * (1.0 + BEHIND);
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
         let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
