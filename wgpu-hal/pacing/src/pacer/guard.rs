@@ -686,6 +686,20 @@ mod tests {
     }
 
     #[test]
+    fn with_no_known_display_late_frames_are_a_storm_once_a_call_has_waited_for_a_refresh() {
+        let harm = |has_waited_for_refresh| {
+            let mut game = Game::new(Seen {
+                shortest: REFRESH,
+                has_waited_for_refresh,
+                ..Seen::default()
+            });
+            game.run(30, |frame| REFRESH * (1.0 + f64::from(frame % 100 == 0)));
+            game.guard.harm()
+        };
+        assert_eq!([true, false].map(harm), [Some(Harm::Hitches), None]);
+    }
+
+    #[test]
     fn a_storm_of_hitches_pauses_pacing_and_a_few_do_not() {
         let rests = |every: usize| {
             let mut game = Game::new(Seen {
