@@ -405,3 +405,55 @@ fn a_game_at_its_limit_or_at_the_drivers_rate_is_never_probed() {
     assert_eq!(probed_frames(&limited, &Host::default()), 0);
     assert_ne!(probed_frames(&on_display, &Host::default()), 0);
 }
+
+#[test]
+fn a_loop_that_misses_every_other_refresh_is_not_taken_for_a_slower_display() {
+    for (hz, gpu) in [(60.0, 24.0), (113.0, 14.0), (144.0, 11.0)] {
+        let host = Host {
+            hint: Hint::Right,
+            images: 2,
+            images_told: Some(3),
+            ..Host::default()
+        };
+        let load = Load::new(6000, |_| Work::plain(1.8, gpu)).on(vsync(hz, false));
+        watch(&load, &host, Pacing::On, |machine, frame| {
+            if frame % 100 == 99 {
+                let believed = machine.summary().refresh_rate.map(f64::round);
+                assert_eq!(believed, Some(hz), "frame {frame}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_gentle_probe_does_not_spend_the_light_stretch_filling_a_queue_that_is_not_there() {
+    for frames in (240..320).step_by(12) {
+        let swing = swinging(0.4, frames);
+        let load = Load::new(9000, |n| Work::new(3.8, 3.9, 8.6 * swing(n)));
+        let host = Host {
+            reflex: Some(Sleep::TooLong),
+            timestamps: false,
+            images: 2,
+            ..Host::default()
+        };
+        let outcome = outcome(&load.on(vsync(75.0, false)), &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
+    }
+}
+
+#[test]
+fn a_half_rate_that_was_found_out_does_not_hide_in_the_heavy_stretches_again() {
+    for frames in (180..280).step_by(9) {
+        let swing = swinging(0.2, frames);
+        let load = Load::new(12_000, |n| Work::plain(1.1, 7.7 * swing(n)));
+        let host = Host {
+            blocking: Blocking::Gpu,
+            acquires: Acquires::First,
+            hint: Hint::Right,
+            images: 2,
+            ..sabotaged(Sabotage::HalfRate, false)
+        };
+        let outcome = outcome(&load.on(vsync(128.9, false)), &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
+    }
+}

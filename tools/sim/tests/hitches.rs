@@ -185,3 +185,28 @@ fn sleeps_that_end_late_are_hitches_even_where_nothing_shows_a_display() {
         assert!(outcome.extra_hitches.unwrap() < 15.0, "{hz}: {outcome}");
     }
 }
+
+#[test]
+fn a_gpu_that_is_barely_faster_than_an_unmeasured_display_skips_few_refreshes() {
+    let cases = [
+        (54.7, Blocking::SubmitForImage),
+        (54.9, Blocking::SubmitForImage),
+        (52.5, Blocking::Gpu),
+        (55.1, Blocking::Gpu),
+    ];
+    for (hz, blocking) in cases {
+        let host = Host {
+            blocking,
+            acquires: Acquires::First,
+            late: LateWakeUps {
+                share: 0.03,
+                by: ms(0.0)..ms(10.0),
+            },
+            images: 2,
+            ..Host::default()
+        };
+        let load = Load::new(7500, |_| Work::new(1.3, 1.3, 18.0)).pipelined(HandOver::Marked);
+        let outcome = outcome(load, hz, false, host);
+        assert!(outcome.extra_hitches.unwrap() < 15.0, "{hz}: {outcome}");
+    }
+}

@@ -27,6 +27,8 @@ const REPEATED_SWING: f64 = 0.04;
 const MUCH_TO_LOSE: f64 = 0.22;
 const SWUNG: f64 = 0.1;
 const LONGEST_PROBE: Span = Span::millis(2000);
+/// So does any on a largely idle loop, while earlier ones have sleeps cut by this share of an interval.
+const GROSS_CUT: f64 = 0.5;
 /// A GPU that is idle for under this share of a probe sets the rate. Its idle time is good to this share.
 const SATURATED: f64 = 0.05;
 const IDLE_SWING: f64 = 0.06;
@@ -77,13 +79,17 @@ const ONE_HITCH: Span = Span::millis(250);
 const BEHIND: f64 = 1.25;
 const MOST_BEHIND: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
-/// A timed flip that takes two usual intervals after one that took one, within this share, has skipped a refresh.
+/// Two frames that take three times as long as the one before them, within this share of it, have
+/// skipped a refresh if that one took the usual interval, within this share.
 const EXACTLY: f64 = 0.03;
+const ABOUT: f64 = 0.06;
 /// Even this share of the time asleep can cause hitches.
 const LEAST_SLEEP: f64 = 0.0001;
 /// A storm is so many hitches beyond one in this time, and beyond those of unpaced frames.
 const STORM: f64 = 5.0;
 const CALM: Span = Span::millis(9000);
+/// It is not over while so many are left.
+const BREWING: f64 = 2.0;
 /// Unpaced frames excuse no more than one in this time. Under more, a storm could not be seen.
 const ROUGH: Span = Span::millis(3000);
 /// But a game that is too slow for its display is always rough. Timed flips excuse so many times theirs.
@@ -108,8 +114,9 @@ pub(super) struct Seen {
     pub shortest: Span,
     /// The period that the application has told, which may be wrong.
     pub hint: Option<Span>,
-    /// The period that the law believes. It only keeps a probe's starts even.
+    /// The period that the law believes, and how many frames its queues hold. They keep a probe's starts even.
     pub period: Option<Span>,
+    pub depth: f64,
     /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
     pub has_display: bool,
     pub on_display: bool,
@@ -192,7 +199,8 @@ fn lost_by_one_probe(slower: f64, idler: f64) -> f64 {
 /// Counts the hitches that no frame's own work explains.
 #[derive(Default)]
 struct Storm {
-    last_shown: Span,
+    /// Between the ends of the last three frames, newest first.
+    ends: [Span; 3],
     since_late: Span,
     /// Whether the last frame was late. A run of such frames is a slower rate.
     was_late: bool,
@@ -206,14 +214,18 @@ struct Storm {
 }
 
 impl Storm {
-    /// Whether a display or the driver sets the pace of a frame that is `shown` so long after the last.
-    /// A busy GPU then does not excuse its being late.
-    fn is_held_back(&self, frame: &Seen, shown: Span, usual: Span) -> bool {
-        let before = self.last_shown;
-        let is_double = before.is_near(usual, EXACTLY) && shown.is_near(before * 2.0, EXACTLY);
-        let has_skipped = is_double && frame.shown.is_some();
-        let is_drivers = frame.by_driver && self.behind == Span::ZERO;
-        frame.on_display || has_skipped || is_drivers
+    /// Whether a display or the driver sets a frame's pace. A busy GPU then does not excuse its being late.
+    fn is_held_back(&self, frame: &Seen) -> bool {
+        frame.on_display || (frame.by_driver && self.behind == Span::ZERO)
+    }
+
+    /// Nor does it if timed flips slip by exactly an interval, or the stamped ends on a GPU that waits
+    /// for an unmeasured display.
+    fn has_skipped(&self, frame: &Seen, usual: Span) -> bool {
+        let ([last, before, regular], [.., gpu]) = (self.ends, frame.busy);
+        let is_exact = frame.shown.is_some() || (frame.period.is_none() && gpu > Span::ZERO);
+        let slip = last + before - regular * 2.0;
+        is_exact && regular.is_near(usual, ABOUT) && slip.is_near(regular, EXACTLY)
     }
 
     fn add(&mut self, frame: &Seen, usual: Span, gpu: Span, is_paced: bool) {
@@ -227,8 +239,9 @@ impl Storm {
         let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
         self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
         let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
-        let is_sure = self.is_held_back(frame, shown, usual) && seen > usual * HITCH;
-        self.last_shown = shown;
+        self.ends = [frame.since_last_end(), self.ends[0], self.ends[1]];
+        let is_sure =
+            self.has_skipped(frame, usual) || (self.is_held_back(frame) && seen > usual * HITCH);
         let is_long = busiest > usual * (1.0 + BEHIND);
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
         let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
@@ -465,7 +478,8 @@ impl Guard {
         let is_held = frame.slept == Span::ZERO && frame.interval > paced * (1.0 - GROSS);
         easing.held += u32::from(is_held);
         let is_display_faster = frame.shown.is_some() && easing.flips > paced * HITCH;
-        let is_slow = self.age > LONGEST_EASING || easing.starts > paced * MOST_GAINED;
+        let most_gained = paced * MOST_GAINED.min(frame.depth + 1.0);
+        let is_slow = self.age > LONGEST_EASING || easing.starts > most_gained;
         if easing.is_gentle && (is_slow || is_display_faster) {
             easing = Easing::default();
         }
@@ -486,6 +500,11 @@ impl Guard {
         (frame.hint).is_some_and(|hint| hint.is_near(self.paced.interval(), GROSS))
     }
 
+    /// Whether a display may be holding the loop to a fraction of its rate.
+    fn is_largely_idle(&self, frame: &Seen) -> bool {
+        frame.has_display && self.paced.idle > self.paced.time * LARGELY_IDLE
+    }
+
     /// Whether a probe should go on, because a change of load could be hiding gross harm from it.
     fn has_load_swung(&self, frame: &Seen, budget: Budget) -> bool {
         let [slower, idler] = self.paced.against(&self.unpaced);
@@ -500,8 +519,10 @@ impl Guard {
         // Stamps or a display would account for idle time that comes and goes.
         let [.., gpu] = frame.busy;
         let is_unexplained = is_idler && gpu == Span::ZERO && !frame.has_display;
+        // A loss that large does not go by itself.
+        let is_hidden = self.is_largely_idle(frame) && self.cut > self.paced.interval() * GROSS_CUT;
         let has_swung = match self.paced.could_lose() {
-            share if share > MUCH_TO_LOSE => was_faster || differs,
+            share if share > MUCH_TO_LOSE => was_faster || differs || is_hidden,
             share => share > SWUNG && (was_faster || is_unexplained),
         };
         has_swung && !is_found && self.unpaced.time < LONGEST_PROBE
@@ -538,13 +559,16 @@ impl Guard {
             if lost < budget / 2.0 {
                 self.cut = (self.cut - interval * ((budget + MILD) * UNCUT)).or_zero();
             }
-            let is_idle = frame.has_display && self.paced.idle > self.paced.time * LARGELY_IDLE;
-            let longest = match (frame.on_display || is_idle) && !self.is_told(frame) {
+            let may_be_held = frame.on_display || self.is_largely_idle(frame);
+            let longest = match may_be_held && !self.is_told(frame) {
                 true => LONGEST_WAIT_UNTOLD,
                 false => LONGEST_WAIT,
             };
             self.wait = (self.wait.max(FIRST_WAIT) * GROWTH).min(longest);
-            self.rest = self.rest * (1.0 / GROWTH);
+            // A rate that is kept says nothing of hitches.
+            if !(frame.on_display && self.storm.excess > BREWING) {
+                self.rest = self.rest * (1.0 / GROWTH);
+            }
         }
         match self.cost() > budget + GROSS {
             true => self.pause(Harm::FrameRate),
@@ -625,6 +649,7 @@ mod tests {
         Seen {
             has_display: true,
             on_display: true,
+            depth: 4.0,
             ..Seen::default()
         }
     }
@@ -697,6 +722,14 @@ mod tests {
             game.guard.harm()
         };
         assert_eq!([true, false].map(harm), [Some(Harm::Hitches), None]);
+    }
+
+    #[test]
+    fn probes_that_find_the_rate_kept_do_not_shorten_the_rests_of_a_storm() {
+        let mut game = Game::new(on_display());
+        let late = |frame: usize| REFRESH * (1.0 + f64::from(frame.is_multiple_of(250)));
+        let [probes, rests] = game.run(200, late);
+        assert_eq!((probes, rests), (vec![2, 9, 35], vec![17, 37, 70, 150]));
     }
 
     #[test]

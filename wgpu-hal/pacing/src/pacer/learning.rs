@@ -143,6 +143,7 @@ impl Pacer {
             shortest: limit.max(told(RefreshSource::Driver).unwrap_or_default()),
             hint: told(RefreshSource::Application),
             period: self.display.period(),
+            depth: self.display.depth(),
             has_display: self.display.is_there(),
             on_display: self.display.is_there() && may_hold && !self.has_queue(limit),
             waits_unseen: self.display.period().is_none() && self.work.waits_for_refreshes(),

@@ -141,7 +141,7 @@ impl Display {
     }
 
     /// The lead that frames have with no pacing, in refreshes.
-    fn depth(&self) -> f64 {
+    pub(super) fn depth(&self) -> f64 {
         let images = self.output.images + u32::from(self.is_pipelined);
         let seen = self.full.unwrap_or_default();
         seen.min(DEEPEST_QUEUE as f64).max(images.into())
@@ -287,6 +287,7 @@ impl Display {
             Some(Reading::Flips(beat)) if self.period.measured(beat, RefreshSource::Flips) => {
                 (self.flips.last, self.full) = (beat.flip, lead(beat));
             }
+            Some(Reading::Calls { beat, .. }) if self.period.explains(beat, busiest) => {}
             Some(Reading::Calls { beat, is_look })
                 if self.period.measured(beat, RefreshSource::BlockedCalls) =>
             {

@@ -93,6 +93,14 @@ impl Period {
             .is_some_and(|ours| period.is_near(ours, SAME_MONITOR))
     }
 
+    /// Whether a loop whose `busiest` stage misses refreshes would keep to that slower beat by itself.
+    pub fn explains(&self, beat: Beat, busiest: Span) -> bool {
+        self.get().is_some_and(|period| {
+            let refreshes = (beat.period / period).round().max(2.0);
+            self.is_near(beat.period * (1.0 / refreshes)) && busiest > period * (refreshes - 1.0)
+        })
+    }
+
     /// A hint that looks exact, unless the display has shown itself faster. It may be a little slower at no cost.
     fn exact_hint(&self) -> Option<Refresh> {
         self.told.filter(|told| {
