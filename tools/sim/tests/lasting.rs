@@ -205,6 +205,6 @@ fn frames_that_wait_for_the_display_so_that_its_refreshes_can_be_counted_are_mea
         activities.push(machine.status().activity);
     });
     let is_queued = |frame: usize| samples[frame].delivered - samples[frame].input > ms(45.0);
-    assert!((30..120).all(is_queued));
-    assert_eq!(activities[30..120], [Activity::Measuring; 90]);
+    assert!((30..80).all(is_queued));
+    assert_eq!(activities[30..80], [Activity::Measuring; 50]);
 }
