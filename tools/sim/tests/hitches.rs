@@ -210,3 +210,31 @@ fn a_gpu_that_is_barely_faster_than_an_unmeasured_display_skips_few_refreshes() 
         assert!(outcome.extra_hitches.unwrap() < 15.0, "{hz}: {outcome}");
     }
 }
+
+#[test]
+fn waits_show_the_display_to_frames_that_are_paced_for_a_slightly_faster_gpu() {
+    for gpu in [16.2, 16.3, 16.4] {
+        let spike = |n: usize| if (n * n / 7) % 113 == 1 { 3.0 } else { 1.0 };
+        let load = Load::new(7500, |n| Work::new(2.5 * spike(n), 4.9 * spike(n), gpu));
+        let load = load.pipelined(HandOver::Marked);
+        let outcome = outcome(load, 59.95, false, Host::default());
+        assert!(outcome.extra_hitches.unwrap() < 6.0, "{gpu}: {outcome}");
+    }
+}
+
+#[test]
+fn a_gpu_that_barely_misses_the_refresh_rate_is_not_paced_on_and_off() {
+    for gpu in [15.8, 15.9, 16.0] {
+        let host = Host {
+            hint: Hint::Right,
+            ..Host::default()
+        };
+        let spike = |n: usize| if n.is_multiple_of(7) { 1.4 } else { 1.0 };
+        let load = Load::new(7500, |n| Work::plain(5.0, gpu * spike(n))).jittered(0.02, 1);
+        let outcome = outcome(load, 60.0, false, host);
+        assert!(
+            outcome.on.jerks < outcome.off.jerks + 0.01,
+            "{gpu}: {outcome}"
+        );
+    }
+}

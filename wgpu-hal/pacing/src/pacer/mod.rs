@@ -51,8 +51,8 @@ use work::{MOSTLY_BUSY, Work};
 const NEARLY_AS_SLOW: f64 = 0.9;
 /// With two images, frames take turns that end at a refresh, so the GPU is busy for only this share.
 const TAKING_TURNS: f64 = 0.6;
-/// A worker can gain enough from our sleep to make the loop so many times as slow.
-const WORKERS_GAIN: f64 = 1.03;
+/// Our sleep, or what a worker gains from it, can make a loop so many times as slow.
+const BARELY_SLOWER: f64 = 1.03;
 /// No thread of ours wakes later than this.
 const LATEST_NEWS: Span = Span::millis(30);
 /// No frame is forecast to be shown more usual intervals after the one before.
@@ -164,13 +164,11 @@ impl Pacer {
         self.work.usual().busiest() <= self.allowed(limit) * CLEARLY_SLOWER
     }
 
-    /// Whether only others' work on the GPU keeps the loop from the display's rate, and barely.
-    /// What they would gain from our sleep would be skipped refreshes.
+    /// Whether the loop only barely misses the display's rate. What our sleep costs, or lets others on
+    /// the GPU gain, would then be skipped refreshes.
     fn might_keep_up(&self) -> bool {
-        self.display.period().is_some_and(|period| {
-            self.work.own.get() <= period * CLEARLY_SLOWER
-                && self.unpaced_interval() <= period * WORKERS_GAIN
-        })
+        (self.display.period())
+            .is_some_and(|period| self.unpaced_interval() <= period * BARELY_SLOWER)
     }
 
     fn unpaced_interval(&self) -> Span {

@@ -44,8 +44,6 @@ pub(super) struct Work {
     in_turn_mean: Level,
     gpu_mean: Level,
     pub interval: Level,
-    /// The mean of the busiest stage, without what others do on the GPU.
-    pub own: Level,
     /// How far from any end on the GPU a frame's longest wait has lately ended.
     wait_after_gpu: Mean<32>,
     /// Until when one that ended far from them is remembered.
@@ -133,7 +131,6 @@ impl Work {
         self.main_mean.add(stages.main());
         self.render_mean.add(stages.render);
         self.gpu_mean.add(stages.gpu);
-        self.own.add(frame.busiest());
         let idle = frame.wake - frame.plan.request.called - frame.sleep;
         self.interval.add((took.interval - idle).or_zero());
         Some(took)

@@ -78,7 +78,10 @@ impl Meter {
                 busiest,
             ),
         };
-        let (flip, wait) = (frame.flipped(), wait.filter(|_| is_unpaced));
+        // Frames that are paced for a stage keep to that stage's time, so a slower beat is not ours.
+        let is_for_stage = frame.plan.queue.is_some();
+        let is_free = is_unpaced || (is_for_stage && frame.plan.aim.is_none());
+        let (flip, wait) = (frame.flipped(), wait.filter(|_| is_free));
         self.timed.push(flip);
         let is_blind = frame.slept < SHORTEST_WAIT && flip.is_none();
         self.drawn.push(is_blind.then_some(frame.gpu.seen));
@@ -110,10 +113,9 @@ impl Meter {
                 (beat.period > busiest * SLOWER_THAN_WORK && (is_held || is_known(beat.period)))
                     .then_some(beat)
             });
-        // Frames that are paced for a stage keep to that stage's time, so a slower beat is not ours.
         let is_not_ours = |beat: &Beat| {
             let is_slower = beat.period > busiest * SLOWER_THAN_WORK;
-            self.unpaced >= MEASURED || (frame.plan.queue.is_some() && is_slower)
+            self.unpaced >= MEASURED || (is_for_stage && is_slower)
         };
         let is_confirmed = |beat: &Beat| match by_calls {
             Some(calls) => calls.period.is_near(beat.period, SAME_MONITOR),
