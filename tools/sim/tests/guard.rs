@@ -457,3 +457,21 @@ fn a_half_rate_that_was_found_out_does_not_hide_in_the_heavy_stretches_again() {
         assert!(outcome.lost_beyond_budget < 0.1, "{frames}: {outcome}");
     }
 }
+
+#[test]
+fn a_loss_that_returns_as_its_cut_shrinks_is_probed_without_the_long_wait() {
+    for delay in [7.25, 7.4, 7.55, 7.7, 7.85] {
+        let swing = swinging(0.13, 60);
+        let load = Load::new(16_000, |n| Work::plain(0.57, 7.82 * swing(n)));
+        let host = Host {
+            blocking: Blocking::Submit,
+            acquires: Acquires::First,
+            timestamps: false,
+            submit_delay: ms(delay),
+            images: 2,
+            ..Host::default()
+        };
+        let outcome = outcome(&load, &host);
+        assert!(outcome.lost_beyond_budget < 0.1, "{delay}: {outcome}");
+    }
+}

@@ -238,3 +238,24 @@ fn a_gpu_that_barely_misses_the_refresh_rate_is_not_paced_on_and_off() {
         );
     }
 }
+
+#[test]
+fn work_does_not_excuse_a_hitch_that_a_deep_queue_would_have_hidden() {
+    for every in [43, 49, 60] {
+        let spike = |n: usize| if n.is_multiple_of(every) { 3.0 } else { 1.0 };
+        let load = Load::new(12_000, |n| Work::new(9.5 * spike(n), 4.1 * spike(n), 0.3));
+        let (hz, present_wait) = (92.5, false);
+        let load = (load.pipelined(HandOver::Marked)).on(Screen::Variable { hz, present_wait });
+        let host = Host {
+            acquires: Acquires::Last,
+            timestamps: false,
+            submit_delay: ms(6.2),
+            hint: Hint::Right,
+            images_told: Some(3),
+            images: 4,
+            ..Host::default()
+        };
+        let outcome = Outcome::of(&SetUp::new(load, host));
+        assert!(outcome.extra_hitches.unwrap() < 15.0, "{every}: {outcome}");
+    }
+}

@@ -77,8 +77,11 @@ const ONE_HITCH: Span = Span::millis(250);
 /// for a missed refresh can seem to. Where it is only worked out, or the display does not hold the
 /// loop back, so does a GPU that is busy for this share of it.
 const BEHIND: f64 = 1.25;
-const MOST_BEHIND: f64 = 2.0;
 const HEAVY_LOAD: f64 = 0.4;
+/// A display's full queue would have hidden all but so many intervals of its depth.
+const NEVER_HIDDEN: f64 = 2.0;
+/// The loop counts as no more than so many intervals further behind than explains a hitch.
+const FURTHER_BEHIND: f64 = 0.75;
 /// Two frames that take three times as long as the one before them, within this share of it, have
 /// skipped a refresh if that one took the usual interval, within this share.
 const EXACTLY: f64 = 0.03;
@@ -114,7 +117,8 @@ pub(super) struct Seen {
     pub shortest: Span,
     /// The period that the application has told, which may be wrong.
     pub hint: Option<Span>,
-    /// The period that the law believes, and how many frames its queues hold. They keep a probe's starts even.
+    /// The period that the law believes, and how many frames its queues hold. They only keep a
+    /// probe's starts even, or add hitches.
     pub period: Option<Span>,
     pub depth: f64,
     /// Whether there is a display, and whether that may hold it back, so that starts must stay even.
@@ -237,12 +241,15 @@ impl Storm {
             false => frame.interval.min(usual + frame.overslept),
         };
         let busiest = frame.busy.into_iter().fold(Span::ZERO, Span::max);
-        self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, usual * MOST_BEHIND);
-        let (is_late, is_behind) = (shown > usual * HITCH, self.behind > usual * BEHIND);
+        let hidden = (frame.depth - NEVER_HIDDEN) * f64::from(frame.on_display);
+        let excuse = usual * hidden.max(BEHIND);
+        let most_behind = excuse + usual * FURTHER_BEHIND;
+        self.behind = (self.behind + busiest - usual).clamp(Span::ZERO, most_behind);
+        let (is_late, is_behind) = (shown > usual * HITCH, self.behind > excuse);
         self.ends = [frame.since_last_end(), self.ends[0], self.ends[1]];
         let is_sure =
             self.has_skipped(frame, usual) || (self.is_held_back(frame) && seen > usual * HITCH);
-        let is_long = busiest > usual * (1.0 + BEHIND);
+        let is_long = busiest > usual + excuse;
         let is_slower = std::mem::replace(&mut self.was_late, is_late);
         let is_explained = is_slower || is_behind || (!is_sure && gpu > shown * HEAVY_LOAD);
         let hitches = match is_late && !is_explained && self.since_late > ONE_HITCH {
@@ -445,7 +452,10 @@ impl Guard {
         let gross = budget.share() + GROSS;
         let is_suspicious = self.lost[0] > gross;
         let wait = self.wait.max(FIRST_WAIT) + STAGGER * (f64::from(self.probes) * GOLDEN).fract();
-        let is_due = is_suspicious || self.age > wait;
+        // A loss that a large cut had ended returns as the cut shrinks.
+        let has_relapsed = self.cut > self.paced.interval() * SWUNG
+            && self.paced.interval() > self.unpaced_before * (1.0 + gross + REPEATED_SWING);
+        let is_due = is_suspicious || self.age > if has_relapsed { FIRST_WAIT } else { wait };
         if !is_due || !self.paced.is_long_enough() {
             return;
         }
